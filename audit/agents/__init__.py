@@ -1,0 +1,1 @@
+"""The learner families. None can import the referee."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, findings, hashing, durable files and typed documents."""

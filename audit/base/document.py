@@ -1,0 +1,203 @@
+"""YAML 1.2 and JSON files as plain values that remember their lines.
+
+Values are built from the parser's events, so no tag constructs an object, dates stay text, and the
+limits are enforced before anything large exists.
+"""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
+
+from audit.base.errors import DocumentError
+from audit.base.findings import Finding
+from audit.base.text import read_text
+
+MAX_BYTES = 128 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 10_000  # counted with aliases expanded
+
+Key = tuple[str | int, ...]
+
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_INTEGER = re.compile(rf"[-+]?{_DIGITS}")
+_BASED = re.compile(r"0x[0-9a-f]+|0o[0-7]+")
+_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,2}})?")
+# Text pasted from a page or a chat is often indented with no-break spaces.
+_PASTED_SPACE = re.compile(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0|[\t\xa0 ]+$")
+
+
+@dataclass
+class Document:
+    """A parsed file. `findings` holds the mistakes that did not stop it being read."""
+
+    name: str
+    value: Any = None
+    lines: dict[Key, int] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+    def finding(self, key: Key, rule: str, message: str, hint: str) -> Finding:
+        """A finding at `key`, on the line of the nearest part of it that the file has."""
+        known = (key[:length] for length in range(len(key), -1, -1))
+        line = next((self.lines[part] for part in known if part in self.lines), 1)
+        return Finding(self.name, rule, message, line, dotted(key) or None, hint)
+
+    def report(self, key: Key, rule: str, message: str, hint: str) -> None:
+        self.findings.append(self.finding(key, rule, message, hint))
+
+    def raise_findings(self) -> None:
+        if self.findings:
+            unique = dict.fromkeys(self.findings)
+            raise DocumentError(sorted(unique, key=lambda finding: finding.line or 0))
+
+
+def dotted(key: Key) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+
+
+def read_document(path: Path) -> Document:
+    return parse_document(read_text(path, MAX_BYTES), str(path))
+
+
+def parse_document(text: str, name: str) -> Document:
+    """Parses one document. Raises `DocumentError` if it cannot be read at all."""
+    text = _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
+    builder = _Builder(Document(name), YAML(typ="safe", pure=True).parse(text))
+    try:
+        return builder.build()
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        line = mark.line + 1 if mark else 1
+        raise DocumentError(
+            [Finding(name, "syntax", problem, line, None, _remedy(problem))]
+        ) from None
+
+
+def scalar(text: str) -> Any:
+    """What an unquoted word means: null, a truth value, a finite number, or else itself."""
+    word = text.lower()
+    if word in _WORDS:
+        return _WORDS[word]
+    if len(word) > 32:  # longer runs of digits are hashes, not numbers
+        return text
+    if _INTEGER.fullmatch(word):
+        return int(word)
+    if _BASED.fullmatch(word):
+        return int(word, 0)
+    return float(word) if _FLOAT.fullmatch(word) else text
+
+
+def _remedy(problem: str) -> str:
+    if "\\t" in problem:
+        return "indent with spaces, not tabs"
+    if "mapping values" in problem:
+        return "put text that contains ': ' in quotes, and check the indentation"
+    if "escape" in problem:
+        return "put text that contains a backslash in single quotes"
+    return "check the indentation, quotes and brackets on this line and the one before"
+
+
+class _Builder:
+    def __init__(self, document: Document, stream: Iterator[Any]) -> None:
+        self._document = document
+        self._stream = stream
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def build(self) -> Document:
+        started = False
+        for event in self._stream:
+            if isinstance(event, events.DocumentStartEvent):
+                first = next(self._stream)
+                if not started:
+                    self._document.lines[()] = first.start_mark.line + 1
+                    self._document.value = self._value(first, ())
+                elif getattr(first, "value", None) != "":
+                    raise self._refusal(event, "syntax", "a second document", "keep one a file")
+                started = True
+        return self._document
+
+    def _value(self, event: Any, key: Key) -> Any:
+        before = self._values
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event, key)
+        self._count(event, 1, len(key))
+        if isinstance(event, events.MappingStartEvent):
+            value: Any = self._mapping(key)
+        elif isinstance(event, events.SequenceStartEvent):
+            value = self._sequence(key)
+        elif event.style or str(event.tag).endswith(":str"):
+            value = _joined(event.value)
+        else:
+            value = scalar(event.value)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - before)
+        return value
+
+    def _alias(self, event: Any, key: Key) -> Any:
+        if event.anchor not in self._anchors:
+            message = f"the alias *{event.anchor} names nothing defined before it"
+            raise self._refusal(event, "syntax", message, "put text that starts with * in quotes")
+        value, size = self._anchors[event.anchor]
+        self._count(event, size, len(key) + _depth(value))
+        return deepcopy(value)
+
+    def _sequence(self, key: Key) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._stream), events.SequenceEndEvent):
+            self._document.lines[*key, len(items)] = event.start_mark.line + 1
+            items.append(self._value(event, (*key, len(items))))
+        return items
+
+    def _mapping(self, key: Key) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(event := next(self._stream), events.MappingEndEvent):
+            if not isinstance(event, events.ScalarEvent):
+                raise self._refusal(event, "syntax", "a key must be a word", "put it in quotes")
+            name = _joined(event.value).strip()
+            first = self._document.lines.get((*key, name))
+            self._document.lines[*key, name] = event.start_mark.line + 1
+            if name in mapping:
+                message = f"duplicate key, first given on line {first}"
+                self._document.report((*key, name), "duplicate-key", message, "keep one of them")
+            value = self._value(next(self._stream), (*key, name))
+            sources = value if isinstance(value, list) else [value]
+            if name == "<<" and all(isinstance(source, dict) for source in sources):
+                for source in reversed(sources):
+                    merged |= source
+            else:
+                mapping[name] = value
+        return merged | mapping
+
+    def _count(self, event: Any, values: int, depth: int) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            message = f"more than {MAX_VALUES:,} values, with aliases expanded"
+            raise self._refusal(event, "limit", message, "make the file smaller")
+        if depth > MAX_DEPTH:
+            message = f"nested more than {MAX_DEPTH} levels deep"
+            raise self._refusal(event, "limit", message, "flatten the file")
+
+    def _refusal(self, event: Any, rule: str, message: str, hint: str) -> DocumentError:
+        line = event.start_mark.line + 1
+        return DocumentError([Finding(self._document.name, rule, message, line, None, hint)])
+
+
+def _joined(text: str) -> str:
+    """Joins the surrogate pairs that JSON writes for characters such as emoji."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _depth(value: Any) -> int:
+    children = value.values() if isinstance(value, dict) else value
+    if isinstance(value, dict | list):
+        return 1 + max(map(_depth, children), default=0)
+    return 0

@@ -1,0 +1,44 @@
+"""Every refusal that a user can meet. Each names its cause and carries a remedy."""
+
+from collections.abc import Sequence
+
+from audit.base.findings import Finding
+
+
+class AuditError(Exception):
+    """A refusal, shown as its message, its findings and a `hint:` line."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, hint: str = "", findings: Sequence[Finding] = ()) -> None:
+        super().__init__(message, hint, tuple(findings))
+        self.message = message
+        self.hint = hint
+        self.findings = tuple(findings)
+
+    def __str__(self) -> str:
+        return "\n".join([self.message, *map(str, self.findings)])
+
+
+class InputError(AuditError):
+    """Bad usage, or a file that cannot be used as given."""
+
+
+class DocumentError(InputError):
+    """A typed file has mistakes; `findings` lists all of them."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        count = "1 mistake" if len(findings) == 1 else f"{len(findings)} mistakes"
+        super().__init__(f"{findings[0].path} has {count}", "correct them and try again", findings)
+
+
+class EvidenceError(AuditError):
+    """Stored evidence is damaged, or does not match what it is bound to."""
+
+    exit_code = 1
+
+
+class RunError(AuditError):
+    """A run cannot go on. What it had sealed is safe."""
+
+    exit_code = 1

@@ -1,0 +1,85 @@
+"""Writing files so that a crash leaves the old state or the new one, and listing them safely."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def shipped(folder: str) -> Path:
+    """`schemas` or `experiments`: inside the package in a wheel, beside it in a checkout."""
+    inside = PACKAGE / folder
+    return inside if inside.is_dir() else PACKAGE.parent / folder
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in a folder durable."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_file(path: Path, data: bytes, staging: Path | None = None) -> None:
+    """Atomically replaces `path`, by way of a draft in `staging` (by default, beside it)."""
+    draft = (staging or path.parent) / f".{path.name}.{os.getpid()}.partial"
+    try:
+        write_durably(draft, data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def staged_folder(target: Path, staging: Path | None = None) -> Iterator[Path]:
+    """Yields an empty draft folder that becomes `target` if, and only if, the block succeeds."""
+    draft = (staging or target.parent) / f".{target.name}.{os.getpid()}.partial"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for folder, _, _ in os.walk(draft):
+            sync_folder(Path(folder))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.rename(target)
+        sync_folder(target.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def is_plain_file(path: Path) -> bool:
+    """False for links, which could lead elsewhere, and for pipes, which could block a reader."""
+    return path.is_file() and not path.is_symlink()
+
+
+def list_entries(root: Path, skip: str | None = None) -> list[str]:
+    """Everything below `root` but the folder `skip`, as sorted relative names.
+
+    Folders stand for their contents; an empty one is listed itself. Links are never followed.
+    """
+    names, folders = [], [root]
+    while folders:
+        folder = folders.pop()
+        children = list(folder.iterdir())
+        if not children and folder != root:
+            names.append(folder.relative_to(root).as_posix())
+        for child in children:
+            name = child.relative_to(root).as_posix()
+            if child.is_symlink() or not child.is_dir():
+                names.append(name)
+            elif name != skip:
+                folders.append(child)
+    return sorted(names)

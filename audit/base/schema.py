@@ -1,0 +1,174 @@
+"""Holding a value to one of the JSON Schemas in schemas/, in words that its author can act on."""
+
+import json
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cache
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from audit.base.document import Document, Key, dotted, scalar
+from audit.base.files import shipped
+from audit.base.text import suggest
+
+Schema = dict[str, Any]
+
+_TYPES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "nothing",
+    "number": "a number",
+    "object": "a mapping of keys to values",
+    "string": "text",
+}
+_BOUNDS = {
+    "minimum": "at least {}",
+    "maximum": "at most {}",
+    "exclusiveMinimum": "more than {}",
+    "exclusiveMaximum": "less than {}",
+    "minItems": "a list of {} or more",
+    "maxItems": "a list of {} or fewer",
+    "minLength": "text of {} or more characters",
+    "maxLength": "text of {} or fewer characters",
+    "minProperties": "{} or more keys",
+    "maxProperties": "{} or fewer keys",
+}
+_TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
+# A single comma, as in 1,500, is a decimal point to half the world, so only counts may have it.
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[, \xa0\u202f'][0-9]{3})+")
+
+
+@cache
+def load_schema(name: str) -> Schema:
+    schema: Schema = json.loads((shipped("schemas") / f"{name}.schema.json").read_bytes())
+    return schema
+
+
+def conform(document: Document, name: str) -> None:
+    """Reads a typed document as the schema means it, fills in defaults and reports each mistake."""
+    schema = load_schema(name)
+    document.value = _as_meant(document.value, schema, schema)
+    for error in Draft202012Validator(schema).iter_errors(document.value):
+        for key, rule, message, hint in _explain(error):
+            document.report(key, rule, message, hint)
+
+
+def first_violation(value: Any, name: str) -> str | None:
+    """Why a stored value, taken exactly as it is, does not fit the schema; None if it does."""
+    for error in Draft202012Validator(load_schema(name)).iter_errors(value):
+        for key, _, message, _ in _explain(error):
+            return f"{dotted(key)}: {message}" if key else message
+    return None
+
+
+def _as_meant(value: Any, schema: Schema, root: Schema) -> Any:
+    if "$ref" in schema:
+        value = _as_meant(value, root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if value is None and "default" in schema:
+        value = deepcopy(schema["default"])
+    types = _types(schema)
+    if types == ["array"] and isinstance(value, str | int):
+        value = [value]
+    if isinstance(value, dict):
+        value = _mapping_as_meant(value, schema, root)
+    elif isinstance(value, list) and "items" in schema:
+        value = [_as_meant(item, schema["items"], root) for item in value]
+    elif isinstance(value, str):
+        value = _text_as_meant(value.strip(), schema, types)
+    if "integer" in types and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if types == ["number"] and type(value) is int:
+        return float(value)
+    return value
+
+
+def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
+    properties = schema.get("properties", {})
+    others = schema.get("additionalProperties")
+    given = {name: None for name, part in properties.items() if "default" in part} | value
+    meant = {}
+    for name, item in given.items():
+        part = properties.get(name, others)
+        optional = name in properties and name not in schema.get("required", ())
+        if item is not None or not optional or "default" in part:
+            meant[name] = _as_meant(item, part, root) if isinstance(part, dict) else item
+    for branch in schema.get("allOf", ()):
+        if Draft202012Validator(branch["if"]).is_valid(meant):
+            meant = _as_meant(meant, branch["then"], root)
+    return meant
+
+
+def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
+    for choice in schema.get("enum", ()):
+        if _loose(str(choice)) == _loose(text):
+            return choice
+    if "string" in types:
+        return text
+    if "boolean" in types and text.lower() in _TRUTHS:
+        return _TRUTHS[text.lower()]
+    if "integer" in types and _GROUPED.fullmatch(text):
+        return scalar(re.sub(r"\D", "", text))
+    if {"integer", "number"} & set(types) and type(number := scalar(text)) in (int, float):
+        return number
+    return text
+
+
+def _loose(word: str) -> str:
+    return re.sub(r"[-_ ]", "", word.lower())
+
+
+def _types(schema: Schema) -> list[str]:
+    types = schema.get("type", [])
+    return [types] if isinstance(types, str) else list(types)
+
+
+def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
+    """Yields the key, rule, message and hint of each mistake that an error stands for."""
+    key: Key = tuple(error.absolute_path)
+    schema: Any = error.schema
+    value: Any = error.instance
+    limit: Any = error.validator_value
+    purpose = schema.get("description", "see the schema in schemas/")
+    properties = schema.get("properties", {})
+    match error.validator:
+        case "additionalProperties":
+            for name in (name for name in value if name not in properties):
+                hint = suggest(name, properties)
+                if name.isdigit():
+                    hint = "inside braces a comma ends the value: write 200_000, or 0.5"
+                yield (*key, name), "unknown-key", "unknown key", hint
+        case "required":
+            for name in (name for name in limit if name not in value):
+                about = properties.get(name, {}).get("description", "")
+                yield (*key, name), "missing-key", "missing", f"add '{name}'. {about}".strip()
+        case "type":
+            wanted = " or ".join(_TYPES[name] for name in _types(schema))
+            quotable = "string" in _types(schema) and isinstance(value, int | float)
+            hint = "put it in quotes" if quotable else purpose
+            yield key, "wrong-type", f"expected {wanted}, found {_shown(value)}", hint
+        case "enum":
+            hint = suggest(value, map(str, limit))
+            yield key, "unknown-value", f"{_shown(value)} is not allowed", hint
+        case "const":
+            yield key, "unknown-value", f"expected {limit!r}, found {_shown(value)}", purpose
+        case "uniqueItems":
+            yield key, "duplicate-value", "a value is listed twice", "keep one of each"
+        case "pattern":
+            yield key, "wrong-form", f"{_shown(value)} has the wrong form", purpose
+        case str(bound) if bound in _BOUNDS:
+            wanted = _BOUNDS[bound].format(f"{limit:,}")
+            yield key, "out-of-range", f"expected {wanted}, found {_shown(value)}", purpose
+        case _:
+            yield key, "schema", error.message[:200], purpose
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    if isinstance(value, dict | list):
+        return f"a {'mapping' if isinstance(value, dict) else 'list'} of {len(value)}"
+    text = repr(value) if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

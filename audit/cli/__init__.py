@@ -1,0 +1,78 @@
+"""The `audit` command: argument handling and printing only.
+
+A command's module is imported when that command is asked for, and imports its heavy parts inside
+the function, so that `audit --help` and the git hook start quickly.
+"""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from audit import __version__
+from audit.base.errors import AuditError, InputError
+from audit.cli.output import note_error, say
+
+# Each command, in the order of the help, and the module that has a function of its name.
+COMMANDS = {
+    "guard": "guard",
+    "decide": "decisions",
+    "decisions": "decisions",
+}
+EXIT_CODES = (
+    "Exit 0: all is well. Exit 1: a check found something, or a run failed. "
+    "Exit 2: bad usage or input."
+)
+
+
+def main() -> None:
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code."""
+    asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, epilog=EXIT_CODES)
+    app.callback()(_options)
+    for name in [asked] if asked else COMMANDS:
+        module = import_module(f"audit.cli.{COMMANDS[name]}")
+        app.command(name, epilog=EXIT_CODES)(getattr(module, name.replace("-", "_")))
+    command = typer.main.get_command(app)
+    try:
+        code = command.main(
+            arguments or ["--help"],
+            "audit",
+            standalone_mode=False,
+            help_option_names=["-h", "--help"],
+        )
+        return int(code or 0)
+    except AuditError as error:
+        failure = error
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        hint = "check the path, its permissions and the free space"
+        failure = InputError(f"{place}{error.strerror or error}", hint)
+    except Exception as error:
+        # Typer's usage errors have no public class in every version that we support.
+        if not hasattr(error, "format_message"):
+            raise
+        failure = InputError(
+            error.format_message(), f"see `audit {asked or ''} --help`".replace("  ", " ")
+        )
+    note_error(failure)
+    return failure.exit_code
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"playaudit {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Turn "my agent learned to play" into a claim that a stranger can check."""

@@ -1,0 +1,87 @@
+"""Printing. Data goes to stdout, the rest to stderr, and users' text is never read as markup."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, TextIO
+
+import typer
+
+from audit.base.errors import AuditError
+from audit.base.findings import Finding
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that a terminal would obey rather than show."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    _write(sys.stdout, text)
+
+
+def note(text: str = "") -> None:
+    _write(sys.stderr, text)
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value, indent=2, allow_nan=False))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns that are never wrapped or cut, so that they can be piped and copied."""
+    lines = [[printable(" ".join(str(cell).split())) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def describe(finding: Finding) -> str:
+    return f"{finding}\n  hint: {finding.hint}" if finding.hint else str(finding)
+
+
+def conclude(findings: Sequence[Finding], as_json: bool, clean: str, **more: object) -> None:
+    """Ends a check: prints its findings, or the line `clean`, and exits with 1 if there are any."""
+    if as_json:
+        say_json({"ok": not findings, "findings": [each.as_json() for each in findings], **more})
+    elif findings:
+        for finding in findings:
+            say(describe(finding))
+        say("1 finding" if len(findings) == 1 else f"{len(findings):,} findings")
+    else:
+        say(clean)
+    if findings:
+        raise typer.Exit(1)
+
+
+def note_error(error: AuditError) -> None:
+    note(f"error: {error.message}")
+    for finding in error.findings:
+        note(describe(finding))
+    if error.hint:
+        note(f"hint: {error.hint}")
+
+
+def silence(stream: TextIO) -> None:
+    """Sends a stream that nobody reads any more to the null device."""
+    null = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, stream.fileno())
+    os.close(null)
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(printable(text).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+        stream.flush()
+    except OSError:  # a closed pipe or terminal must not cost a run its final sitting
+        silence(stream)

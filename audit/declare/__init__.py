@@ -1,0 +1,1 @@
+"""From the files that users type to validated, frozen objects."""

@@ -1,0 +1,1 @@
+"""What is shown to others: tables, report, signature, and their verification."""

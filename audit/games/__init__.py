@@ -1,0 +1,1 @@
+"""The emulator, game profiles, the referee and the practice cartridge."""

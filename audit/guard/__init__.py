@@ -1,0 +1,1 @@
+"""The scanner for ROMs, saves, weights, credentials and private paths."""

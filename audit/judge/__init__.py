@@ -1,0 +1,1 @@
+"""Replay, exams and claims."""

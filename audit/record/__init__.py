@@ -1,0 +1,1 @@
+"""The ledger, checkpoints and fingerprints. Knows no emulator and imports no torch."""

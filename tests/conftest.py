@@ -1,0 +1,47 @@
+import os
+from dataclasses import dataclass
+from json import loads
+
+import pytest
+from hypothesis import settings
+
+from audit.cli import invoke
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keeps signing keys and git settings apart from those of whoever runs the tests."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "gitconfig").write_text(
+        "[user]\nname = playaudit tests\nemail = tests@example.invalid\n"
+        "[init]\ndefaultBranch = main\n"
+    )
+    os.environ["XDG_CONFIG_HOME"] = str(home / "config")
+    os.environ["GIT_CONFIG_GLOBAL"] = str(home / "gitconfig")
+    os.environ["GIT_CONFIG_NOSYSTEM"] = "1"
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return loads(self.out)
+
+
+@pytest.fixture
+def audit(capsys):
+    """Runs the `audit` command in this process."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        code = invoke([str(argument) for argument in arguments])
+        return Result(code, *capsys.readouterr())
+
+    return call

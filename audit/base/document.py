@@ -41,6 +41,7 @@ class Document:
     value: Any = None
     lines: dict[Key, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    spellings: dict[Key, str] = field(default_factory=dict)  # each unquoted word, as it was typed
 
     def finding(self, key: Key, rule: str, message: str, hint: str) -> Finding:
         """A finding at `key`, on the line of the nearest part of it that the file has."""
@@ -137,6 +138,7 @@ class _Builder:
             value = _joined(event.value)
         else:
             value = scalar(event.value)
+            self._document.spellings[key] = event.value
         if event.anchor:
             self._anchors[event.anchor] = (value, self._values - before)
         return value

@@ -4,6 +4,8 @@ Values are built from the parser's events, so no tag constructs an object, dates
 limits are enforced before anything large exists.
 """
 
+import json
+import math
 import re
 from collections.abc import Iterator
 from copy import deepcopy
@@ -13,6 +15,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from audit.base.errors import DocumentError
 from audit.base.findings import Finding
@@ -21,6 +24,7 @@ from audit.base.text import read_text
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # counted with aliases expanded
+MAX_CHARACTERS = 8 * MAX_BYTES  # likewise
 
 Key = tuple[str | int, ...]
 
@@ -28,9 +32,17 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _INTEGER = re.compile(rf"[-+]?{_DIGITS}")
 _BASED = re.compile(r"0x[0-9a-f]+|0o[0-7]+")
-_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,2}})?")
+_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,3}})?")
 # Text pasted from a page or a chat is often indented with no-break spaces.
-_PASTED_SPACE = re.compile(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0|[\t\xa0 ]+$")
+_PASTED_SPACE = re.compile(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0|(?<![\t\xa0 ])[\t\xa0 ]+$")
+_INDENT_OR_TAB = re.compile(r"(?m)^([ \t]+)|\t")
+_CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|map|seq|timestamp)")
+
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_JSON_EXTRAS = re.compile(rf"({_JSON_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)|\t")
+_JSON_LAST_COMMA = re.compile(rf"({_JSON_STRING})|,(?=\s*[]}}])")
+_JSON_TEXT = re.compile(rf"({_JSON_STRING})(?:(\s*):)?")
+_YAML_WOULD_CHANGE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @dataclass
@@ -68,17 +80,17 @@ def read_document(path: Path) -> Document:
 
 def parse_document(text: str, name: str) -> Document:
     """Parses one document. Raises `DocumentError` if it cannot be read at all."""
-    text = _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
-    builder = _Builder(Document(name), YAML(typ="safe", pure=True).parse(text))
+    if len(text) > MAX_BYTES:
+        message = f"longer than {MAX_BYTES:,} characters"
+        raise DocumentError([Finding(name, "limit", message, 1, None, "make it smaller")])
+    text = _json_as_yaml(text) or _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
     try:
-        return builder.build()
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        line = mark.line + 1 if mark else 1
-        raise DocumentError(
-            [Finding(name, "syntax", problem, line, None, _remedy(problem))]
-        ) from None
+        return _parse(text, name)
+    except DocumentError as error:
+        if "'\\t'" not in error.findings[0].message:
+            raise
+    # YAML allows a tab between words, though not as indentation. The parser allows neither.
+    return _parse(_INDENT_OR_TAB.sub(lambda match: match[1] or " ", text), name)
 
 
 def scalar(text: str) -> Any:
@@ -92,12 +104,51 @@ def scalar(text: str) -> Any:
         return int(word)
     if _BASED.fullmatch(word):
         return int(word, 0)
-    return float(word) if _FLOAT.fullmatch(word) else text
+    return float(word) if _FLOAT.fullmatch(word) and math.isfinite(float(word)) else text
+
+
+def _parse(text: str, name: str) -> Document:
+    yaml = YAML(typ="safe", pure=True)
+    document = Document(name)
+    try:
+        return _Builder(document, yaml.parse(text)).build()
+    except ReaderError as error:
+        problem = f"the control character U+{error.character:04X} is not allowed"
+        line = text.count("\n", 0, error.position) + 1
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        line = mark.line + 1 if mark else 1
+    except (
+        AssertionError,
+        OverflowError,
+        ValueError,
+    ):  # the parser lets these two mistakes through
+        problem = "an escape names no character, or %YAML names no known version"
+        line = max(document.lines.values(), default=1)
+    raise DocumentError([Finding(name, "syntax", problem, line, None, _remedy(problem))])
+
+
+def _json_as_yaml(text: str) -> str | None:
+    """JSON, even with comments and last commas, as YAML of the same meaning on the same lines."""
+    plain = _JSON_EXTRAS.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+    try:
+        value = json.loads(_JSON_LAST_COMMA.sub(lambda match: match[1] or "", plain))
+    except (ValueError, RecursionError):
+        return None
+
+    def respelled(match: re.Match[str]) -> str:
+        string = _YAML_WOULD_CHANGE.sub(lambda odd: f"\\u{ord(odd[0]):04x}", match[1])
+        return string if match[2] is None else f"{string}: {match[2]}"
+
+    return _JSON_TEXT.sub(respelled, plain) if isinstance(value, dict | list) else None
 
 
 def _remedy(problem: str) -> str:
     if "\\t" in problem:
         return "indent with spaces, not tabs"
+    if "control character" in problem:
+        return "delete it; it may be invisible in your editor"
     if "mapping values" in problem:
         return "put text that contains ': ' in quotes, and check the indentation"
     if "escape" in problem:
@@ -109,8 +160,9 @@ class _Builder:
     def __init__(self, document: Document, stream: Iterator[Any]) -> None:
         self._document = document
         self._stream = stream
-        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = 0
+        self._characters = 0
 
     def build(self) -> Document:
         started = False
@@ -126,29 +178,33 @@ class _Builder:
         return self._document
 
     def _value(self, event: Any, key: Key) -> Any:
-        before = self._values
+        values, characters = self._values, self._characters
         if isinstance(event, events.AliasEvent):
             return self._alias(event, key)
-        self._count(event, 1, len(key))
+        self._count(event, 1, len(getattr(event, "value", "")), len(key))
+        if event.tag and not _CORE_TAG.fullmatch(str(event.tag)):
+            message = f"the tag {event.tag} means nothing here"
+            self._document.report(key, "syntax", message, "put text that starts with ! in quotes")
         if isinstance(event, events.MappingStartEvent):
             value: Any = self._mapping(key)
         elif isinstance(event, events.SequenceStartEvent):
             value = self._sequence(key)
-        elif event.style or str(event.tag).endswith(":str"):
+        elif event.style or str(event.tag).endswith(("!", ":str")):
             value = _joined(event.value)
         else:
             value = scalar(event.value)
             self._document.spellings[key] = event.value
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - before)
+            sizes = self._values - values, self._characters - characters
+            self._anchors[event.anchor] = (value, *sizes)
         return value
 
     def _alias(self, event: Any, key: Key) -> Any:
         if event.anchor not in self._anchors:
             message = f"the alias *{event.anchor} names nothing defined before it"
             raise self._refusal(event, "syntax", message, "put text that starts with * in quotes")
-        value, size = self._anchors[event.anchor]
-        self._count(event, size, len(key) + _depth(value))
+        value, values, characters = self._anchors[event.anchor]
+        self._count(event, values, characters, len(key) + _depth(value))
         return deepcopy(value)
 
     def _sequence(self, key: Key) -> list[Any]:
@@ -165,6 +221,7 @@ class _Builder:
             if not isinstance(event, events.ScalarEvent):
                 raise self._refusal(event, "syntax", "a key must be a word", "put it in quotes")
             name = _joined(event.value).strip()
+            self._count(event, 0, len(name), len(key))
             first = self._document.lines.get((*key, name))
             self._document.lines[*key, name] = event.start_mark.line + 1
             if name in mapping:
@@ -172,15 +229,20 @@ class _Builder:
                 self._document.report((*key, name), "duplicate-key", message, "keep one of them")
             value = self._value(next(self._stream), (*key, name))
             sources = value if isinstance(value, list) else [value]
-            if name == "<<" and all(isinstance(source, dict) for source in sources):
+            merges = name == "<<" and not event.style
+            if merges and all(isinstance(source, dict) for source in sources):
                 for source in reversed(sources):
                     merged |= source
             else:
                 mapping[name] = value
         return merged | mapping
 
-    def _count(self, event: Any, values: int, depth: int) -> None:
+    def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
         self._values += values
+        self._characters += characters
+        if self._characters > MAX_CHARACTERS:
+            message = f"more than {MAX_CHARACTERS:,} characters, with aliases expanded"
+            raise self._refusal(event, "limit", message, "make the file smaller")
         if self._values > MAX_VALUES:
             message = f"more than {MAX_VALUES:,} values, with aliases expanded"
             raise self._refusal(event, "limit", message, "make the file smaller")
@@ -201,5 +263,5 @@ def _joined(text: str) -> str:
 def _depth(value: Any) -> int:
     children = value.values() if isinstance(value, dict) else value
     if isinstance(value, dict | list):
-        return 1 + max(map(_depth, children), default=0)
+        return 1 + max(map(_depth, children), default=-1)
     return 0

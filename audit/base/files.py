@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import get_native_id
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -34,9 +35,10 @@ def sync_folder(folder: Path) -> None:
 
 def replace_file(path: Path, data: bytes, staging: Path | None = None) -> None:
     """Atomically replaces `path`, by way of a draft in `staging` (by default, beside it)."""
-    draft = (staging or path.parent) / f".{path.name}.{os.getpid()}.partial"
+    draft = _draft_of(path, staging)
     try:
         write_durably(draft, data)
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -46,7 +48,7 @@ def replace_file(path: Path, data: bytes, staging: Path | None = None) -> None:
 @contextmanager
 def staged_folder(target: Path, staging: Path | None = None) -> Iterator[Path]:
     """Yields an empty draft folder that becomes `target` if, and only if, the block succeeds."""
-    draft = (staging or target.parent) / f".{target.name}.{os.getpid()}.partial"
+    draft = _draft_of(target, staging)
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
@@ -58,6 +60,11 @@ def staged_folder(target: Path, staging: Path | None = None) -> Iterator[Path]:
         sync_folder(target.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(target: Path, staging: Path | None) -> Path:
+    """A name that no other thread or process is using, and that is never too long."""
+    return (staging or target.parent) / f".{target.name[:50]}.{get_native_id()}.partial"
 
 
 def is_plain_file(path: Path) -> bool:

@@ -70,7 +70,7 @@ def _as_meant(value: Any, schema: Schema, root: Schema) -> Any:
     if value is None and "default" in schema:
         value = deepcopy(schema["default"])
     types = _types(schema)
-    if types == ["array"] and isinstance(value, str | int):
+    if types == ["array"] and isinstance(value, str | int | float):
         value = [value]
     if isinstance(value, dict):
         value = _mapping_as_meant(value, schema, root)
@@ -86,7 +86,8 @@ def _as_meant(value: Any, schema: Schema, root: Schema) -> Any:
 
 
 def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
-    properties = schema.get("properties", {})
+    parts = schema.get("properties", {}).items()
+    properties = {name: part if isinstance(part, dict) else {} for name, part in parts}
     others = schema.get("additionalProperties")
     given = {name: None for name, part in properties.items() if "default" in part} | value
     meant = {}
@@ -96,8 +97,10 @@ def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> di
         if item is not None or not optional or "default" in part:
             meant[name] = _as_meant(item, part, root) if isinstance(part, dict) else item
     for branch in schema.get("allOf", ()):
-        if Draft202012Validator(branch["if"]).is_valid(meant):
-            meant = _as_meant(meant, branch["then"], root)
+        if "if" not in branch:
+            meant = _as_meant(meant, branch, root)
+        elif Draft202012Validator(root).evolve(schema=branch["if"]).is_valid(meant):
+            meant = _as_meant(meant, branch.get("then", {}), root)
     return meant
 
 
@@ -117,7 +120,7 @@ def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
 
 
 def _loose(word: str) -> str:
-    return re.sub(r"[-_ ]", "", word.lower())
+    return re.sub(r"(?<=.)[-_\s]", "", word.lower())  # a leading - is a sign
 
 
 def _types(schema: Schema) -> list[str]:
@@ -128,7 +131,7 @@ def _types(schema: Schema) -> list[str]:
 def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
     """Yields the key, rule, message and hint of each mistake that an error stands for."""
     key: Key = tuple(error.absolute_path)
-    schema: Any = error.schema
+    schema: Any = error.schema if isinstance(error.schema, dict) else {}
     value: Any = error.instance
     limit: Any = error.validator_value
     purpose = schema.get("description", "see the schema in schemas/")

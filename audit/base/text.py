@@ -1,7 +1,9 @@
 """Reading text as people's editors really save it."""
 
 import codecs
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,6 +15,10 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_UNMARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+# UTF-8's mark, accented letters and punctuation, which Windows-1252 text does not spell by chance.
+_SURELY_UTF8 = re.compile(rb"\xef\xbb\xbf|[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}")
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -22,6 +28,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    except ValueError:
+        raise InputError(f"{str(path)!r} cannot be a file's name", "check the path") from None
     if len(data) > limit:
         raise InputError(
             f"{path} is larger than the limit of {limit:,} bytes", "check that it is the right file"
@@ -35,31 +43,49 @@ def read_text(path: Path, limit: int) -> str:
 
 def decode(data: bytes, name: str) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a mark; line ends become LF."""
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            # A mark can be doubled by a second save, and old editors end a file with Ctrl-Z.
-            text = text.lstrip("\ufeff").rstrip("\x1a")
-            return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{name} is not a text file", "save it as UTF-8")
+    try:
+        text = _decoded(data)
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(f"{name} is not a text file", "save it as UTF-8")
+    # A mark can be doubled by a second save, and old editors end a file with Ctrl-Z.
+    text = text.lstrip("\ufeff").rstrip("\x1a")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encodings(data: bytes) -> list[str]:
+def _decoded(data: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
-            return [encoding]
-    if b"\0" in data[:2]:
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8", "cp1252"]
+            return data.decode(encoding)
+    if b"\0" in data:
+        return _unmarked(data)
+    text = data.decode("utf-8", "surrogateescape")
+    if _STRAY_BYTE.search(text) and not _SURELY_UTF8.search(data):
+        return data.decode("cp1252")
+    # Two editors in turn can leave both encodings in one file.
+    return _STRAY_BYTE.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252"), text)
+
+
+def _unmarked(data: bytes) -> str | None:
+    """The wide reading with the most ASCII, if a quarter of it is. Binary data has less."""
+
+    def ascii_share(text: str) -> float:
+        return len(re.findall(r"[\t\n\r -~]", text)) / len(text)
+
+    readings = []
+    for encoding in _UNMARKED:
+        with suppress(UnicodeError):
+            readings.append(data.decode(encoding))
+    best = max(readings, key=ascii_share, default=None)
+    return best if best and ascii_share(best) >= 0.25 else None
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A hint for a word that is not among the choices."""
     names = list(choices)
-    close = get_close_matches(str(word)[:100].strip().lower(), names, n=1)
+    by_lower = {name.lower(): name for name in names}
+    close = get_close_matches(str(word)[:100].strip().lower(), by_lower, n=1)
     if close:
-        return f"did you mean '{close[0]}'?"
+        return f"did you mean '{by_lower[close[0]]}'?"
     return "choose from: " + ", ".join(names) if names else "remove it"

@@ -53,13 +53,9 @@ def invoke(arguments: list[str]) -> int:
         place = f"{error.filename}: " if error.filename else ""
         hint = "check the path, its permissions and the free space"
         failure = InputError(f"{place}{error.strerror or error}", hint)
-    except Exception as error:
-        # Typer's usage errors have no public class in every version that we support.
-        if not hasattr(error, "format_message"):
-            raise
-        failure = InputError(
-            error.format_message(), f"see `audit {asked or ''} --help`".replace("  ", " ")
-        )
+    except typer.TyperException as error:
+        usage = f"audit {asked} --help" if asked else "audit --help"
+        failure = InputError(error.format_message(), f"see `{usage}`")
     note_error(failure)
     return failure.exit_code
 

@@ -1,0 +1,71 @@
+"""Reading what we stored without trusting it: no name leads outside, and no link is followed."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from audit.base.errors import EvidenceError
+from audit.base.files import is_plain_file, list_entries
+from audit.base.findings import Finding
+from audit.base.hashing import files_sha256, readable
+
+MAX_JSON_BYTES = 16 * 1024 * 1024
+
+
+def damage(path: Path, rule: str, message: str, line: int | None = None) -> EvidenceError:
+    finding = Finding(str(path), rule, message, line)
+    return EvidenceError(f"{path.name} is damaged", "restore it from a copy", [finding])
+
+
+def read_stored(path: Path, limit: int = MAX_JSON_BYTES) -> bytes:
+    if not is_plain_file(path):
+        raise damage(path, "missing", "missing, or not a plain file")
+    if path.stat().st_size > limit:
+        raise damage(path, "altered", f"larger than the limit of {limit:,} bytes")
+    return path.read_bytes()
+
+
+def read_stored_json(path: Path, schema: str | None = None) -> dict[str, Any]:
+    """An object that was written by `readable`, so that not even its spaces can change unseen."""
+    data = read_stored(path)
+    try:
+        value = json.loads(data)
+        as_written = isinstance(value, dict) and readable(value) == data
+    except (ValueError, RecursionError):
+        as_written = False
+    if not as_written:
+        raise damage(path, "altered", "not the JSON that was written")
+    if schema is not None:
+        from audit.base.schema import first_violation
+
+        if violation := first_violation(value, schema):
+            newer = violation.startswith("version:")
+            raise damage(path, "altered", violation + " (a newer playaudit may read it)" * newer)
+    return dict(value)
+
+
+def compare_folder(
+    folder: Path, expected: Mapping[str, str], others: Collection[str] = ()
+) -> list[Finding]:
+    """Names each missing, altered or unexpected file, given the SHA-256 that each should have.
+
+    Only files found by listing the folder are opened, so `expected` cannot lead outside it.
+    `others` are the names that the caller checks in another way.
+    """
+    found = set(list_entries(folder))
+    plain = [name for name in sorted(found & set(expected)) if is_plain_file(folder / name)]
+    digests = dict(zip(plain, files_sha256([folder / name for name in plain]), strict=True))
+    findings = []
+    for name in sorted((found | set(expected)) - set(others)):
+        path = f"{folder}/{name}"
+        if name not in expected:
+            findings.append(Finding(path, "unexpected", "not part of the record"))
+        elif name not in found:
+            findings.append(Finding(path, "missing", "recorded, but not there"))
+        elif name not in digests:
+            findings.append(Finding(path, "altered", "no longer a plain file"))
+        elif digests[name] != expected[name]:
+            message = f"its SHA-256 starts {digests[name][:12]}, not {expected[name][:12]}"
+            findings.append(Finding(path, "altered", message))
+    return findings

@@ -1,0 +1,115 @@
+"""Objects that live in worker processes.
+
+A worker is a fresh interpreter, so nothing relies on `fork` or re-imports the user's script. It
+leaves signals to its parent, and exits the moment that the parent is gone, however that happened.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from audit.base.errors import RunError
+from audit.base.files import PACKAGE
+
+_START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Host(Protocol):
+    """Holds one object. Each `ask` calls a method of it, and is followed by one `answer`."""
+
+    def ask(self, method: str, *arguments: Any) -> None: ...
+    def answer(self) -> Any: ...
+    def close(self) -> None: ...
+
+
+class InProcess:
+    """Works when the answer is wanted, by which time the workers have all been asked."""
+
+    def __init__(self, factory: Callable[..., Any], *arguments: Any) -> None:
+        self._held = factory(*arguments)
+
+    def ask(self, method: str, *arguments: Any) -> None:
+        self._call = method, arguments
+
+    def answer(self) -> Any:
+        method, arguments = self._call
+        return getattr(self._held, method)(*arguments)
+
+    def close(self) -> None:
+        del self._held
+
+
+class Worker:
+    def __init__(self, factory: Callable[..., Any], *arguments: Any) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, str(PACKAGE.parent), str(theirs.fileno())],
+                stdin=subprocess.PIPE,  # never written to: its closing tells the worker to exit
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | _ONE_THREAD,
+                process_group=0,  # out of reach of the terminal's Ctrl-C, even while starting
+            )
+        self.connection = Connection(ours.detach())
+        self._send((factory, arguments))
+
+    def ask(self, method: str, *arguments: Any) -> None:
+        self._send((method, arguments))
+
+    def answer(self) -> Any:
+        try:
+            error, result = self.connection.recv()
+        except (EOFError, OSError):
+            raise self._death() from None
+        if error is not None:
+            raise error
+        return result
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self.connection.close()
+
+    def _send(self, message: object) -> None:
+        try:
+            self.connection.send(message)
+        except OSError:
+            raise self._death() from None
+
+    def _death(self) -> RunError:
+        code = self._process.wait()
+        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
+        return RunError(f"an emulator worker {how}", "check the free memory, then try again")
+
+
+def serve() -> None:
+    """The life of a worker process."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    connection = Connection(int(sys.argv[2]))
+    try:
+        factory, arguments = connection.recv()
+        held = factory(*arguments)
+        while True:
+            method, arguments = connection.recv()
+            try:
+                reply = None, getattr(held, method)(*arguments)
+            except Exception as error:
+                reply = error, None  # type: ignore[assignment]
+            connection.send(reply)
+    except (EOFError, OSError):
+        os._exit(0)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)

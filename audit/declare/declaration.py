@@ -1,0 +1,104 @@
+"""A resolved declaration: every default filled in, and nothing that can change."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Self
+
+from audit.base.hashing import canonical, sha256
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a kind of agent cannot do without."""
+
+    sees: tuple[str, ...] = ()
+    assistance: tuple[str, ...] = ()
+
+
+NEEDS = {
+    "script": Needs(assistance=("scripted",)),
+    "random": Needs(),
+    "archive": Needs(assistance=("restores", "memory_cells")),
+    "ppo": Needs(sees=("pixels",)),
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    actions: int | None
+    minutes: float | None
+    disk_bytes: int | None
+
+
+@dataclass(frozen=True)
+class ExamRules:
+    every: int
+    attempts: int
+    pass_mark: int
+    share: float
+    shorten: int
+
+
+@dataclass(frozen=True)
+class CheckpointRules:
+    every: int
+    keep: int
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """The fields that running and judging use. `as_json` has the author's words too."""
+
+    name: str
+    agent: Mapping[str, Any]
+    sees: tuple[str, ...]
+    assistance: tuple[str, ...]
+    reward: Mapping[str, float]
+    budget: Budget
+    seeds: tuple[int, ...]
+    exams: ExamRules
+    checkpoints: CheckpointRules
+    _json: bytes
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        budget, exams = values["budget"], values["exams"]
+        return cls(
+            name=values["name"],
+            agent=MappingProxyType(dict(values["agent"])),
+            sees=tuple(values["sees"]),
+            assistance=tuple(values["assistance"]),
+            reward=MappingProxyType(dict(values["reward"])),
+            budget=Budget(budget.get("actions"), budget.get("minutes"), _bytes(budget.get("disk"))),
+            seeds=tuple(values["seeds"]),
+            exams=ExamRules(
+                exams["every"], exams["attempts"], exams["pass"], exams["share"], exams["shorten"]
+            ),
+            checkpoints=CheckpointRules(**values["checkpoints"]),
+            _json=canonical(values),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        values: dict[str, Any] = json.loads(self._json)
+        return values
+
+    @property
+    def sha256(self) -> str:
+        return sha256(self._json)
+
+    @property
+    def needs(self) -> Needs:
+        return NEEDS[self.agent["kind"]]
+
+
+def _bytes(size: float | str | None) -> int | None:
+    if size is None:
+        return None
+    if not isinstance(size, str):
+        return round(size * 1e6)
+    number, prefix, binary = re.findall(r"([0-9.]+) ?([kmgt]?)(i?)b", size.lower())[0]
+    unit: int = (1024 if binary else 1000) ** " kmgt".index(prefix or " ")
+    return round(float(number) * unit)

@@ -1,0 +1,144 @@
+"""From a declaration file and its `--set` overrides to a resolved document."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from audit.base.document import Document, Key, dotted, parse_document, read_document
+from audit.base.errors import DocumentError, InputError
+from audit.base.schema import conform
+from audit.declare.declaration import NEEDS
+
+FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
+PLAIN_REWARD = {"milestone": 1.0}
+SHAPED_REWARD = PLAIN_REWARD | {"event": 0.5, "map": 0.5, "tile": 0.02}
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """A setting that differs from the declaration as written. `declared` is None if it had none."""
+
+    key: str
+    declared: Any
+    used: Any
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def find_declaration(path: Path) -> Path:
+    """The file itself, or the declaration in an experiment's folder."""
+    if not path.is_dir():
+        return path
+    for name in FILE_NAMES:
+        if (path / name).is_file():
+            return path / name
+    raise InputError(f"{path} is a folder with no {FILE_NAMES[0]}", "name a declaration file")
+
+
+def read_declaration(path: Path, overrides: Sequence[str] = ()) -> tuple[Document, list[Deviation]]:
+    """Reads and resolves a declaration. The document's `findings` list all of its mistakes."""
+    document = read_document(path)
+    return document, resolve(document, overrides)
+
+
+def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation]:
+    """Applies the overrides, fills in defaults and checks the rules that span several keys."""
+    if not isinstance(document.value, dict):
+        conform(document, "experiment")
+        return []
+    document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
+    applied = [_override(document.value, text) for text in overrides]
+    conform(document, "experiment")
+    _resolve_exams(document)
+    _resolve_reward(document)
+    _check_needs(document)
+    _check_budget(document)
+    declared: dict[Key, Any] = {}
+    for key, before in applied:
+        declared.setdefault(key, before)
+    return [
+        Deviation(dotted(key), before, _lookup(document.value, key))
+        for key, before in declared.items()
+    ]
+
+
+def _override(values: dict[str, Any], text: str) -> tuple[Key, Any]:
+    """Applies one KEY=VALUE, and returns the key with the value that it had."""
+    name, equals, written = text.partition("=")
+    *parents, last = parts = [part.strip() for part in name.split(".")]
+    if not equals or not all(parts):
+        raise InputError(f"--set {text!r} is not KEY=VALUE", "write --set budget.actions=5000")
+    try:
+        value = parse_document(written, "--set").value
+    except DocumentError:
+        value = written
+    if isinstance(value, dict) and not written.lstrip().startswith("{"):
+        value = written  # a sentence with a colon in it
+    for part in parents:
+        if values.get(part) is None:
+            values[part] = {}
+        values = values[part]
+        if not isinstance(values, dict):
+            raise InputError(f"--set {name}: '{part}' has no keys", f"set '{part}' as a whole")
+    before, values[last] = values.get(last), value
+    return tuple(parts), before
+
+
+def _lookup(value: Any, key: Key) -> Any:
+    for part in key:
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+def _sound(document: Document, key: Key, kind: type) -> Any:
+    """The value at `key` if it has the right type. If not, the schema has already reported it."""
+    value = _lookup(document.value, key)
+    return value if type(value) is kind else None
+
+
+def _resolve_exams(document: Document) -> None:
+    attempts = _sound(document, ("exams", "attempts"), int)
+    if attempts is None or attempts < 1:
+        return
+    document.value["exams"].setdefault("pass", -(-attempts * 4 // 5))
+    mark = _sound(document, ("exams", "pass"), int)
+    if mark is not None and mark > attempts:
+        message = f"the pass mark, {mark}, is above the {attempts} attempts"
+        hint = f"lower it to {attempts} or less, or raise exams.attempts"
+        document.report(("exams", "pass"), "pass-mark", message, hint)
+
+
+def _resolve_reward(document: Document) -> None:
+    shaped = "shaped_reward" in (_sound(document, ("assistance",), list) or ())
+    document.value.setdefault("reward", dict(SHAPED_REWARD if shaped else PLAIN_REWARD))
+    terms = _sound(document, ("reward",), dict) or {}
+    shaping = [term for term, weight in terms.items() if weight and term not in PLAIN_REWARD]
+    if shaping and not shaped:
+        message = f"paying for {', '.join(shaping)} needs the assistance 'shaped_reward'"
+        document.report(("reward",), "undeclared-assistance", message, "add it to 'assistance'")
+
+
+def _check_needs(document: Document) -> None:
+    kind = _sound(document, ("agent", "kind"), str)
+    if kind not in NEEDS:
+        return
+    for key, word, needed in (
+        ("sees", "sight", NEEDS[kind].sees),
+        ("assistance", "assistance", NEEDS[kind].assistance),
+    ):
+        declared = _sound(document, (key,), list)
+        if declared is not None and (missing := [name for name in needed if name not in declared]):
+            names = " and ".join(f"'{name}'" for name in missing)
+            message = f"the {kind} agent needs the {word} {names}, which is not declared"
+            hint = f"write {key}: [{', '.join(map(str, declared + missing))}]"
+            place = (key,) if (key,) in document.lines else ("agent", "kind")
+            document.report(place, f"undeclared-{word}", message, hint)
+
+
+def _check_budget(document: Document) -> None:
+    budget = _sound(document, ("budget",), dict)
+    if budget is not None and budget.keys() <= {"disk"}:
+        hint = "add 'actions' or 'minutes'"
+        document.report(("budget",), "missing-key", "nothing limits the training", hint)

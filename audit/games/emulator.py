@@ -1,0 +1,101 @@
+"""PyBoy, with everything that could make two plays differ taken out of its hands.
+
+- The ROM goes in as bytes and nothing is saved, so no cartridge RAM or clock file is ever loaded.
+- A cartridge clock is locked.
+- Every step ends with at least one released frame, so no input is pending in a snapshot.
+- PyBoy keeps the window's line counter out of its states, and starts it one too high. Drawing one
+  whole frame sets it right for good, so an emulator draws every frame until it has done that.
+"""
+
+import io
+import warnings
+import zlib
+from importlib.metadata import version
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audit.base.hashing import sha256
+from audit.games.profile import Profile
+from audit.games.steps import BUTTONS, Step
+
+_LCD_CONTROL, _LCD_ON = 0xFF40, 0x80
+_CARTRIDGE_TYPE, _WITH_CLOCK = 0x147, (0x0F, 0x10)
+_WORK_RAM = slice(0xC000, 0xE000)
+_LIT_FRAMES = 3  # the frame that turns the LCD on and the next are not drawn
+_PRIMING_LIMIT = 600
+
+
+def settings(profile: Profile) -> dict[str, object]:
+    """All that, with the ROM and the steps, decides what the emulator does."""
+    return {
+        "pyboy": version("pyboy"),
+        "cgb": profile.cgb,
+        "sound": profile.sound,
+        "boot_rom": "pyboy",
+        "cartridge_ram": "blank",
+        "clock": "locked",
+    }
+
+
+class Emulator:
+    """One Game Boy, just powered on."""
+
+    def __init__(self, rom: bytes, profile: Profile) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # on import, SDL announces which binaries it uses
+            from pyboy import PyBoy
+
+        self._pyboy = PyBoy(
+            io.BytesIO(rom),
+            window="null",
+            cgb=profile.cgb,
+            sound_emulated=profile.sound,
+            log_level="CRITICAL",
+        )
+        self._pyboy.set_emulation_speed(0)
+        if rom[_CARTRIDGE_TYPE] in _WITH_CLOCK:
+            self._pyboy.rtc_lock_experimental(True)
+        self._lit_frames = 0
+        self.read = self._pyboy.memory.__getitem__
+        """The byte at an address, or the list of those in a slice. There is no way to write."""
+        self.screen: NDArray[np.uint8] = self._pyboy.screen.ndarray
+        """The last frame drawn, as a live 144×160 RGBA view."""
+
+    def play(self, step: Step, draw: bool = True) -> None:
+        """Plays one step. Only its last frame is drawn, and drawing never changes memory."""
+        button, hold, release = step
+        if button and hold:
+            self._pyboy.button_press(BUTTONS[button])
+            self._tick(hold, False)
+            self._pyboy.button_release(BUTTONS[button])
+            self._tick(release, draw)
+        else:
+            self._tick(hold + release, draw)
+
+    def ram_sha256(self) -> str:
+        return sha256(bytes(self.read(_WORK_RAM)))
+
+    def save(self) -> bytes:
+        state = io.BytesIO()
+        self._pyboy.save_state(state)
+        return zlib.compress(state.getvalue(), 1)
+
+    def load(self, state: bytes) -> None:
+        self._prime(_PRIMING_LIMIT)
+        self._pyboy.load_state(io.BytesIO(zlib.decompress(state)))
+
+    def _tick(self, frames: int, draw: bool) -> None:
+        if self._lit_frames < _LIT_FRAMES:
+            frames -= self._prime(frames)
+        if frames:
+            self._pyboy.tick(frames, draw, False)
+
+    def _prime(self, limit: int) -> int:
+        """Draws frames until one was whole or `limit` is spent, and returns how many."""
+        frames = 0
+        while self._lit_frames < _LIT_FRAMES and frames < limit:
+            self._pyboy.tick(1, True, False)
+            frames += 1
+            self._lit_frames = self._lit_frames + 1 if self.read(_LCD_CONTROL) & _LCD_ON else 0
+        return frames

@@ -1,0 +1,107 @@
+"""The referee reads game memory and latches milestones. It can neither write nor press a button."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from audit.games.profile import Field, Profile
+
+Read = Callable[[Any], Any]
+"""Gives the byte at an address, or the bytes in a slice."""
+Cell = tuple[int, ...]
+
+
+class Referee:
+    def __init__(self, profile: Profile, read: Read) -> None:
+        self._profile = profile
+        self._values = {name: _reader(field, read) for name, field in profile.memory.items()}
+        self._amounts = {
+            name: _amount(field, self._values[name]) for name, field in profile.memory.items()
+        }
+        self._conditions = {
+            key: [self._test(name, test, read) for name, test in milestone.when.items()]
+            for key, milestone in profile.milestones.items()
+        }
+        self._cell = [(self._amounts[name], width) for name, width in profile.cell.items()]
+        self.ready = self._values[profile.ready] if profile.ready else lambda: 1
+        self.restore(())
+
+    def restore(self, latched: Iterable[str]) -> None:
+        self.latched = tuple(latched)
+        """The milestones reached so far, in order."""
+        self._open = [
+            (key, self._conditions[key])
+            for key, milestone in self._profile.milestones.items()
+            if key not in self.latched and all(before in self.latched for before in milestone.after)
+        ]
+
+    def observe(self) -> tuple[str, ...]:
+        """Looks at memory after an action, and returns the milestones that it newly reached."""
+        if not self.ready():
+            return ()
+        before = len(self.latched)
+        while reached := [key for key, tests in self._open if all(test() for test in tests)]:
+            self.restore((*self.latched, *reached))
+        return self.latched[before:]
+
+    def value(self, name: str, default: Any = 0) -> Any:
+        """A field: a number, flags as the bits of one integer, or a tuple. Check `ready` first."""
+        reader = self._values.get(name)
+        return reader() if reader else default
+
+    def cell(self) -> Cell:
+        """The situation, coarsely: the number of milestones, then the profile's cell fields."""
+        if not self.ready():
+            return (len(self.latched),)
+        return (len(self.latched), *[amount() // width for amount, width in self._cell])
+
+    def _test(self, name: str, test: int | Mapping[str, Any], read: Read) -> Callable[[], bool]:
+        field, amount = self._profile.memory[name], self._amounts[name]
+        if isinstance(test, int):
+            return lambda: amount() == test
+        value: Callable[[], Any] = self._values[name]
+        checks: dict[str, Callable[[Any], bool]] = {
+            "at_least": lambda least: amount() >= least,
+            "at_most": lambda most: amount() <= most,
+            "one_of": lambda choices: amount() in choices,
+            "has": (
+                (lambda flags: all(read(field.at + n // 8) >> n % 8 & 1 for n in flags))
+                if field.kind == "flags"
+                else (lambda items: all(item in value() for item in items))
+            ),
+        }
+        parts = [(checks[word], argument) for word, argument in test.items()]
+        return lambda: all(check(argument) for check, argument in parts)
+
+
+def _reader(field: Field, read: Read) -> Callable[[], Any]:
+    if field.kind == "flags":
+        span = slice(field.at, field.at + field.bytes)
+        return lambda: int.from_bytes(read(span), "little")
+    if field.kind == "number":
+        return _number(field, field.at, read)
+    stride = field.stride or field.bytes
+    items = [_number(field, field.at + stride * n, read) for n in range(field.capacity or 0)]
+    if field.count_at is None:
+        return lambda: tuple([item() for item in items])
+    return lambda: tuple([item() for item in items[: read(field.count_at)]])
+
+
+def _number(field: Field, at: int, read: Read) -> Callable[[], int]:
+    span = slice(at, at + field.bytes)
+
+    def whole() -> int:
+        if field.encoding == "bcd":
+            digits = enumerate(reversed(read(span)))
+            return sum(((byte >> 4) * 10 + (byte & 15)) * 100**n for n, byte in digits)
+        return int.from_bytes(read(span), "little" if field.encoding == "little" else "big")
+
+    number = (lambda: read(at)) if field.bytes == 1 and field.encoding != "bcd" else whole
+    bit = field.bit
+    return number if bit is None else lambda: number() >> bit & 1
+
+
+def _amount(field: Field, value: Callable[[], Any]) -> Callable[[], int]:
+    """The field as one number: flags by how many are set, a list by its sum."""
+    if field.kind == "flags":
+        return lambda: value().bit_count()
+    return (lambda: sum(value())) if field.kind == "list" else value

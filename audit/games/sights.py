@@ -1,0 +1,29 @@
+"""The names that `sees` may list, and the shape of what each gives the actor."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Observation = dict[str, NDArray[Any]]
+"""One array for each name in `sees`, and nothing else."""
+
+SHAPES: dict[str, tuple[int, ...]] = {
+    "pixels": (2, 72, 80),  # the previous and the current frame, grey, every second pixel
+    "recent_actions": (3,),  # newest last
+    "position": (3,),  # map, x, y
+    "health": (1,),  # the party's share of its HP
+    "level": (8,),  # four sines, then four cosines, of the party's mean level
+    "badges": (8,),
+    "events": (2560,),
+    "map": (48, 48),  # 255 on each tile of this map visited in the episode, around the player
+}
+
+FIELDS: dict[str, tuple[str, ...]] = {
+    "position": ("map", "x", "y"),
+    "health": ("party_hp", "party_max_hp"),
+    "level": ("party_levels",),
+    "badges": ("badges",),
+    "events": ("events",),
+    "map": ("map", "x", "y"),
+}
+"""The sights that come from game memory, with the profile's fields that each reads."""

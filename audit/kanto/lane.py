@@ -1,0 +1,74 @@
+"""One game as an actor plays it: a console, the actor's eyes and a reward."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audit.base.hashing import canonical
+from audit.games.console import Console, Game, Snapshot
+from audit.games.sights import Observation
+from audit.games.steps import Route
+from audit.kanto.eyes import Eyes
+from audit.kanto.reward import WeightedReward
+from audit.kanto.state import GameState, read_state
+
+
+class Lane:
+    def __init__(self, game: Game, sees: Sequence[str], reward: WeightedReward | None = None) -> None:
+        self.console = Console(game)
+        self.reward = reward
+        self._eyes = Eyes(sees, self.console.emulator.screen)
+        self._steps = game.profile.timing.steps
+        self._reads_memory = reward is not None or self._eyes.reads_memory
+        self._state = GameState()
+
+    def begin(self, start: Snapshot | None = None, lead_in: Route = ()) -> tuple[str, ...]:
+        """Begins an episode at `start`, after steps that the actor neither chooses nor sees.
+
+        Returns the milestones that those steps reached.
+        """
+        if start is not None:
+            self.console.restore(start)
+        reached = self.console.follow(lead_in)
+        self._state = read_state(self.console.referee, 0)
+        self._eyes.open(self._state)
+        if self.reward is not None:
+            self.reward.reset()
+            self.reward.calculate(self._state, None)
+        return tuple(reached)
+
+    def press(self, button: int) -> tuple[float, tuple[str, ...]]:
+        """Plays one action. Returns its reward and the milestones that it newly reached."""
+        reached = self.console.play(self._steps[button])
+        before = self._state
+        if self._reads_memory:
+            self._state = read_state(self.console.referee, before.step_count + 1)
+        self._eyes.follow(button, self._state)
+        return self.reward.calculate(self._state, before) if self.reward else 0.0, reached
+
+    def observe(self) -> Observation:
+        return self._eyes.see(self._state)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """All that `restore` needs to go on exactly from here, in mid-episode."""
+        snapshot = self.console.snapshot()
+        facts = {
+            "latched": snapshot.latched,
+            "step_count": self._state.step_count,
+            "reward": self.reward.state() if self.reward else None,
+        }
+        return self._eyes.state() | {
+            "emulator": np.frombuffer(snapshot.state, np.uint8),
+            "facts": np.frombuffer(canonical(facts), np.uint8),
+        }
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        facts = json.loads(state["facts"].tobytes())
+        self.console.restore(Snapshot(state["emulator"].tobytes(), tuple(facts["latched"])))
+        self._state = read_state(self.console.referee, facts["step_count"])
+        self._eyes.restore(state)
+        if self.reward is not None:
+            self.reward.restore(facts["reward"])

@@ -1,0 +1,97 @@
+"""The built-in reward: a weighted sum of generic terms, none of which knows the way."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from audit.kanto.state import GameState
+
+TERMS = ("milestone", "event", "badge", "map", "tile", "heal", "stuck", "step")
+PATIENCE = 500
+
+
+@dataclass
+class _Seen:
+    """What the episode has already been paid for."""
+
+    events: int = 0
+    badges: int = 0
+    maps: set[int] = field(default_factory=set)
+    tiles: set[int] = field(default_factory=set)
+    healed: float = 0.0
+    defeated: bool = False
+    waited: int = 0
+
+
+class WeightedReward:
+    """Pays for what is new in the episode. What was there at its start pays nothing.
+
+    Healing pays the share of the party's HP that was restored. It cannot be farmed: recovering from
+    a defeat pays nothing, and at most one whole party's worth is paid between two new events,
+    badges or maps.
+    """
+
+    def __init__(self, weights: Mapping[str, float]) -> None:
+        self._weights = [weights.get(term, 0.0) for term in TERMS]
+        self.reset()
+
+    def reset(self) -> None:
+        self._seen = _Seen()
+        self._paid = [0.0] * len(TERMS)
+
+    def calculate(self, state: GameState, prev: GameState | None) -> float:
+        """The reward for going from `prev` to `state`. With no `prev`, only notes the start."""
+        seen = self._seen
+        events = (state.event_flags & ~seen.events).bit_count()
+        badges = (state.badge_flags & ~seen.badges).bit_count()
+        seen.events |= state.event_flags
+        seen.badges |= state.badge_flags
+        tile = state.map_id << 32 | state.x << 16 | state.y
+        new_map = state.started and state.map_id not in seen.maps
+        new_tile = state.started and tile not in seen.tiles
+        if new_tile:
+            seen.maps.add(state.map_id)
+            seen.tiles.add(tile)
+        if prev is None:
+            return 0.0
+        milestones = len(state.milestones) - len(prev.milestones)
+        if events or badges or new_map:
+            seen.healed = 0.0
+        seen.waited = 0 if milestones or events or badges or new_tile else seen.waited + 1
+        healing, stuck = self._healing(state, prev), seen.waited > PATIENCE
+        amounts = (milestones, events, badges, new_map, new_tile, healing, stuck, 1)
+        reward = 0.0
+        for term, amount in enumerate(amounts):
+            if amount:
+                pay = amount * self._weights[term]
+                self._paid[term] += pay
+                reward += pay
+        return reward
+
+    def get_info(self) -> dict[str, float]:
+        """What each term with a weight has paid in this episode."""
+        terms = zip(TERMS, self._weights, self._paid, strict=True)
+        return {term: paid for term, weight, paid in terms if weight}
+
+    def state(self) -> dict[str, Any]:
+        seen = self._seen
+        sets = {"maps": sorted(seen.maps), "tiles": sorted(seen.tiles)}
+        return {"seen": asdict(seen) | sets, "paid": self._paid}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        seen = state["seen"]
+        self._seen = _Seen(**seen | {"maps": set(seen["maps"]), "tiles": set(seen["tiles"])})
+        self._paid = list(state["paid"])
+
+    def _healing(self, state: GameState, prev: GameState) -> float:
+        seen = self._seen
+        after_defeat = seen.defeated or prev.defeated
+        # A party is restored one member at a time, so a defeat lasts until all are whole.
+        seen.defeated = (after_defeat or state.defeated) and state.current_hp < state.max_hp
+        gained = state.current_hp - prev.current_hp
+        # A new member or a new level raises HP too, but heals nobody.
+        if gained <= 0 or after_defeat or not 0 < state.max_hp == prev.max_hp:
+            return 0.0
+        share = min(gained / state.max_hp, 1.0 - seen.healed)
+        seen.healed += share
+        return share

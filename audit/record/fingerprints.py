@@ -1,0 +1,99 @@
+"""What a run depends on outside its declaration: source, libraries and platform."""
+
+import os
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from audit.base.files import PACKAGE
+from audit.base.git import ask_git
+from audit.base.hashing import file_sha256
+
+# Each of these changes the last bits of floating-point results.
+_NUMERIC_VARIABLES = (
+    "ATEN_CPU_CAPABILITY",
+    "DNNL_MAX_CPU_ISA",
+    "MKL_CBWR",
+    "MKL_ENABLE_INSTRUCTIONS",
+    "ONEDNN_MAX_CPU_ISA",
+)
+
+
+def user_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that one of a declaration's `source` patterns names. A folder names all in it."""
+    found = folder.glob(pattern) if pattern.strip("./") else [folder]
+    files = (file for path in found for file in (path.rglob("*") if path.is_dir() else [path]))
+    return sorted(file for file in files if file.is_file() and "__pycache__" not in file.parts)
+
+
+def source(folder: Path, patterns: Iterable[str]) -> dict[str, Any]:
+    """The hash of each file of playaudit and of the user's, and the git state around `folder`.
+
+    Only the files decide whether the source has changed, so a commit, a README or a published
+    bundle never does.
+    """
+    files = {f"audit/{path.relative_to(PACKAGE)}": path for path in PACKAGE.rglob("*.py")}
+    for pattern in patterns:
+        files |= {f"./{os.path.relpath(p, folder)}": p for p in user_files(folder, pattern)}
+    changes = ask_git(folder, "status", "--porcelain", "--untracked-files=no")
+    commit = ask_git(folder, "rev-parse", "--verify", "HEAD")
+    return {
+        "files": {name: file_sha256(files[name]) for name in sorted(files)},
+        "commit": commit,
+        "dirty": bool(changes) if commit else None,
+    }
+
+
+def committed_unchanged(path: Path) -> bool:
+    """Whether the newest commit holds this file as it is now."""
+    path = path.resolve()
+    stored = ask_git(path.parent, "rev-parse", "--verify", f"HEAD:./{path.name}")
+    return stored is not None and stored == ask_git(path.parent, "hash-object", "--", path.name)
+
+
+def libraries(more: Iterable[str] = ()) -> dict[str, str]:
+    names = ("playaudit", "pyboy", "numpy", "safetensors", *more)
+    return {"python": platform.python_version()} | {name: version(name) for name in names}
+
+
+def machine() -> dict[str, str]:
+    """The kind of machine, with nothing that names its owner or the host."""
+    return {"system": platform.system(), "architecture": platform.machine()}
+
+
+def numerics() -> dict[str, str]:
+    """What else decides floating-point results. Bound only by agents that compute any."""
+    settings = {name: os.environ[name] for name in _NUMERIC_VARIABLES if name in os.environ}
+    return {"processor": _processor()} | settings
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Each way in which two bindings differ, in words."""
+    files = old["source"]["files"], new["source"]["files"]
+    changes = [
+        f"source: {name} was {'added' if was is None else 'removed' if now is None else 'changed'}"
+        for name, was, now in changed_values(*files)
+    ]
+    rest = ({key: value for key, value in each.items() if key != "source"} for each in (old, new))
+    return changes + [f"{key}: was {was}, is {now}" for key, was, now in changed_values(*rest)]
+
+
+def changed_values(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """The dotted key, old value and new value of each difference between nested mappings."""
+    for key in sorted(old.keys() | new.keys()):
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from ((f"{key}.{inner}", a, b) for inner, a, b in changed_values(was, now))
+        elif was != now:
+            yield key, was, now
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith(("model name", "CPU part")):
+                return line.partition(":")[2].strip()
+    return platform.processor()

@@ -1,0 +1,174 @@
+"""A run's folder, for reading. Nothing in it names its own location, so it can be moved."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from audit.base.errors import InputError
+from audit.base.files import is_plain_file
+from audit.base.hashing import readable
+from audit.base.stored import damage, read_stored, read_stored_json
+from audit.record.history import FORMAT, History
+from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
+
+LEDGER = "ledger.jsonl"
+SEAL = "seal.json"
+DECLARATION = "declaration.json"
+CHECKPOINTS = "checkpoints"
+UNSEALED = "unsealed"
+STOP = "STOP"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def unsealed(self) -> Path:
+        """The one place for what no hash covers: GIFs, logs and drafts."""
+        return self.path / UNSEALED
+
+    def checkpoint(self, number: int) -> Path:
+        return self.path / CHECKPOINTS / f"{number:06d}"
+
+    def open_ledger(self) -> BinaryIO:
+        if not is_plain_file(self.path / LEDGER):
+            raise damage(self.path / LEDGER, "missing", "missing, or not a plain file")
+        return (self.path / LEDGER).open("rb")
+
+    def has_writer(self) -> bool:
+        """A writer locks the ledger, and the system unlocks it when the writer dies."""
+        with self.open_ledger() as ledger:
+            try:
+                fcntl.flock(ledger, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def summary(self) -> dict[str, Any]:
+        """The run at a glance, from its seal and the lines after it. This is no verification."""
+        alive = self.has_writer()  # asked first: a writer that has let go has written its seal
+        seal, position = self._read_seal()
+        if seal["status"] == "running":
+            seal["status"] = "running" if alive else "dead"
+            with self.open_ledger() as ledger, suppress(BrokenChainError):
+                for entry, _ in read_entries(ledger, position):
+                    seal["observed_actions"] += entry.get("count", 0)
+        del seal["version"], seal["ledger"]
+        return {"path": str(self.path), **seal}
+
+    def read_history(self, validate: bool = False) -> History:
+        """Folds the ledger, checking its chain and that the seal is a true summary of it.
+
+        A broken line after the seal of an unfinished run is a write that a crash cut short. The
+        history ends before it. With `validate`, each entry is also held to its schema.
+        """
+        _, sealed_at = self._read_seal()
+        seal = read_stored(self.path / SEAL)
+        history, seal_holds = History(), False
+        with self.open_ledger() as ledger:
+            try:
+                for entry, after in read_entries(ledger, Position()):
+                    self._apply(history, entry, after, validate)
+                    if after == sealed_at:
+                        seal_holds = readable(history.seal()) == seal
+            except BrokenChainError as error:
+                if history.finished or error.position.entries < sealed_at.entries:
+                    line = error.position.entries + 1
+                    raise damage(self.path / LEDGER, "altered", str(error), line) from None
+        if not history.finished and history.position.entries < sealed_at.entries:
+            message = f"it has {history.position.entries} lines of the {sealed_at.entries} sealed"
+            raise damage(self.path / LEDGER, "altered", message)
+        if not seal_holds:
+            message = f"it does not match {LEDGER}: one of them was altered or is another run's"
+            raise damage(self.path / SEAL, "altered", message)
+        return history
+
+    def entries(self, history: History, kind: str) -> Iterator[tuple[Entry, bool]]:
+        """Streams the entries of one kind, each with whether it is sealed work."""
+        if history.finished:
+            sealed_lines = history.position.entries
+        else:
+            sealed_lines = max((c.before.entries for c in history.checkpoints.values()), default=0)
+        with self.open_ledger() as ledger:
+            lines = range(history.position.entries)
+            for line, (entry, _) in zip(lines, read_entries(ledger, Position()), strict=False):
+                if entry["type"] == kind:
+                    yield entry, line < sealed_lines and not history.is_abandoned(line)
+
+    def size(self) -> int:
+        """Bytes on disk, counting a file that checkpoints share once."""
+        files = (Path(top, name).lstat() for top, _, names in os.walk(self.path) for name in names)
+        return sum({file.st_ino: file.st_size for file in files}.values())
+
+    def _read_seal(self) -> tuple[dict[str, Any], Position]:
+        seal = read_stored_json(self.path / SEAL)
+        if seal.get("version") != FORMAT:
+            message = f"format {seal.get('version')!r} is not known; a newer playaudit may read it"
+            raise damage(self.path / SEAL, "altered", message)
+        try:
+            position = Position(**seal["ledger"])
+            numbers = position.entries, position.bytes, seal["actions"], seal["observed_actions"]
+            sound = all(type(n) is int and n >= 0 for n in numbers) and seal.keys() == _SEAL_KEYS
+        except (KeyError, TypeError):
+            sound = False
+        if not sound:
+            raise damage(self.path / SEAL, "altered", "not the seal that was written")
+        return seal, position
+
+    def _apply(self, history: History, entry: Entry, after: Position, validate: bool) -> None:
+        try:
+            if validate:
+                from audit.base.schema import first_violation
+
+                if violation := first_violation(entry, "ledger-entry"):
+                    raise ValueError(violation)
+            history.apply(entry, after)
+        except (KeyError, TypeError, ValueError) as error:
+            message = f"line {after.entries} is no valid entry here: {error}"
+            raise damage(self.path / LEDGER, "altered", message, after.entries) from None
+
+
+_SEAL_KEYS = {
+    *("version", "run", "ledger", "name", "variant", "seed", "status", "reason", "actions"),
+    *("observed_actions", "checkpoint", "model_sha256", "optimizer_sha256", "milestones", "claims"),
+}
+
+
+def is_run(path: Path) -> bool:
+    """Either of its two core files marks a run, so that the loss of the other can be named."""
+    return (path / LEDGER).exists() or (path / SEAL).exists()
+
+
+def find_runs(paths: Iterable[Path]) -> list[RunFolder]:
+    """Every run at or below the paths, each once."""
+    found: dict[Path, RunFolder] = {}
+    for path in paths:
+        if not path.is_dir():
+            what = "is not a folder" if path.exists() else "does not exist"
+            raise InputError(f"{path} {what}", "name a run, or a folder of runs")
+        for top, folders, files in os.walk(path):
+            if LEDGER in files or SEAL in files:
+                found.setdefault(Path(top).resolve(), RunFolder(Path(top)))
+                folders.clear()
+            folders[:] = sorted((name for name in folders if name[0] != "."), key=_naturally)
+    return list(found.values())
+
+
+def one_run(path: Path) -> RunFolder:
+    """The run at `path`, or the only one below it."""
+    runs = find_runs([path])
+    if not runs:
+        raise InputError(f"there is no run in {path}", "`audit ls` lists runs")
+    if len(runs) > 1:
+        raise InputError(f"{path} holds {len(runs)} runs", f"name one, such as {runs[0].path}")
+    return runs[0]
+
+
+def _naturally(name: str) -> tuple[str, int, str]:
+    """Sorts seed-2 before seed-10."""
+    return name.rstrip("0123456789"), len(name), name

@@ -1,0 +1,93 @@
+"""Is a run's folder exactly what its writer left? This is the level called *intact*."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from audit.base.errors import EvidenceError
+from audit.base.findings import Finding
+from audit.base.hashing import readable
+from audit.base.stored import read_stored
+from audit.record.checkpoint import MANIFEST, MODEL, OPTIMIZER, check_checkpoint, read_manifest
+from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, STOP, UNSEALED, RunFolder
+from audit.record.history import History, Sealed
+from audit.record.writer import manifest_facts
+
+
+@dataclass
+class Integrity:
+    history: History | None = None
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Housekeeping, which is no damage: what an interrupted writer left for the next to sweep."""
+
+
+def check_run(folder: RunFolder) -> Integrity:
+    result = Integrity()
+    try:
+        history = result.history = folder.read_history(validate=True)
+    except EvidenceError as error:
+        result.findings += error.findings
+        # With no ledger to hold them to, the checkpoints can still be held to their manifests.
+        for path in _children(folder.path / CHECKPOINTS):
+            result.findings += check_checkpoint(path)
+        return result
+    result.findings += _check_view(folder.path / DECLARATION, history.start["declaration"])
+    if history.finished:
+        result.findings += _check_view(folder.path / SEAL, history.seal())
+    elif (folder.path / LEDGER).stat().st_size > history.position.bytes:
+        result.notes.append("the ledger's last line is torn; resuming sets it aside")
+    for number, sealed in history.checkpoints.items():
+        result.findings += check_sealed(folder.checkpoint(number), sealed)
+    _check_strays(folder, history, result)
+    return result
+
+
+def check_sealed(path: Path, sealed: Sealed) -> list[Finding]:
+    """Checks a checkpoint's bytes, and that its manifest and the ledger tell the same story."""
+    entry = sealed.entry
+    if findings := check_checkpoint(path, entry["sha256"]):
+        return findings
+    manifest = read_manifest(path)
+    facts = manifest_facts(
+        manifest["run"], entry["number"], sealed.work.actions, sealed.before, sealed.start
+    )
+    differing = [key for key, value in facts.items() if manifest[key] != value]
+    for name, key in ((MODEL, "model_sha256"), (OPTIMIZER, "optimizer_sha256")):
+        if manifest["files"].get(name) != entry[key]:
+            differing.append(key)
+    if not differing:
+        return []
+    message = f"it disagrees with the ledger on {', '.join(differing)}"
+    return [Finding(str(path / MANIFEST), "altered", message)]
+
+
+def _check_view(path: Path, value: object) -> list[Finding]:
+    try:
+        same = read_stored(path) == readable(value)
+    except EvidenceError as error:
+        return list(error.findings)
+    return [] if same else [Finding(str(path), "altered", f"it does not match {LEDGER}")]
+
+
+def _check_strays(folder: RunFolder, history: History, result: Integrity) -> None:
+    known = {folder.path / name for name in (LEDGER, SEAL, DECLARATION)}
+    known.update(map(folder.checkpoint, history.checkpoints))
+    known.update(filter(_is_folder, (folder.path / CHECKPOINTS, folder.path / UNSEALED)))
+    passing = {folder.path / STOP, *map(folder.checkpoint, range(history.checkpoints_written + 1))}
+    for path in (*_children(folder.path), *_children(folder.path / CHECKPOINTS)):
+        if path in known:
+            continue
+        if path in passing and not history.finished:
+            result.notes.append(f"{path} is not sealed; resuming removes it")
+        else:
+            hint = f"move it to {folder.unsealed}"
+            result.findings.append(Finding(str(path), "unexpected", "not part of the run", hint=hint))
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _children(folder: Path) -> list[Path]:
+    is_link = folder.name == CHECKPOINTS and folder.is_symlink()
+    return sorted(folder.iterdir()) if folder.is_dir() and not is_link else []

@@ -1,0 +1,68 @@
+"""The ledger's lines and their hash chain.
+
+Each line is `{"hash":"H","entry":E}`. E is canonical JSON, and H is the SHA-256 of the previous
+line's H (64 zeros for the first) followed by the bytes of E. So an edited line is found at that
+line, and a removed, added or moved one where the order breaks.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from audit.base.hashing import canonical, sha256
+
+MAX_LINE = 256 * 1024 * 1024
+
+Entry = dict[str, Any]
+
+_OPEN, _MIDDLE, _CLOSE = b'{"hash":"', b'","entry":', b"}\n"
+_ENTRY_AT = len(_OPEN) + 64 + len(_MIDDLE)
+
+
+@dataclass(frozen=True)
+class Position:
+    """A point between two lines: how many lie before it, their size, and the last one's hash."""
+
+    entries: int = 0
+    bytes: int = 0
+    head: str = "0" * 64
+
+
+class BrokenChainError(Exception):
+    """The line after `position` is not the one that was written there."""
+
+    def __init__(self, position: Position, reason: str) -> None:
+        super().__init__(f"line {position.entries + 1} {reason}")
+        self.position = position
+
+
+def link(position: Position, entry: Mapping[str, Any]) -> tuple[bytes, Position]:
+    """The line that appends `entry` at `position`, and the position after it."""
+    return _line(position, canonical(entry))
+
+
+def read_entries(file: BinaryIO, position: Position) -> Iterator[tuple[Entry, Position]]:
+    """Each entry from `position` on, with the position after it, checking the chain as it goes."""
+    file.seek(position.bytes)
+    while line := file.readline(MAX_LINE):
+        if not line.endswith(b"\n"):
+            raise BrokenChainError(position, "is cut short")
+        body = line[_ENTRY_AT : -len(_CLOSE)]
+        expected, after = _line(position, body)
+        if line != expected:
+            raise BrokenChainError(position, "was altered, or does not follow the line before it")
+        try:
+            entry = json.loads(body)
+        except (ValueError, RecursionError):
+            entry = None
+        if not isinstance(entry, dict):
+            raise BrokenChainError(position, "holds no entry")
+        position = after
+        yield entry, position
+
+
+def _line(position: Position, body: bytes) -> tuple[bytes, Position]:
+    head = sha256(position.head.encode() + body)
+    line = _OPEN + head.encode() + _MIDDLE + body + _CLOSE
+    return line, Position(position.entries + 1, position.bytes + len(line), head)

@@ -1,0 +1,199 @@
+"""The one writer of a run.
+
+The order of writes is what makes a crash harmless at every point:
+1. A checkpoint's files are written and synced in `unsealed/`, and the folder is renamed into place.
+2. The ledger entry that cites it is appended and synced.
+3. The seal is replaced.
+4. Only then are pruned checkpoints removed.
+Whatever is in `checkpoints/` and not in the ledger is therefore debris, and is swept on resuming.
+"""
+
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from audit.base.errors import InputError
+from audit.base.files import replace_file, staged_folder, write_durably
+from audit.base.hashing import json_sha256, readable
+from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
+from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
+from audit.record.history import FORMAT, History
+from audit.record.ledger import Entry, Position, link, read_entries
+
+_LOCK_PATIENCE = 1.0  # seconds; a reader holds the lock for an instant to see whether we are alive
+
+
+class BusyError(InputError):
+    """Another process is writing the run."""
+
+
+class RunWriter:
+    """Holds the run's lock until it is closed. Opening it changes nothing."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        folder.open_ledger().close()
+        self._ledger = (folder.path / LEDGER).open("r+b", buffering=0)
+        try:
+            self._lock()
+            self.history = folder.read_history()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._ledger.close()
+
+    def append(self, kind: str, /, **fields: Any) -> None:
+        """Adds an entry. It survives the process at once, and a power cut once it is sealed."""
+        entry = _entry(kind, fields)
+        end = self.history.position.bytes
+        line, after = link(self.history.position, entry)
+        try:
+            written = 0
+            while written < len(line):
+                written += os.pwrite(self._ledger.fileno(), line[written:], end + written)
+        except OSError:
+            self._ledger.truncate(end)
+            raise
+        self.history.apply(entry, after)
+
+    def seal(self) -> None:
+        os.fsync(self._ledger.fileno())
+        replace_file(self.folder.path / SEAL, readable(self.history.seal()), self.folder.unsealed)
+
+    def checkpoint(self, files: Mapping[str, bytes], keep: int, **facts: Any) -> None:
+        """Writes and seals a checkpoint, then prunes all but the first and the newest `keep`."""
+        history = self.history
+        number, held = history.checkpoints_written, list(history.checkpoints)
+        manifest = write_checkpoint(
+            self.folder.checkpoint(number),
+            files,
+            manifest_facts(history.run, number, history.work.actions, history.position, history.start),
+            self.folder.unsealed,
+            self.folder.checkpoint(held[-1]) if held else None,
+        )
+        self.append(
+            "checkpoint",
+            number=number,
+            sha256=manifest["sha256"],
+            actions=history.work.actions,
+            model_sha256=manifest["files"].get(MODEL),
+            optimizer_sha256=manifest["files"].get(OPTIMIZER),
+            **facts,
+        )
+        if old := list(history.checkpoints)[1:-keep]:
+            self.append("pruned", checkpoints=old)
+        self.seal()
+        self._sweep()
+
+    def go_back(self, number: int | None) -> None:
+        """Resumes from a checkpoint, or from the start, and abandons the work since."""
+        history = self.history
+        kept = history.checkpoints[number].work.actions if number is not None else 0
+        self._set_aside_torn_line()
+        self.append("resumed", checkpoint=number, abandoned_actions=history.work.actions - kept)
+        self.seal()
+        self._sweep()
+
+    def _lock(self) -> None:
+        deadline = time.monotonic() + _LOCK_PATIENCE
+        while True:
+            try:
+                return fcntl.flock(self._ledger, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise BusyError(
+                        f"another process is writing {self.folder.path}",
+                        f"wait for it, or stop it by creating the file {self.folder.path}/STOP",
+                    ) from None
+                time.sleep(0.02)
+
+    def _set_aside_torn_line(self) -> None:
+        position = self.history.position
+        self._ledger.seek(position.bytes)
+        if torn := self._ledger.read():
+            write_durably(self.folder.unsealed / f"torn-line-{position.entries + 1}", torn)
+            self._ledger.truncate(position.bytes)
+
+    def _sweep(self) -> None:
+        """Removes the checkpoints that the ledger has let go of, and drafts left by a crash."""
+        numbers = set(range(self.history.checkpoints_written + 1)) - set(self.history.checkpoints)
+        stale = set(map(self.folder.checkpoint, numbers))
+        debris = stale.intersection((self.folder.path / CHECKPOINTS).glob("*"))
+        for path in (*debris, *self.folder.unsealed.glob(".*.partial")):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+
+def manifest_facts(
+    run: str, number: int, actions: int, position: Position, start: Entry
+) -> dict[str, Any]:
+    """What a checkpoint is bound to, beside its own files."""
+    binding = start["binding"]
+    return {
+        "run": run,
+        "number": number,
+        "actions": actions,
+        "ledger": asdict(position),
+        "binding": binding | {"source": _without_files(binding["source"])},
+    }
+
+
+def create_run(path: Path, **start: Any) -> RunFolder:
+    """Makes a run's folder, whole or not at all, with a `started` entry of these fields."""
+    with staged_folder(path) as draft:
+        _begin(draft, History(), "started", start)
+    return RunFolder(path)
+
+
+def fork_run(parent: RunFolder, number: int, lines: int, path: Path, **start: Any) -> RunFolder:
+    """Makes a child run from the first `lines` of the parent's ledger and checkpoint `number`."""
+    history = History()
+    with staged_folder(path) as draft:
+        with parent.open_ledger() as source, (draft / LEDGER).open("wb") as copy:
+            for _, (entry, after) in zip(range(lines), read_entries(source, Position()), strict=False):
+                copy.write(link(history.position, entry)[0])
+                history.apply(entry, after)
+        checkpoint = parent.checkpoint(number)
+        for file in filter(Path.is_file, checkpoint.rglob("*")):
+            name = file.relative_to(checkpoint)
+            write_durably(RunFolder(draft).checkpoint(number) / name, file.read_bytes())
+        _begin(draft, history, "forked", start)
+    return RunFolder(path)
+
+
+def _begin(draft: Path, history: History, kind: str, fields: Mapping[str, Any]) -> None:
+    entry = _entry(kind, {"version": FORMAT, "nonce": os.urandom(8).hex(), **fields})
+    line, after = link(history.position, entry)
+    history.apply(entry, after)
+    with (draft / LEDGER).open("ab") as ledger:
+        ledger.write(line)
+        ledger.flush()
+        os.fsync(ledger.fileno())
+    write_durably(draft / DECLARATION, readable(entry["declaration"]))
+    write_durably(draft / SEAL, readable(history.seal()))
+    (draft / UNSEALED).mkdir()
+
+
+def _entry(kind: str, fields: Mapping[str, Any]) -> Entry:
+    return {"type": kind, "time": datetime.now(UTC).isoformat(timespec="seconds"), **fields}
+
+
+def _without_files(source: Mapping[str, Any]) -> dict[str, Any]:
+    rest = {key: value for key, value in source.items() if key != "files"}
+    return rest | {"sha256": json_sha256(source["files"])}

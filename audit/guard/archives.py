@@ -1,0 +1,76 @@
+"""Opening zip and tar archives. Nothing is extracted, so members' names can do no harm."""
+
+import stat
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+
+from audit.guard import private_paths, training
+from audit.guard.blob import Blob, Contents, Part, chunks_of
+from audit.guard.rules import Hit, Rule
+from audit.guard.text import redact
+
+
+def zip_members(blob: Blob) -> Contents:
+    with blob.seekable() as file:
+        yield from _zip_members(file)
+
+
+def appended_zip(file: IO[bytes]) -> Contents:
+    """The members of a zip that follows other content, as in a self-extracting program."""
+    try:
+        zipfile.ZipFile(file).close()
+    except (zipfile.BadZipFile, ValueError, OSError, NotImplementedError):
+        return  # the end marker was there by chance
+    yield from _zip_members(file)
+
+
+def tar_members(blob: Blob) -> Contents:
+    with tarfile.open(fileobj=blob.stream(), mode="r|") as archive:
+        for member in archive:
+            yield from _named(member.name)
+            if member.issym() or member.islnk():
+                yield from _link(member.name, member.linkname.encode(errors="replace"))
+            elif member.isreg() and (file := archive.extractfile(member)):
+                yield Part(member.name, chunks_of(file), member.name)
+        # tarfile takes a damaged header for the end of the archive.
+        if archive.fileobj and any(chunk.strip(b"\0") for chunk in chunks_of(archive.fileobj)):
+            raise tarfile.ReadError("a header is damaged, or data follows the end")
+
+
+def _zip_members(file: IO[bytes]) -> Contents:
+    with zipfile.ZipFile(file) as archive:
+        if hit := training.recognise_zip(set(archive.namelist())):
+            yield hit
+            return
+        members = archive.infolist()
+        if comments := b"\n".join([archive.comment, *(each.comment for each in members)]).strip():
+            yield Part("comments", [comments], unit="line")
+        for member in members:
+            name = member.filename
+            yield from _named(name)
+            if member.flag_bits & 1:
+                yield Hit(Rule.UNREADABLE, f"{redact(name)} is encrypted")
+            elif stat.S_ISLNK(member.external_attr >> 16):
+                yield from _link(name, next(_zip_chunks(archive, member), b""))
+            elif member.file_size:
+                yield Part(name, _zip_chunks(archive, member), name)
+
+
+def _zip_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(member) as file:
+        if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            yield from chunks_of(file)
+        else:  # zipfile unpacks all that it reads of these at once
+            yield from iter(lambda: file.read(4096), b"")
+
+
+def _named(name: str) -> Iterator[Hit]:
+    for _, hit in private_paths.find(name.encode(errors="replace")):
+        yield hit._replace(message=f"a member's name is {hit.message}")
+
+
+def _link(name: str, target: bytes) -> Iterator[Hit]:
+    if hit := private_paths.judge_link(target):
+        yield hit._replace(message=f"{redact(name)} is {hit.message}")

@@ -1,0 +1,127 @@
+"""Opening Parquet, Arrow and SQLite: text is searched by column, and each blob is a part."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from audit.guard import training
+from audit.guard.blob import CHUNK, Blob, Contents, Part, chunks_of
+
+_SHORTEST_BLOB = 64  # shorter ones are digests and identifiers, and are searched as text
+
+
+def parquet(blob: Blob) -> Contents:
+    from pyarrow.parquet import ParquetFile
+
+    with blob.seekable() as file:
+        table = ParquetFile(file, buffer_size=CHUNK, pre_buffer=False)
+        metadata = table.metadata
+        yield from _schema(table.schema_arrow, metadata.metadata)
+        size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
+        rows = max(1, min(1024, CHUNK * metadata.num_rows // max(1, size)))
+
+        def values(name: str) -> Iterator[Any]:
+            for batch in table.iter_batches(rows, columns=[name], use_threads=False):
+                for column in batch.columns:
+                    yield from _arrow_values(column)
+
+        for field in table.schema_arrow:
+            if _holds_text(field.type):
+                yield from _column(f"column {field.name}", partial(values, field.name))
+
+
+def arrow(blob: Blob) -> Contents:
+    from pyarrow.ipc import open_file
+
+    with blob.seekable() as file:
+        table = open_file(file)
+        yield from _schema(table.schema, None)
+
+        def values(index: int) -> Iterator[Any]:
+            for batch in range(table.num_record_batches):
+                yield from _arrow_values(table.get_batch(batch).column(index))
+
+        for index, field in enumerate(table.schema):
+            if _holds_text(field.type):
+                yield from _column(f"column {field.name}", partial(values, index))
+
+
+def sqlite(blob: Blob) -> Contents:
+    import sqlite3
+
+    with blob.on_disk() as path:
+        address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            database.text_factory = lambda data: data.decode(errors="replace")
+            listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+            tables = [name for (name,) in database.execute(listing)]
+            if hit := training.recognise_database(tables):
+                yield hit
+
+            def values(table: str, column: str) -> Iterator[Any]:
+                query = f"SELECT {_quoted(column)} FROM {_quoted(table)} NOT INDEXED"
+                return (value for (value,) in database.execute(query))
+
+            for table in tables:
+                columns = database.execute("SELECT name FROM pragma_table_info(?)", [table])
+                for (column,) in columns.fetchall():
+                    label = f"table {table}, column {column}"
+                    yield from _column(label, partial(values, table, column))
+        with path.open("rb") as file:
+            yield Part("schema or deleted rows", chunks_of(file), unit="page", guessed=True)
+
+
+def _schema(schema: Any, file_metadata: dict[bytes, bytes] | None) -> Iterator[Part]:
+    yield Part("column names", ["\n".join(schema.names).encode()], unit="column")
+    owners = [("metadata", (file_metadata or {}) | (schema.metadata or {}))]
+    owners += [(f"column {field.name}, metadata", field.metadata or {}) for field in schema]
+    for owner, metadata in owners:
+        for key, value in metadata.items():
+            label = f"{owner} {key.decode(errors='replace')}"
+            yield Part(label, [value])
+            yield Part(label, [key + b": " + value[:256]], unit="line", guessed=True)
+
+
+def _holds_text(kind: Any) -> bool:
+    return any(word in str(kind) for word in ("string", "binary", "extension"))
+
+
+def _arrow_values(column: Any) -> Iterator[Any]:
+    for start in range(0, len(column), 1024):
+        yield from column.slice(start, 1024).to_pylist()
+
+
+def _column(label: str, values: Callable[[], Iterable[Any]]) -> Iterator[Part]:
+    """Reads a column as text, a row a line, and again for its blobs if it has any."""
+    has_blobs = False
+
+    def lines() -> Iterator[bytes]:
+        nonlocal has_blobs
+        for value in values():
+            for leaf in _leaves(value):
+                if isinstance(leaf, bytes) and len(leaf) >= _SHORTEST_BLOB:
+                    has_blobs = True
+                else:
+                    text = leaf.encode() if isinstance(leaf, str) else leaf
+                    yield text.replace(b"\n", b"\\n") + b" "
+            yield b";\n"  # so that two rows are never read as one wrapped run of base64
+
+    yield Part(label, lines(), unit="row")
+    if has_blobs:
+        for row, value in enumerate(values(), 1):
+            for leaf in _leaves(value):
+                if isinstance(leaf, bytes) and len(leaf) >= _SHORTEST_BLOB:
+                    yield Part(f"{label}, row {row}", [leaf])
+
+
+def _leaves(value: Any) -> Iterator[str | bytes]:
+    if isinstance(value, str | bytes):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

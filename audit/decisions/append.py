@@ -12,7 +12,7 @@ from audit.base.errors import InputError
 from audit.base.files import replace_file
 from audit.decisions import page
 from audit.decisions.draft import Cite, Flags, read_draft
-from audit.decisions.entry import Decision
+from audit.decisions.entry import Decision, Record
 from audit.decisions.names import entry_id, entry_name
 from audit.decisions.register import MAX_ENTRY_BYTES, project_of, read_register
 
@@ -27,7 +27,7 @@ def append_decision(folder: Path, document: Document | None, flags: Flags, cite:
         decisions = read_register(folder)  # others may have written while the evidence was hashed
         followed = {parent for decision in decisions for parent in decision.follows}
         newest = [decision for decision in decisions if decision.id not in followed]
-        record = content | {
+        record: Record = content | {
             "version": page.VERSION,
             "number": max((decision.number for decision in newest), default=0) + 1,
             "recorded": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),

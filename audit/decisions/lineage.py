@@ -28,7 +28,7 @@ def rivals(decisions: Sequence[Decision]) -> Iterator[tuple[Decision, tuple[Deci
 
 
 def as_text(decisions: Sequence[Decision]) -> str:
-    """Each decision that refers to none, with those that refer to it below. Takes whole families."""
+    """Whole families as trees, each decision above those that refer to it."""
     by_id = {decision.id: decision for decision in decisions}
     pending = [(each, "", "") for each in reversed(decisions) if not each.refers_to]
     lines, drawn = [], set()

@@ -35,6 +35,7 @@ _BASED = re.compile(r"0x[0-9a-f]+|0o[0-7]+")
 _FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,3}})?")
 # Text pasted from a page or a chat is often indented with no-break spaces.
 _PASTED_SPACE = re.compile(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0|(?<![\t\xa0 ])[\t\xa0 ]+$")
+_FENCED = re.compile(r"(\s*+)```[\w ]*(\n(?:.*\n)*?)```\s*")  # or comes in a Markdown fence
 _INDENT_OR_TAB = re.compile(r"(?m)^([ \t]+)|\t")
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|map|seq|timestamp)")
 
@@ -83,6 +84,8 @@ def parse_document(text: str, name: str) -> Document:
     if len(text) > MAX_BYTES:
         message = f"longer than {MAX_BYTES:,} characters"
         raise DocumentError([Finding(name, "limit", message, 1, None, "make it smaller")])
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
     text = _json_as_yaml(text) or _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
     try:
         return _parse(text, name)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import cache
@@ -120,7 +121,8 @@ def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
 
 
 def _loose(word: str) -> str:
-    return re.sub(r"(?<=.)[-_\s]", "", word.lower())  # a leading - is a sign
+    plain = unicodedata.normalize("NFKC", word).lower().removesuffix(".")
+    return re.sub(r"(?<=.)[-_\s]", "", plain)  # a leading - is a sign
 
 
 def _types(schema: Schema) -> list[str]:

@@ -1,6 +1,7 @@
 """Picking decisions out of a register."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -53,15 +54,19 @@ def select(
 
 def _status(word: str) -> str:
     for status in STATUSES:
-        if status.replace("-", "") == re.sub(r"[-_\s]", "", word.lower()):
+        if status.replace("-", "") == re.sub(r"[-_\s]", "", _folded(word)):
             return status
     raise InputError(f"'{word}' is not a status", suggest(word, STATUSES))
 
 
 def _mentions(decision: Decision, search: str) -> bool:
     texts = [decision.title, *(text for texts in decision.sections.values() for text in texts)]
-    everything = " ".join(texts).casefold()
-    return all(word in everything for word in search.casefold().split())
+    everything = _folded(" ".join(texts))
+    return all(word in everything for word in _folded(search).split())
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _cites(decision: Decision, wanted: str) -> bool:

@@ -59,6 +59,7 @@ def test_defaults_are_filled_in_and_never_shared():
         ("rates: 0.5", "rates", [0.5]),
         ("loud: Yes", "loud", True),
         ("kind: ' FAST one'", "kind", "fast-one"),
+        ("kind: \uff53low.", "kind", "slow"),
         ("kind: slow", "rate", 0.5),
         ("anything: [1]", "anything", [1]),
     ],

@@ -9,7 +9,7 @@ from audit.decisions.query import find
 @pytest.fixture
 def entries(decide):
     return [
-        decide("Try DQN", status="trialing", date="2026-01-10", observed=["Slow replay"]),
+        decide("Try DQN", status="trialing", date="2026-01-10", observed=["Slow re\u0301play"]),
         decide("Use PPO", supersedes=["1"], date="2026-02-10", evidence=["ab" * 32]),
         decide("Wrong seed", corrects=["1"], builds_on=["2"], date="2026-03-10"),
         decide("No cluster", status="rejected", date="2026-04-10"),
@@ -32,7 +32,7 @@ def test_the_list_shows_current_statuses(audit, entries):
         ("--status SUPERSEDED,rejected", [1, 4]),
         ("--status accepted --status rejected --since 2026/03/10", [3, 4]),
         ("--until 10-Feb-2026", [1, 2]),
-        ("--search REPLAY", [1]),
+        ("--search RÉPLAY", [1]),
         ("--evidence ABAB", [2]),
         ("0002", [2]),
         ("2 --lineage", [1, 2, 3]),

@@ -47,7 +47,7 @@ def test_one_entry_is_shown_with_what_later_ones_say(audit, entries):
     first, second, *_ = entries
     out = audit("decisions", first.id[:6].upper()).out
     assert f"superseded by  {second.short_id} Use PPO" in out
-    assert "Observed\n  - Slow replay\n\nInferred\n  none recorded" in out
+    assert "Observed\n  - Slow re\u0301play\n\nInferred\n  none recorded" in out
     assert audit("decisions", f"decisions/{first.file}").out == out
 
 

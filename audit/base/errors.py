@@ -42,3 +42,13 @@ class RunError(AuditError):
     """A run cannot go on. What it had sealed is safe."""
 
     exit_code = 1
+    reason = "an error"
+    """The kind of failure, in words that are safe to publish."""
+
+
+class WorkerError(RunError):
+    reason = "an emulator worker died"
+
+
+class DivergedError(RunError):
+    reason = "the loss was not finite"

@@ -10,12 +10,14 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
-from audit.base.errors import RunError
+from audit.base.errors import WorkerError
 from audit.base.files import PACKAGE
+from audit.base.hashing import cores
 
 _START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -58,7 +60,7 @@ class Worker:
                 env=os.environ | _ONE_THREAD,
                 process_group=0,  # out of reach of the terminal's Ctrl-C, even while starting
             )
-        self.connection = Connection(ours.detach())
+        self._connection = Connection(ours.detach())
         self._send((factory, arguments))
 
     def ask(self, method: str, *arguments: Any) -> None:
@@ -66,7 +68,7 @@ class Worker:
 
     def answer(self) -> Any:
         try:
-            error, result = self.connection.recv()
+            error, result = self._connection.recv()
         except (EOFError, OSError):
             raise self._death() from None
         if error is not None:
@@ -76,18 +78,47 @@ class Worker:
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
-        self.connection.close()
+        self._connection.close()
 
     def _send(self, message: object) -> None:
         try:
-            self.connection.send(message)
+            self._connection.send(message)
         except OSError:
             raise self._death() from None
 
-    def _death(self) -> RunError:
+    def _death(self) -> WorkerError:
         code = self._process.wait()
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
-        return RunError(f"an emulator worker {how}", "check the free memory, then try again")
+        return WorkerError(f"an emulator worker {how}", "check the free memory, then try again")
+
+
+def share_out(
+    jobs: Sequence[tuple[Any, ...]], factory: Callable[..., Any], *arguments: Any
+) -> list[Any]:
+    """Does jobs, each a method's name and arguments, on every core. Results keep their order."""
+    waiting = list(enumerate(jobs))[::-1]
+    results: list[Any] = [None] * len(jobs)
+
+    def work(kind: Callable[..., Host]) -> None:
+        host = kind(factory, *arguments)
+        try:
+            while True:
+                try:
+                    index, job = waiting.pop()
+                except IndexError:
+                    return
+                host.ask(*job)
+                results[index] = host.answer()
+        finally:
+            waiting.clear()  # after a failure or Ctrl-C, nobody starts another job
+            host.close()
+
+    with ThreadPoolExecutor(cores()) as pool:
+        helpers = [pool.submit(work, Worker) for _ in range(min(cores(), len(jobs)) - 1)]
+        work(InProcess)
+        for helper in helpers:
+            helper.result()
+    return results
 
 
 def serve() -> None:

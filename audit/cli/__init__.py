@@ -16,6 +16,14 @@ from audit.cli.output import note_error, say
 
 # Each command, in the order of the help, and the module that has a function of its name.
 COMMANDS = {
+    "check": "check",
+    "run": "run",
+    "resume": "run",
+    "exam": "run",
+    "ls": "read",
+    "show": "read",
+    "diff": "read",
+    "verify": "verify",
     "guard": "guard",
     "decide": "decisions",
     "decisions": "decisions",

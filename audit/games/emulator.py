@@ -10,7 +10,10 @@
 import io
 import warnings
 import zlib
+from collections.abc import Mapping
 from importlib.metadata import version
+from shlex import quote
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +39,14 @@ def settings(profile: Profile) -> dict[str, object]:
         "cartridge_ram": "blank",
         "clock": "locked",
     }
+
+
+def version_change(recorded: Mapping[str, Any]) -> str | None:
+    """What to install, if these recorded settings are another PyBoy's."""
+    was, now = recorded["pyboy"], version("pyboy")
+    if was == now:
+        return None
+    return f"it was played on PyBoy {was} and this is {now}: pip install {quote(f'pyboy=={was}')}"
 
 
 class Emulator:

@@ -127,20 +127,22 @@ def load_profile(game: str, folder: Path = Path()) -> Profile:
     if not path.is_file():
         hint = f"{suggest(name, SHIPPED)} Or give the path of a profile file."
         raise InputError(f"'{game}' is neither a shipped game nor a profile file", hint)
-    return _read(path)
+    return read_profile(path)
 
 
 @cache
 def shipped_profile(name: str) -> Profile:
-    return _read(Path(__file__).parent / "profiles" / f"{name}.yaml")
+    return read_profile(Path(__file__).parent / "profiles" / f"{name}.yaml")
 
 
-def _read(path: Path) -> Profile:
+def read_profile(path: Path) -> Profile:
     document = read_document(path)
     if isinstance(document.value, dict):
         document.value.pop("$schema", None)
         if document.value.get("extends") in SHIPPED:
-            document.value = shipped_profile(document.value.pop("extends")).as_json() | document.value
+            document.value = (
+                shipped_profile(document.value.pop("extends")).as_json() | document.value
+            )
     conform(document, "profile")
     document.raise_findings()
     _check_fields(document)

@@ -1,10 +1,11 @@
 """The names that `sees` may list, and the shape of what each gives the actor."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # `audit check` reads these tables, and should not wait for NumPy
+    from numpy.typing import NDArray
 
-Observation = dict[str, NDArray[Any]]
+Observation = dict[str, "NDArray[Any]"]
 """One array for each name in `sees`, and nothing else."""
 
 SHAPES: dict[str, tuple[int, ...]] = {

@@ -60,17 +60,27 @@ def encode(route: Iterable[Step]) -> str:
 def decode(text: str) -> Route:
     """Raises ValueError for anything that `encode` cannot have written."""
     route: list[Step] = []
-    for segment in text.split():
-        match = _SEGMENT.fullmatch(segment)
-        if not match or not int(match[2]):
-            raise ValueError(f"{segment[:40]!r} is not a route segment")
-        route += Timing(int(match[1]), int(match[2])).spell(match[3])
+    for timing, letters in map(_parse, text.split()):
+        route += timing.spell(letters)
     return tuple(route)
 
 
 def length(text: str) -> int:
     """The number of steps in an encoded route."""
     return sum(len(segment.partition(":")[2]) for segment in text.split())
+
+
+def actions_in(text: str) -> int:
+    """The number of steps in an encoded route that are actions, not waits."""
+    segments = (_parse(segment) for segment in text.split())
+    return sum(len(letters) for timing, letters in segments if timing.hold)
+
+
+def _parse(segment: str) -> tuple[Timing, str]:
+    match = _SEGMENT.fullmatch(segment)
+    if not match or not int(match[2]):
+        raise ValueError(f"{segment[:40]!r} is not a route segment")
+    return Timing(int(match[1]), int(match[2])), match[3]
 
 
 @cache

@@ -17,12 +17,15 @@ from audit.kanto.state import GameState, read_state
 
 
 class Lane:
-    def __init__(self, game: Game, sees: Sequence[str], reward: WeightedReward | None = None) -> None:
+    def __init__(
+        self, game: Game, sees: Sequence[str], reward: WeightedReward | None = None
+    ) -> None:
         self.console = Console(game)
         self.reward = reward
         self._eyes = Eyes(sees, self.console.emulator.screen)
         self._steps = game.profile.timing.steps
         self._reads_memory = reward is not None or self._eyes.reads_memory
+        self._draws = "pixels" in sees
         self._state = GameState()
 
     def begin(self, start: Snapshot | None = None, lead_in: Route = ()) -> tuple[str, ...]:
@@ -42,7 +45,7 @@ class Lane:
 
     def press(self, button: int) -> tuple[float, tuple[str, ...]]:
         """Plays one action. Returns its reward and the milestones that it newly reached."""
-        reached = self.console.play(self._steps[button])
+        reached = self.console.play(self._steps[button], self._draws)
         before = self._state
         if self._reads_memory:
             self._state = read_state(self.console.referee, before.step_count + 1)

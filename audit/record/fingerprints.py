@@ -81,7 +81,9 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return changes + [f"{key}: was {was}, is {now}" for key, was, now in changed_values(*rest)]
 
 
-def changed_values(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+def changed_values(
+    old: Mapping[str, Any], new: Mapping[str, Any]
+) -> Iterator[tuple[str, Any, Any]]:
     """The dotted key, old value and new value of each difference between nested mappings."""
     for key in sorted(old.keys() | new.keys()):
         was, now = old.get(key), new.get(key)

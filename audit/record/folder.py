@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from audit.base.errors import InputError
+from audit.base.errors import EvidenceError, InputError
 from audit.base.files import is_plain_file
 from audit.base.hashing import readable
 from audit.base.stored import damage, read_stored, read_stored_json
@@ -60,6 +60,16 @@ class RunFolder:
                     seal["observed_actions"] += entry.get("count", 0)
         del seal["version"], seal["ledger"]
         return {"path": str(self.path), **seal}
+
+    def summary_or_damage(self) -> dict[str, Any]:
+        """For listings, where one damaged run must not hide the rest."""
+        try:
+            return self.summary()
+        except EvidenceError as error:
+            known = {"status": "damaged", "reason": error.message, "milestones": [], "claims": {}}
+            return (
+                dict.fromkeys(sorted(_SEAL_KEYS)) | known | {"path": str(self.path), "actions": 0}
+            )
 
     def read_history(self, validate: bool = False) -> History:
         """Folds the ledger, checking its chain and that the seal is a true summary of it.

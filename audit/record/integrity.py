@@ -31,7 +31,7 @@ def check_run(folder: RunFolder) -> Integrity:
         for path in _children(folder.path / CHECKPOINTS):
             result.findings += check_checkpoint(path)
         return result
-    result.findings += _check_view(folder.path / DECLARATION, history.start["declaration"])
+    result.findings += check_declaration(folder, history)
     if history.finished:
         result.findings += _check_view(folder.path / SEAL, history.seal())
     elif (folder.path / LEDGER).stat().st_size > history.position.bytes:
@@ -40,6 +40,10 @@ def check_run(folder: RunFolder) -> Integrity:
         result.findings += check_sealed(folder.checkpoint(number), sealed)
     _check_strays(folder, history, result)
     return result
+
+
+def check_declaration(folder: RunFolder, history: History) -> list[Finding]:
+    return _check_view(folder.path / DECLARATION, history.start["declaration"])
 
 
 def check_sealed(path: Path, sealed: Sealed) -> list[Finding]:
@@ -81,7 +85,9 @@ def _check_strays(folder: RunFolder, history: History, result: Integrity) -> Non
             result.notes.append(f"{path} is not sealed; resuming removes it")
         else:
             hint = f"move it to {folder.unsealed}"
-            result.findings.append(Finding(str(path), "unexpected", "not part of the run", hint=hint))
+            result.findings.append(
+                Finding(str(path), "unexpected", "not part of the run", hint=hint)
+            )
 
 
 def _is_folder(path: Path) -> bool:

@@ -81,7 +81,9 @@ class RunWriter:
         manifest = write_checkpoint(
             self.folder.checkpoint(number),
             files,
-            manifest_facts(history.run, number, history.work.actions, history.position, history.start),
+            manifest_facts(
+                history.run, number, history.work.actions, history.position, history.start
+            ),
             self.folder.unsealed,
             self.folder.checkpoint(held[-1]) if held else None,
         )
@@ -96,8 +98,7 @@ class RunWriter:
         )
         if old := list(history.checkpoints)[1:-keep]:
             self.append("pruned", checkpoints=old)
-        self.seal()
-        self._sweep()
+        self.tidy()
 
     def go_back(self, number: int | None) -> None:
         """Resumes from a checkpoint, or from the start, and abandons the work since."""
@@ -105,6 +106,10 @@ class RunWriter:
         kept = history.checkpoints[number].work.actions if number is not None else 0
         self._set_aside_torn_line()
         self.append("resumed", checkpoint=number, abandoned_actions=history.work.actions - kept)
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Seals the ledger, and removes what it no longer cites."""
         self.seal()
         self._sweep()
 
@@ -166,7 +171,9 @@ def fork_run(parent: RunFolder, number: int, lines: int, path: Path, **start: An
     history = History()
     with staged_folder(path) as draft:
         with parent.open_ledger() as source, (draft / LEDGER).open("wb") as copy:
-            for _, (entry, after) in zip(range(lines), read_entries(source, Position()), strict=False):
+            for _, (entry, after) in zip(
+                range(lines), read_entries(source, Position()), strict=False
+            ):
                 copy.write(link(history.position, entry)[0])
                 history.apply(entry, after)
         checkpoint = parent.checkpoint(number)

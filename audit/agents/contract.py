@@ -1,0 +1,106 @@
+"""All that passes between an agent and the rest of the toolkit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, SupportsFloat
+
+from audit.games.episodes import Place
+from audit.games.sights import Observation
+
+Actor = Callable[[Observation], int]
+"""Chooses the next button. Its memory lasts one attempt."""
+Policy = Callable[[int], Actor]
+"""Frozen: given an attempt's seed, makes an actor with a clear memory."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Mapping[str, Any]
+    """The declaration's `agent`."""
+    sees: tuple[str, ...]
+    seed: int
+    """For training alone. Exams draw their seeds elsewhere."""
+    script: str | None = None
+
+
+class Start(NamedTuple):
+    """Where an episode begins: at power-on or, with the assistance `restores`, at a place."""
+
+    place: Place | None = None
+    idle: int = 0
+    """Frames that pass before the first action."""
+
+
+class Feedback(NamedTuple):
+    """One value for each lane that acted."""
+
+    rewards: list[float]
+    cells: list[tuple[int, ...]]
+    """With the assistance `memory_cells`: the milestone count, then the profile's cell fields."""
+
+
+class Arena(Protocol):
+    """The lanes that an agent trains in. Every button pressed here is recorded."""
+
+    @property
+    def remaining(self) -> int:
+        """Actions left in the budget."""
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget of actions that is spent; 0 if there is no such budget."""
+
+    def restart(self, starts: Mapping[int, Start]) -> None:
+        """Begins a new episode in each of these lanes."""
+
+    def observe(self) -> Observation:
+        """What `sees` lists, with one row for each lane."""
+
+    def step(self, buttons: Sequence[int]) -> Feedback:
+        """Presses one button in each lane, or only in the first lanes if there are fewer."""
+
+    def mark(self, lane: int) -> Place:
+        """Where the lane is now, for a later `Start`."""
+
+    def log(self, **metrics: SupportsFloat) -> None: ...
+
+
+class Agent(ABC):
+    """A learner family. Its whole state between two calls of `advance` is what `save` returns."""
+
+    looks: ClassVar[bool] = False
+    """Whether training reads observations and rewards. If not, nothing is drawn for it."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose versions its results depend on."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.lanes: int = setup.settings.get("lanes", 1)
+        self.updates = 0
+        self.done = False
+        """Set by an agent that has nothing more to play."""
+
+    def begin(self, arena: Arena) -> None:
+        """Starts the first episodes. Not called when a run resumes."""
+        arena.restart(dict.fromkeys(range(self.lanes), Start()))
+
+    @abstractmethod
+    def advance(self, arena: Arena) -> None:
+        """Does one short unit of work, of at least one action and at most `arena.remaining`."""
+
+    @abstractmethod
+    def save(self) -> dict[str, bytes]:
+        """Files for a checkpoint. Saving must change nothing."""
+
+    @abstractmethod
+    def load(self, files: Mapping[str, bytes]) -> None: ...
+
+    @classmethod
+    def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
+        """What sits the exams, made from a checkpoint's model alone. None sits no exams."""
+        return None
+
+    @classmethod
+    def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:
+        """What its floating-point results depend on, in training or in exams, if it has any."""
+        return {}

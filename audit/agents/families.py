@@ -1,0 +1,21 @@
+"""From an agent's `kind` to its class. A family is imported only when it is asked for."""
+
+from importlib import import_module
+
+from audit.agents.contract import Agent
+from audit.base.extras import require
+
+_FAMILIES = {
+    "script": ("audit.agents.script", "ScriptAgent", None),
+    "random": ("audit.agents.chance", "RandomAgent", None),
+    "archive": ("audit.agents.archive", "ArchiveAgent", None),
+    "ppo": ("audit.agents.ppo", "PPOAgent", "learn"),
+}
+
+
+def family(kind: str) -> type[Agent]:
+    module, name, extra = _FAMILIES[kind]
+    if extra:
+        require(extra, f"the {kind} agent")
+    agent: type[Agent] = getattr(import_module(module), name)
+    return agent

@@ -1,0 +1,131 @@
+"""The recurrent visual policy that torch learners share, and its frozen form."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from audit.agents.contract import Actor, Policy
+from audit.games.sights import SHAPES, Observation
+from audit.games.steps import ACTIONS
+
+PATCH = 8  # a 16-pixel map cell, at the half resolution that the actor sees
+_FRAMES, _HEIGHT, _WIDTH = SHAPES["pixels"]
+_PATCHES = (_HEIGHT // PATCH) * (_WIDTH // PATCH)
+
+Inputs = tuple[Tensor, Tensor]
+"""The screen as patches, and every other sight as one vector."""
+
+
+def to_inputs(observation: Observation, device: torch.device | None = None) -> Inputs:
+    """From a batch of observations to numbers near the range -1 to 1."""
+    pixels = torch.from_numpy(observation["pixels"]).to(device)
+    rows = len(pixels)
+    grid = pixels.view(rows, _FRAMES, _HEIGHT // PATCH, PATCH, _WIDTH // PATCH, PATCH)
+    patches = grid.permute(0, 2, 4, 1, 3, 5).reshape(rows, _PATCHES, -1)
+    parts = [np.zeros((rows, 0), np.float32)]
+    for name in sorted(observation.keys() - {"pixels"}):
+        values = observation[name]
+        if name == "recent_actions":
+            values = np.eye(ACTIONS, dtype=np.float32)[values]
+        scale = np.float32(255 if values.dtype == np.uint8 else 1)
+        parts.append(values.reshape(rows, -1).astype(np.float32) / scale)
+    return patches.float().mul_(-2 / 255).add_(1), torch.from_numpy(np.hstack(parts)).to(device)
+
+
+class Network(nn.Module):
+    """Patches -> dense layer -> GRU. The heads read both the GRU and the dense layer."""
+
+    def __init__(self, sees: Sequence[str], channels: int, hidden: int, memory: int) -> None:
+        super().__init__()
+        others = sum(
+            prod(SHAPES[name]) * (ACTIONS if name == "recent_actions" else 1)
+            for name in sees
+            if name != "pixels"
+        )
+        self.patch = nn.Linear(_FRAMES * PATCH * PATCH, channels)
+        self.dense = nn.Linear(_PATCHES * channels, hidden)
+        self.norm = nn.LayerNorm(hidden)
+        self.gru = nn.GRUCell(hidden + others, memory)
+        self.policy = nn.Linear(memory + hidden, ACTIONS)
+        self.value = nn.Linear(memory + hidden, 1)
+        gains = (self.patch, 2**0.5), (self.dense, 2**0.5), (self.policy, 0.01), (self.value, 0.1)
+        for layer, gain in gains:
+            nn.init.orthogonal_(layer.weight, gain)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, inputs: Inputs, state: Tensor, keep: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Log-probabilities and values for (time, lane), and the memory after the last time.
+
+        `keep` is 0 where an episode begins, which clears that lane's memory.
+        """
+        patches, others = inputs
+        features = self.dense(self.patch(patches).relu().flatten(-2))
+        features = self.norm(features).relu().view(*keep.shape, -1)
+        drive = torch.cat((features, others.view(*keep.shape, others.shape[-1])), -1)
+        states = []
+        for now, kept in zip(drive, keep, strict=True):
+            state = self.gru(now, state * kept[:, None])
+            states.append(state)
+        both = torch.cat((torch.stack(states), features), -1)
+        return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], state
+
+
+def build_network(settings: Mapping[str, Any], sees: Sequence[str], seed: int) -> Network:
+    """Random weights that depend on the seed alone, leaving torch's own generator as it was."""
+    torch.set_num_threads(settings["threads"])
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return Network(sees, settings["channels"], settings["hidden"], settings["memory"])
+
+
+def sample(log_probabilities: Tensor, generator: np.random.Generator) -> NDArray[np.int64]:
+    """One button for each row, drawn with NumPy so that no device has a generator to store."""
+    cumulative = log_probabilities.exp().cpu().numpy().cumsum(-1)[:, :-1]
+    buttons: NDArray[np.int64] = (generator.random((len(cumulative), 1)) >= cumulative).sum(-1)
+    return buttons
+
+
+def freeze(network: Network) -> Policy:
+    """Acts on one observation at a time, so that no attempt's arithmetic depends on another's."""
+
+    def begin(seed: int) -> Actor:
+        generator = np.random.default_rng(seed)
+        state, keep = torch.zeros(1, network.gru.hidden_size), torch.ones(1, 1)
+
+        @torch.inference_mode()
+        def act(observation: Observation) -> int:
+            nonlocal state
+            inputs = to_inputs({name: array[None] for name, array in observation.items()})
+            log_probabilities, _, state = network(inputs, state, keep)
+            return int(sample(log_probabilities[0], generator)[0])
+
+        return act
+
+    return begin
+
+
+def save_tensors(tensors: Iterable[tuple[str, Tensor]]) -> bytes:
+    return safetensors.torch.save(
+        {name: each.detach().cpu().contiguous() for name, each in tensors}
+    )
+
+
+def save_optimizer(optimizer: torch.optim.Optimizer) -> bytes:
+    """Its running state. Its settings come from the declaration."""
+    state = optimizer.state_dict()["state"]
+    return save_tensors((f"{n}.{key}", each) for n in state for key, each in state[n].items())
+
+
+def load_optimizer(optimizer: torch.optim.Optimizer, data: bytes) -> None:
+    state: dict[int, dict[str, Tensor]] = {}
+    for name, tensor in safetensors.torch.load(data).items():
+        index, _, key = name.partition(".")
+        state.setdefault(int(index), {})[key] = tensor.clone()
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -1,0 +1,202 @@
+"""Recurrent PPO. One unit of work is a rollout in every lane, and the update that follows it.
+
+Every episode starts at power-on, after a random number of idle frames, so the policy cannot lean
+on the game's luck being the same each time. The settings are described in the experiment schema.
+
+Metrics: `policy_loss`, `value_loss` and `entropy` are means over an update's minibatches, and
+`approx_kl` is the mean KL divergence from the rollout's policy to the one being trained.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from audit.agents import network
+from audit.agents.chance import GENERATORS
+from audit.agents.contract import Agent, Arena, Policy, Setup, Start
+from audit.base.errors import DivergedError, InputError
+from audit.base.hashing import canonical
+from audit.games.steps import MAX_IDLE
+from audit.record import fingerprints
+from audit.record.checkpoint import MODEL, OPTIMIZER
+
+_MEMORY = "memory.safetensors"
+_LEAST_RATE = 0.02  # the share of the learning rate that annealing ends at
+
+
+class Rollout(NamedTuple):
+    """Each field is indexed by time, then lane."""
+
+    patches: Tensor
+    others: Tensor
+    keep: Tensor
+    buttons: Tensor
+    log_probabilities: Tensor
+    values: Tensor
+    rewards: Tensor
+    goes_on: Tensor
+
+
+class PPOAgent(Agent):
+    looks = True
+    libraries = ("torch",)
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        settings = self._settings = setup.settings
+        self._device = _device(settings["device"])
+        self._network = network.build_network(settings, setup.sees, setup.seed).to(self._device)
+        self._optimizer = torch.optim.Adam(self._network.parameters(), eps=1e-5, fused=True)
+        self._generator = np.random.default_rng(setup.seed)
+        self._state = torch.zeros(self.lanes, settings["memory"], device=self._device)
+        self._keep = torch.ones(self.lanes, device=self._device)
+        # First episodes differ in length, so that the lanes are never all at the same stage.
+        self._ages = torch.arange(self.lanes) * settings["episode"] // self.lanes
+
+    def begin(self, arena: Arena) -> None:
+        self._restart(arena, range(self.lanes))
+
+    def advance(self, arena: Arena) -> None:
+        steps = min(self._settings["rollout"], arena.remaining // self.lanes)
+        if not steps:  # the last few actions of the budget: too few to learn from
+            with torch.no_grad():
+                buttons = network.sample(self._think(arena)[1], self._generator)
+            arena.step(buttons[: arena.remaining].tolist())
+            return
+        state = self._state
+        with torch.no_grad():
+            rows = [self._step(arena) for _ in range(steps)]
+            rollout = Rollout(*(torch.stack(column) for column in zip(*rows, strict=True)))
+            advantages = self._advantages(rollout, self._think(arena)[2])
+        arena.log(**self._update(rollout, state, advantages, arena.progress))
+        self.updates += 1
+
+    def save(self) -> dict[str, bytes]:
+        memory = {"state": self._state, "keep": self._keep, "ages": self._ages}
+        return {
+            MODEL: network.save_tensors(self._network.state_dict().items()),
+            OPTIMIZER: network.save_optimizer(self._optimizer),
+            _MEMORY: network.save_tensors(memory.items()),
+            GENERATORS: canonical({"numpy": self._generator.bit_generator.state}),
+        }
+
+    def load(self, files: Mapping[str, bytes]) -> None:
+        self._network.load_state_dict(safetensors.torch.load(files[MODEL]))
+        network.load_optimizer(self._optimizer, files[OPTIMIZER])
+        memory = safetensors.torch.load(files[_MEMORY])
+        self._state, self._keep = memory["state"].to(self._device), memory["keep"].to(self._device)
+        self._ages = memory["ages"].clone()
+        self._generator.bit_generator.state = json.loads(files[GENERATORS])["numpy"]
+
+    @classmethod
+    def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
+        frozen = network.build_network(setup.settings, setup.sees, 0)
+        frozen.load_state_dict(safetensors.torch.load(model or b""))
+        return network.freeze(frozen)
+
+    @classmethod
+    def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:
+        device = _device(settings["device"] if training else "cpu")
+        return fingerprints.numerics() | {
+            "cpu_capability": torch.backends.cpu.get_cpu_capability(),
+            "threads": settings["threads"],
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        }
+
+    def _think(self, arena: Arena) -> tuple[network.Inputs, Tensor, Tensor, Tensor]:
+        """The inputs, log-probabilities, values and next memory for what the lanes now show."""
+        inputs = network.to_inputs(arena.observe(), self._device)
+        log_probabilities, values, state = self._network(inputs, self._state, self._keep[None])
+        return inputs, log_probabilities[0], values[0], state
+
+    def _step(self, arena: Arena) -> Rollout:
+        """Plays one action in every lane. The result has no time index yet."""
+        keep = self._keep
+        inputs, log_probabilities, values, self._state = self._think(arena)
+        chosen = network.sample(log_probabilities, self._generator)
+        rewards = torch.tensor(arena.step(chosen.tolist()).rewards, device=self._device)
+        self._ages += 1
+        ended = self._ages >= self._settings["episode"]
+        self._keep = (~ended).float().to(self._device)
+        if ended.any():
+            # The game did not end, only our patience: credit the value that was left.
+            rewards += self._settings["gamma"] * values * (1 - self._keep)
+            self._ages[ended] = 0
+            self._restart(arena, ended.nonzero()[:, 0].tolist())
+        buttons = torch.from_numpy(chosen).to(self._device)[:, None]
+        taken = log_probabilities.gather(1, buttons)[:, 0]
+        return Rollout(*inputs, keep, buttons, taken, values, rewards, self._keep)
+
+    def _restart(self, arena: Arena, lanes: Iterable[int]) -> None:
+        arena.restart({n: Start(idle=int(self._generator.integers(MAX_IDLE + 1))) for n in lanes})
+
+    def _advantages(self, rollout: Rollout, next_values: Tensor) -> Tensor:
+        """Generalised advantage estimation."""
+        gamma, decay = self._settings["gamma"], self._settings["gae_lambda"]
+        advantages, running = torch.zeros_like(rollout.values), torch.zeros_like(next_values)
+        for time in reversed(range(len(advantages))):
+            future = gamma * rollout.goes_on[time] * (next_values + decay * running)
+            advantages[time] = running = rollout.rewards[time] + future - rollout.values[time]
+            next_values = rollout.values[time]
+        return advantages
+
+    def _update(
+        self, rollout: Rollout, state: Tensor, advantages: Tensor, progress: float
+    ) -> dict[str, float]:
+        settings = self._settings
+        returns = advantages + rollout.values
+        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        share = max(_LEAST_RATE, 1 - progress) if settings["anneal"] else 1.0
+        self._optimizer.param_groups[0]["lr"] = settings["learning_rate"] * share
+        measures = []
+        for _ in range(settings["epochs"]):
+            order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
+            for lanes in order.tensor_split(min(settings["minibatches"], self.lanes)):
+                inputs = rollout.patches[:, lanes], rollout.others[:, lanes]
+                logs, values, _ = self._network(inputs, state[lanes], rollout.keep[:, lanes])
+                taken = logs.gather(2, rollout.buttons[:, lanes])[..., 0]
+                log_ratio = taken - rollout.log_probabilities[:, lanes]
+                ratio, advantage = log_ratio.exp(), advantages[:, lanes]
+                clipped = ratio.clamp(1 - settings["clip"], 1 + settings["clip"])
+                policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
+                value_loss = (values - returns[:, lanes]).square().mean()
+                entropy = -(logs.exp() * logs).sum(-1).mean()
+                self._descend(
+                    policy_loss + settings["value"] * value_loss - settings["entropy"] * entropy
+                )
+                divergence = (ratio - 1 - log_ratio).mean()
+                measures.append(
+                    torch.stack((policy_loss, value_loss, entropy, divergence)).detach()
+                )
+        names = ("policy_loss", "value_loss", "entropy", "approx_kl")
+        return dict(zip(names, torch.stack(measures).mean(0).tolist(), strict=True))
+
+    def _descend(self, loss: Tensor) -> None:
+        self._optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        parameters = self._network.parameters()
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self._settings["max_grad_norm"])
+        if not (loss + norm).isfinite():
+            raise DivergedError(
+                f"the loss was {loss.item()} and its gradient {norm.item()} "
+                f"in update {self.updates + 1}",
+                "an exact resume repeats this, so lower agent.learning_rate or the rewards",
+            )
+        self._optimizer.step()
+
+
+def _device(name: str) -> torch.device:
+    device = torch.device(name)
+    present = {
+        "cpu": True,
+        "cuda": torch.cuda.is_available() and (device.index or 0) < torch.cuda.device_count(),
+        "mps": torch.backends.mps.is_available(),
+    }
+    if not present[device.type]:
+        raise InputError(f"torch finds no device '{name}' here", "use --set agent.device=cpu")
+    return device

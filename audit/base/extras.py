@@ -1,0 +1,43 @@
+"""Optional dependencies, and the exact command that installs each."""
+
+import json
+import shlex
+import sys
+from importlib.util import find_spec
+
+from audit.base.errors import InputError
+
+MODULES = {"learn": "torch"}
+
+
+class MissingExtraError(InputError):
+    """An optional dependency is not installed."""
+
+
+def installed(extra: str) -> bool:
+    return find_spec(MODULES[extra]) is not None
+
+
+def require(extra: str, purpose: str) -> None:
+    if not installed(extra):
+        raise MissingExtraError(
+            f"{purpose} needs {MODULES[extra]}, from the extra '{extra}', which is not installed",
+            f"run: {install_command(extra)}",
+        )
+
+
+def install_command(extra: str) -> str:
+    """Installs the extra from wherever playaudit itself came, never a namesake from an index."""
+    from importlib.metadata import distribution
+
+    origin = json.loads(distribution("playaudit").read_text("direct_url.json") or "{}")
+    target = [f"playaudit[{extra}]"]
+    if vcs := origin.get("vcs_info"):
+        target[0] += f" @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    elif origin.get("dir_info", {}).get("editable"):
+        from urllib.parse import unquote, urlparse
+
+        target = ["-e", f"{unquote(urlparse(origin['url']).path)}[{extra}]"]
+    elif "url" in origin:
+        target[0] += f" @ {origin['url']}"
+    return shlex.join([sys.executable, "-m", "pip", "install", *target])

@@ -1,0 +1,35 @@
+"""`audit check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from audit.base.errors import DocumentError
+from audit.base.findings import Finding
+from audit.cli.options import Overrides
+from audit.cli.output import JsonFlag, conclude
+
+
+def check(
+    files: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[FILE]...", help="Declarations or game profiles; by default, experiments/*."
+        ),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List every mistake in declarations, and in the files that they name."""
+    from audit.running.experiment import check_file, declarations_in
+
+    paths = [each for path in files or [Path("experiments")] for each in declarations_in(path)]
+    findings: list[Finding] = []
+    for path in paths:
+        try:
+            check_file(path, overrides or ())
+        except DocumentError as error:
+            findings += error.findings
+    clean = f"ok: {paths[0]}" if len(paths) == 1 else f"ok: {len(paths)} files"
+    conclude(findings, as_json, clean)

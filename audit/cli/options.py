@@ -1,0 +1,18 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RUNS = Path("runs")
+
+Run = Annotated[Path, Argument(metavar="RUN", help="A run's folder.", show_default=False)]
+Rom = Annotated[
+    Path | None,
+    Option("--rom", metavar="FILE", help="Your own ROM; by default, the profile's variable."),
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),
+]

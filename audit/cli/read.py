@@ -1,0 +1,179 @@
+"""`audit ls`, `audit show` and `audit diff`: reading runs, without verifying them."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from audit.cli.options import RUNS, Run
+from audit.cli.output import JsonFlag, note, say, say_json, say_table
+from audit.cli.tables import say_grades, say_runs, status_of, yes_no
+
+if TYPE_CHECKING:
+    from audit.judge.dossier import Dossier
+
+
+def ls(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="[DIR]...", help="Folders of runs.", show_default="runs"),
+    ] = None,
+    runs: Annotated[Path | None, Option("--runs", metavar="DIR", help="The same as DIR.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List runs, with their status and claims."""
+    from audit.record.folder import find_runs
+
+    folders = [*(paths or ()), *([runs] if runs else ())] or [RUNS] * RUNS.is_dir()
+    summaries = [folder.summary_or_damage() for folder in find_runs(folders)]
+    if as_json:
+        say_json({"runs": summaries})
+    elif summaries:
+        say_runs(summaries)
+    else:
+        note("no runs yet; start one with `audit run FILE`")
+
+
+def show(path: Run, as_json: JsonFlag = False) -> None:
+    """Show a run: its identity, discoveries, last exam, claims and labels."""
+    from audit.judge.claims import success
+    from audit.judge.dossier import read_dossier
+    from audit.judge.labels import labels
+    from audit.record.folder import find_runs, one_run
+
+    folders = find_runs([path]) or [one_run(path)]
+    shown = [(folder.summary(), read_dossier(folder)) for folder in folders]
+    if not as_json:
+        for index, (summary, dossier) in enumerate(shown):
+            say("\n" * 2 * bool(index) + summary["path"])
+            _say_run(summary, dossier)
+        return
+    rows = [
+        summary
+        | _identity(dossier)
+        | {"updates": dossier.updates, "success": success(dossier)}
+        | {"labels": list(map(asdict, labels(dossier))), "sittings": _sittings(dossier)}
+        for summary, dossier in shown
+    ]
+    say_json({"runs": rows})
+
+
+def diff(
+    first: Run,
+    second: Run,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what differs between two runs: declaration, binding and results."""
+    from audit.judge.dossier import read_dossier
+    from audit.record.fingerprints import changed_values
+    from audit.record.folder import one_run
+
+    def comparable(path: Path) -> dict[str, Any]:
+        folder = one_run(path)
+        dossier, summary = read_dossier(folder), folder.summary()
+        keys = ("status", "actions", "model_sha256", "optimizer_sha256", "claims")
+        result = {key: summary[key] for key in keys}
+        result["discovered_at"] = {k: s.actions for s in dossier.skills for k in s.milestones}
+        result["final"] = {
+            f"{grade.kind} {grade.skill}": dict(grade.passes)
+            for grade in (dossier.grades(dossier.final) if dossier.final else ())
+        }
+        return {
+            "seed": dossier.seed,
+            "variant": dossier.variant,
+            **_identity(dossier),
+            "result": result,
+        }
+
+    changes = list(changed_values(comparable(first), comparable(second)))
+    if as_json:
+        say_json({"differences": [{"key": key, "first": a, "second": b} for key, a, b in changes]})
+    elif changes:
+        say_table(("", "first", "second"), ((k, _brief(a), _brief(b)) for k, a, b in changes))
+    else:
+        say("no differences in declaration, binding or results")
+
+
+def _identity(dossier: "Dossier") -> dict[str, Any]:
+    return {
+        "declaration": dossier.declaration.as_json(),
+        "committed": dossier.committed,
+        "deviations": list(dossier.deviations),
+        "parents": list(dossier.parents),
+        "binding": dict(dossier.binding),
+    }
+
+
+def _sittings(dossier: "Dossier") -> list[dict[str, Any]]:
+    return [
+        {
+            "number": sitting.number,
+            "kind": sitting.kind,
+            "actions": sitting.actions,
+            "grades": [asdict(g) | {"standing": g.standing} for g in dossier.grades(sitting)],
+        }
+        for sitting in dossier.sittings
+    ]
+
+
+def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
+    from audit.games.steps import length
+    from audit.judge.claims import success
+    from audit.judge.labels import LABELS, SUPPORTED, labels
+    from audit.record.history import CLAIMS
+
+    declaration = dossier.declaration
+    unsealed = summary["observed_actions"] - summary["actions"]
+    facts = [
+        ("question", declaration.as_json()["question"]),
+        ("game", dossier.profile.title),
+        ("agent", f"{declaration.agent['kind']}, seed {dossier.seed}"),
+        ("sees", ", ".join(declaration.sees) or "nothing"),
+        ("assistance", ", ".join(declaration.assistance) or "none"),
+        ("declared", "committed beforehand" if dossier.committed else "not committed beforehand"),
+        *(("deviation", f"{each['key']} = {_brief(each['used'])}") for each in dossier.deviations),
+        *(
+            ("forked from", f"run {p['run'][:12]}, checkpoint {p['checkpoint']}")
+            for p in dossier.parents
+        ),
+        (
+            "status",
+            f"finished ({dossier.reason})" if dossier.status == "finished" else status_of(summary),
+        ),
+        (
+            "actions",
+            f"{summary['actions']:,} sealed" + f", {unsealed:,} more observed" * bool(unsealed),
+        ),
+        (
+            "model",
+            dossier.model_sha256 and f"{dossier.model_sha256} after {dossier.updates:,} updates",
+        ),
+        ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
+        ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
+        ("success rule", {True: "met", False: "not met", None: ""}[success(dossier)]),
+        *(
+            (label.standing, f"{LABELS[label.key]}, in {label.phase}: {label.why}")
+            for label in labels(dossier)
+            if label.standing != SUPPORTED
+        ),
+    ]
+    for name, value in facts:
+        if value:
+            say(f"  {name:<14}{' '.join(value.split())}")
+    if dossier.skills:
+        say()
+        rows = (
+            (" + ".join(s.milestones), f"{s.actions:,}", length(s.recorded), length(s.shortened))
+            for s in dossier.skills
+        )
+        say_table(("discovered", "at action", "route", "shortened"), rows)
+    if sitting := dossier.final or (dossier.sittings[-1] if dossier.sittings else None):
+        say(f"\nSitting {sitting.number} ({sitting.kind}), at {sitting.actions:,} actions")
+        say_grades(dossier.grades(sitting))
+
+
+def _brief(value: object) -> str:
+    text = "-" if value is None else value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 48 else f"{text[:45]}..."

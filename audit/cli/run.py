@@ -1,0 +1,134 @@
+"""`audit run`, `audit resume` and `audit exam`."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from audit.base.errors import AuditError, InputError, RunError
+from audit.cli.options import RUNS, Overrides, Rom, Run
+from audit.cli.output import JsonFlag, note, note_error, say, say_json
+from audit.cli.tables import say_grades, say_runs
+
+if TYPE_CHECKING:
+    from audit.record.folder import RunFolder
+    from audit.running.context import Context
+
+
+def run(
+    file: Annotated[Path, Argument(metavar="FILE", help="A declaration, or its folder.")],
+    runs: Annotated[Path, Option("--runs", metavar="DIR", help="Where runs are kept.")] = RUNS,
+    seed: Annotated[
+        list[int] | None, Option(metavar="N", min=0, max=2**32 - 1, help="Run this seed alone.")
+    ] = None,
+    overrides: Overrides = None,
+    rom: Rom = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run an experiment, once for each of its seeds.
+
+    Repeating the command skips the runs that are finished and resumes the others. Ctrl-C stops at
+    a checkpoint.
+    """
+    from audit.running.experiment import load_experiment
+
+    experiment = load_experiment(file, overrides or ())
+    from audit.running.study import run_study
+
+    with run_context(rom) as context:
+        study = run_study(experiment, runs, context, seed or ())
+    for folder in study.skipped:
+        note(f"{folder.path} was already finished; give another --runs folder to run it again")
+    conclude_runs(study.runs, study.failures, as_json)
+
+
+def resume(
+    path: Run,
+    checkpoint: Annotated[
+        int | None, Option(metavar="N", help="Go on from this checkpoint, not the newest.")
+    ] = None,
+    fork: Annotated[
+        bool, Option("--fork", help="Go on in a child run, which records what differs.")
+    ] = False,
+    overrides: Overrides = None,
+    rom: Rom = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Continue a run exactly, or refuse and name what has changed."""
+    from audit.record.folder import one_run
+    from audit.running import lifecycle
+
+    if overrides and not fork:
+        raise InputError("a run's declaration cannot change", "add --fork to change it in a child")
+    folder, failures = one_run(path), []
+    with run_context(rom) as context:
+        try:
+            if fork:
+                folder = lifecycle.fork(folder, context, checkpoint, overrides or ())
+            lifecycle.resume(folder, context, None if fork else checkpoint)
+        except RunError as error:
+            failures.append(error)
+    conclude_runs([folder], failures, as_json)
+
+
+def exam(
+    path: Run,
+    final: Annotated[
+        bool, Option("--final", help="Close an unfinished run by holding its final sitting.")
+    ] = False,
+    rom: Rom = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Hold a further sitting. It is recorded, and never replaces the final one."""
+    from audit.cli.progress import showing_progress
+    from audit.judge.dossier import Dossier
+    from audit.record.folder import one_run
+    from audit.running.context import Context
+    from audit.running.lifecycle import examine
+
+    folder = one_run(path)
+    with showing_progress() as show:
+        sitting = examine(folder, Context(rom, on_progress=show), final)
+    grades = Dossier.from_history(folder.read_history()).grades(sitting) if sitting else []
+    if as_json:
+        held = sitting and {"number": sitting.number, "kind": sitting.kind}
+        rows = [asdict(grade) | {"standing": grade.standing} for grade in grades]
+        say_json({"runs": [folder.summary()], "sitting": held, "grades": rows})
+        return
+    if sitting:
+        say(f"Sitting {sitting.number} ({sitting.kind})")
+        say_grades(grades)
+        say()
+    say_runs([folder.summary()])
+
+
+@contextmanager
+def run_context(rom: Path | None) -> Iterator["Context"]:
+    """Shows progress, and turns signals into a request to stop."""
+    from audit.cli.progress import showing_progress
+    from audit.running.context import Context
+    from audit.running.stopping import listening
+
+    with listening() as stop, showing_progress() as show:
+        yield Context(rom, stop=stop, on_progress=show)
+
+
+def conclude_runs(
+    runs: Sequence["RunFolder"], failures: Sequence[AuditError], as_json: bool
+) -> None:
+    summaries = [folder.summary_or_damage() for folder in runs]
+    if as_json:
+        say_json({"runs": summaries})
+    else:
+        say_runs(summaries)
+    for summary in summaries:
+        if summary["status"] == "stopped":
+            note(f"hint: go on with `audit resume {shlex.quote(summary['path'])}`")
+    for failure in failures:
+        note_error(failure)
+    if failures:
+        raise Exit(1)

@@ -1,0 +1,56 @@
+"""`verify` for whatever a path holds: a bundle, a checkpoint, a register, a run or a folder of runs."""
+
+from pathlib import Path
+
+from audit.base.errors import EvidenceError, InputError
+from audit.base.findings import Finding
+from audit.decisions.register import is_register
+from audit.decisions.verify import verify_register
+from audit.evidence.citations import check_citation
+from audit.evidence.levels import NOT_CHECKED, Options, Verification
+from audit.evidence.verify_bundle import is_bundle, verify_bundle
+from audit.evidence.verify_run import verify_checkpoint, verify_run
+from audit.record.checkpoint import MANIFEST
+from audit.record.folder import CHECKPOINTS, find_runs, is_run
+
+
+def verify(path: Path, options: Options, against: str | None = None) -> Verification:
+    result = Verification()
+    if path.is_file():  # naming a ledger or a manifest means its folder
+        path = path.parent
+    try:
+        if against is not None or is_register(path):
+            findings, result.notes, entries = verify_register(path, check_citation, against)
+            result.settle(
+                "intact", findings, f"{entries} decisions and the evidence that they cite"
+            )
+        elif not is_run(path) and is_bundle(path):
+            verify_bundle(result, path, options)
+        elif not is_run(path) and _is_checkpoint(path):
+            verify_checkpoint(result, path)
+        else:
+            _verify_runs(result, path, options)
+    except EvidenceError as error:
+        result.settle(
+            "intact", list(error.findings) or [Finding(str(path), "altered", error.message)]
+        )
+    if options.key is not None and result.levels["signed"].standing == NOT_CHECKED:
+        result.settle(
+            "signed", [Finding(str(path), "unsigned", "nothing here is signed by the key")]
+        )
+    return result
+
+
+def _is_checkpoint(path: Path) -> bool:
+    return (path / MANIFEST).exists() or (
+        path.is_dir() and path.resolve().parent.name == CHECKPOINTS
+    )
+
+
+def _verify_runs(result: Verification, path: Path, options: Options) -> None:
+    runs = find_runs([path])
+    if not runs:
+        hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"
+        raise InputError(f"there is nothing to verify in {path}", hint)
+    for folder in runs:
+        verify_run(result, folder, options)

@@ -1,0 +1,103 @@
+"""Verifying a run's folder, or one checkpoint."""
+
+from pathlib import Path
+
+from audit.base.findings import Finding
+from audit.evidence.levels import (
+    Options,
+    Verification,
+    check_dossier,
+    check_stored,
+    game_for,
+    settle_replay,
+)
+from audit.games.episodes import Place
+from audit.games.steps import actions_in
+from audit.judge.claims import verdict
+from audit.judge.dossier import Dossier
+from audit.judge.replay import replay_training
+from audit.judge.results import Skill
+from audit.record.checkpoint import MODEL, check_checkpoint
+from audit.record.folder import CHECKPOINTS, LEDGER, RunFolder, is_run
+from audit.record.history import History
+from audit.record.integrity import check_run, check_sealed
+
+
+def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
+    """Adds to `result`. Returns the run's history if nothing at all was found."""
+    options.on_phase(f"reading {folder.path}")
+    before, where = len(result.findings), str(folder.path / LEDGER)
+    integrity = check_run(folder)
+    result.notes += integrity.notes
+    history = integrity.history
+    if not result.settle("intact", integrity.findings) or history is None:
+        return None
+    if problem := check_stored(history.start["declaration"], history.start["profile"]):
+        result.settle("intact", [Finding(where, "altered", problem)])
+        return None
+    dossier = Dossier.from_history(history, folder.has_writer())
+    check_dossier(
+        result, where, dossier, options, lambda sha256: read_model(folder, history, sha256)
+    )
+    if len(result.findings) == before:
+        lines, held = history.position.entries, len(history.checkpoints)
+        detail = (
+            f"{folder.path}: {lines:,} ledger lines, {held} checkpoints, {folder.size():,} bytes"
+        )
+        problems = _count_problems(folder, history, dossier)
+        result.settle("intact", [Finding(where, "recount", each) for each in problems], detail)
+    if options.training and len(result.findings) == before:
+        _replay_training(result, folder, history, dossier, options)
+    return history if len(result.findings) == before else None
+
+
+def verify_checkpoint(result: Verification, path: Path) -> None:
+    """Holds a checkpoint to its manifest and, where it lies in a run, to that run's ledger."""
+    parent = path.resolve().parent
+    if parent.name != CHECKPOINTS or not is_run(parent.parent):
+        result.notes.append("the checkpoint lies outside its run, so no ledger vouches for it")
+        result.settle("intact", check_checkpoint(path), str(path))
+        return
+    folder = RunFolder(parent.parent)
+    held = folder.read_history().checkpoints
+    sealed = next((held[n] for n in held if folder.checkpoint(n) == path.resolve()), None)
+    if sealed is None:
+        findings = [Finding(str(path), "unexpected", "the run's ledger has no such checkpoint")]
+    else:
+        findings = check_sealed(path, sealed)
+    result.settle("intact", findings, f"{path}, as its run's ledger records it")
+
+
+def read_model(folder: RunFolder, history: History, sha256: str) -> bytes | None:
+    """The weights with this hash, from a run that has been found intact, unless they are pruned."""
+    for number, sealed in history.checkpoints.items():
+        if sealed.entry["model_sha256"] == sha256:
+            return (folder.checkpoint(number) / MODEL).read_bytes()
+    return None
+
+
+def _count_problems(folder: RunFolder, history: History, dossier: Dossier) -> list[str]:
+    problems = []
+    claims = verdict(dossier).claims
+    if wrong := [claim for claim in claims if claims[claim] != history.sealed.claims[claim]]:
+        problems.append(f"the attempts do not give the recorded verdict on {', '.join(wrong)}")
+    for entry, _ in folder.entries(history, "actions"):
+        try:
+            played = sum(actions_in(piece["steps"]) for piece in entry["pieces"])
+        except ValueError as error:
+            return [*problems, str(error)]
+        if played != entry["count"]:
+            return [*problems, f"an entry counts {entry['count']} actions and lists {played}"]
+    return problems
+
+
+def _replay_training(
+    result: Verification, folder: RunFolder, history: History, dossier: Dossier, options: Options
+) -> None:
+    if game := game_for(result, dossier, options):
+        options.on_phase(f"replaying the training of {folder.path}")
+        entries = folder.entries(history, "actions")
+        pieces = (piece for entry, sealed in entries if sealed for piece in entry["pieces"])
+        found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
+        replayed = replay_training(game, pieces, found)
+        settle_replay(result, str(folder.path / LEDGER), dossier, replayed, "training episodes")

@@ -1,0 +1,46 @@
+"""Training as a tree of episodes, each from power-on or from a place in an earlier one.
+
+A place therefore names a route, and so an emulator state. Snapshots are only a cache of that.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from audit.games.steps import Route, decode
+
+
+class Place(NamedTuple):
+    episode: int
+    steps: int
+
+
+Leg = tuple[Place, str]
+"""A place, with an encoded route whose first `steps` lead there from its episode's origin."""
+
+
+@dataclass(slots=True)
+class Episode:
+    origin: Place | None
+    pieces: list[str] = field(default_factory=list)
+
+
+class Episodes(dict[int, Episode]):
+    def add_piece(self, piece: Mapping[str, Any]) -> None:
+        """Takes in one of the `pieces` of a ledger's `actions` entry."""
+        origin = Place(*piece["from"]) if "from" in piece else None
+        self.setdefault(piece["episode"], Episode(origin)).pieces.append(piece["steps"])
+
+    def legs(self, place: Place | None) -> list[Leg]:
+        """The way from power-on to a place."""
+        legs = []
+        while place is not None:
+            episode = self[place.episode]
+            legs.append((place, " ".join(episode.pieces)))
+            if episode.origin is not None and episode.origin.episode >= place.episode:
+                raise ValueError(f"episode {place.episode} starts from a later one")
+            place = episode.origin
+        return legs[::-1]
+
+    def route(self, place: Place) -> Route:
+        return tuple(step for end, text in self.legs(place) for step in decode(text)[: end.steps])

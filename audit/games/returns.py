@@ -1,0 +1,35 @@
+"""Going back to a place in an earlier episode."""
+
+from collections import OrderedDict
+
+from audit.games.console import Console, Snapshot
+from audit.games.episodes import Leg, Place
+from audit.games.steps import decode, frames_in
+
+_WORTH_A_SNAPSHOT = 1500  # frames; replaying fewer is quicker than saving a state
+_SNAPSHOTS_KEPT = 2000  # about 10 KB each
+
+
+class Returns:
+    """Puts consoles at places, replaying from the nearest snapshot that it has kept."""
+
+    def __init__(self, power_on: Snapshot) -> None:
+        self._power_on = power_on
+        self._snapshots: OrderedDict[Place, Snapshot] = OrderedDict()
+
+    def go(self, console: Console, legs: list[Leg]) -> None:
+        known = max((n for n, (end, _) in enumerate(legs) if end in self._snapshots), default=-1)
+        if known < 0:
+            console.restore(self._power_on)
+        else:
+            self._snapshots.move_to_end(legs[known][0])
+            console.restore(self._snapshots[legs[known][0]])
+        frames = 0
+        for end, text in legs[known + 1 :]:
+            route = decode(text)[: end.steps]
+            console.follow(route)
+            frames += frames_in(route)
+            if frames >= _WORTH_A_SNAPSHOT:
+                self._snapshots[end], frames = console.snapshot(), 0
+                if len(self._snapshots) > _SNAPSHOTS_KEPT:
+                    self._snapshots.popitem(last=False)

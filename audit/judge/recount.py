@@ -1,0 +1,114 @@
+"""Holds a dossier to the rules, with no emulator: nothing missing, added or impossible."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+from audit.agents.chance import random_actor
+from audit.games.steps import ACTIONS, decode, length
+from audit.judge.dossier import Dossier
+from audit.judge.results import RULES, Attempt, Sitting
+from audit.judge.rules import Task, conduct, player_seed, series_of
+
+
+def recount(dossier: Dossier) -> list[str]:
+    """Each way in which the rows cannot be those of an honest run."""
+    if dossier.rules != RULES:
+        return [
+            f"it was judged by rules of version {dossier.rules}; a newer playaudit may know them"
+        ]
+    problems = list(_check_skills(dossier))
+    if not problems:  # sittings can be read only against sound skills
+        problems += _check_order(dossier)
+        for sitting in dossier.sittings:
+            problems += (f"sitting {sitting.number}: {p}" for p in _check_sitting(dossier, sitting))
+    return problems
+
+
+def describe(attempt: Attempt) -> str:
+    return f"{attempt.player} attempt {attempt.number} at {attempt.kind} {attempt.skill}"
+
+
+def _check_skills(dossier: Dossier) -> Iterator[str]:
+    owners: dict[str | None, str | None] = {None: None}
+    for skill in dossier.skills:
+        if not skill.milestones:
+            yield "a skill has no milestone"
+            continue
+        if skill.source not in owners or owners[skill.source] != skill.prerequisite:
+            yield f"skill {skill.key} does not start from a milestone discovered before it"
+        for key in skill.milestones:
+            if key not in dossier.profile.milestones or key in owners:
+                yield f"milestone {key} is not in the profile, or is discovered twice"
+            owners[key] = skill.key
+        try:
+            routes = [decode(text) for text in (skill.start, skill.recorded, skill.shortened)]
+        except ValueError as error:
+            yield f"skill {skill.key}: {error}"
+            continue
+        if not 0 < len(routes[2]) <= len(routes[1]) or skill.actions > dossier.actions:
+            yield f"skill {skill.key} is longer than its recording, or later than the run's end"
+
+
+def _check_order(dossier: Dossier) -> Iterator[str]:
+    kinds = [sitting.kind for sitting in dossier.sittings]
+    closed = dossier.status == "finished" and "scripted" not in dossier.declaration.needs.assistance
+    expected = ["training"] * kinds.count("training")
+    expected += ["final"] + ["further"] * kinds.count("further") if closed else []
+    if kinds != expected:
+        yield f"the sittings are {kinds}; by the rules they would be {expected}"
+    for number, sitting in enumerate(dossier.sittings):
+        if sitting.number != number:
+            yield f"sitting {number} is missing"
+            return
+        if sitting.series != series_of(sitting.kind, number, len(dossier.parents)):
+            yield f"sitting {number} does not use the seeds that the rules give it"
+        if sitting.skills != sum(skill.actions <= sitting.actions for skill in dossier.skills):
+            yield f"sitting {number} does not cover the skills discovered by then"
+        end = dossier.actions, dossier.model_sha256
+        if sitting.kind != "training" and (sitting.actions, sitting.model_sha256) != end:
+            yield f"sitting {number} was not sat by the final checkpoint"
+
+
+def _check_sitting(dossier: Dossier, sitting: Sitting) -> list[str]:
+    terms = dossier.terms(sitting)
+    unclaimed = {(a.kind, a.skill, a.player, a.number): a for a in sitting.attempts}
+    problems = [] if len(unclaimed) == len(sitting.attempts) else ["an attempt is listed twice"]
+
+    def sit(task: Task) -> Iterator[Attempt]:
+        for player in terms.players:
+            for number in range(terms.attempts):
+                attempt = unclaimed.pop((task.kind, task.skill, player, number), None)
+                if attempt is None:
+                    problems.append(
+                        f"{player} attempt {number} at {task.kind} {task.skill} is missing"
+                    )
+                    continue
+                if (attempt.seed, attempt.idle) != terms.draw(task, number):
+                    problems.append(f"{describe(attempt)} does not have its derived seed")
+                elif fault := _fault(dossier, task, attempt):
+                    problems.append(f"{describe(attempt)} {fault}")
+                yield attempt
+
+    conduct(dossier.skills[: sitting.skills], terms, sit)
+    return problems + [f"{describe(each)} has no place in it" for each in unclaimed.values()]
+
+
+def _fault(dossier: Dossier, task: Task, attempt: Attempt) -> str | None:
+    taken = length(attempt.steps)
+    if attempt.allowed != task.allowed or taken > task.allowed:
+        return f"does not keep to the {task.allowed} actions allowed"
+    try:
+        route = decode(attempt.steps)
+    except ValueError as error:
+        return f"is unreadable: {error}"
+    if not attempt.passed and taken != (
+        len(task.rote) if attempt.player == "rote" else task.allowed
+    ):
+        return "was given up early"
+    steps = dossier.profile.timing.steps[:ACTIONS]
+    if attempt.player == "rote":
+        return None if route == task.rote[:taken] else "is not the stored route"
+    if attempt.player == "chance":
+        buttons = map(random_actor(player_seed(attempt.seed, "chance")), repeat({}, taken))
+        return None if route == tuple(steps[b] for b in buttons) else "is not what its seed draws"
+    return None if set(route) <= set(steps) else "has a step that no policy can choose"

@@ -1,0 +1,49 @@
+"""Did the weights choose the buttons? The frozen policy sits a stored sitting again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from audit.agents.contract import Agent, Setup
+from audit.agents.families import family
+from audit.games.console import Game
+from audit.judge.dossier import Dossier
+from audit.judge.examiner import Examiner
+from audit.judge.results import Attempt, Sitting
+from audit.record import fingerprints
+
+
+@dataclass(frozen=True)
+class Reexamined:
+    attempts: int
+    """By the policy, seeing or blind."""
+    differing: list[Attempt]
+    platform_changes: list[str]
+    """If there are any, differing buttons prove nothing."""
+
+
+def exam_platform(kind: type[Agent], setup: Setup) -> dict[str, Any]:
+    """What a frozen policy's buttons depend on. Empty if they are the same everywhere."""
+    numerics = kind.platform(setup.settings, training=False)
+    if not numerics:
+        return {}
+    versions = fingerprints.libraries(kind.libraries)
+    return fingerprints.machine() | numerics | {name: versions[name] for name in kind.libraries}
+
+
+def reexamine(game: Game, dossier: Dossier, sitting: Sitting, model: bytes | None) -> Reexamined:
+    kind, setup = family(dossier.declaration.agent["kind"]), dossier.setup()
+    policy = kind.frozen(setup, model)
+    stored = [each for each in sitting.attempts if each.player in ("policy", "blind")]
+    again: tuple[Attempt, ...] = ()
+    if policy is not None:
+        controls = (a for a in sitting.attempts if a.kind == "skill" and a.player != "blind")
+        examiner = Examiner(game, dossier.declaration.sees)
+        skills = dossier.skills[: sitting.skills]
+        again = examiner.hold(skills, dossier.terms(sitting), policy, controls)
+    here = exam_platform(kind, setup)
+    changes = fingerprints.changed_values(sitting.platform, here) if here else ()
+    return Reexamined(
+        len(stored),
+        sorted(set(stored) - set(again), key=stored.index),
+        [f"{key} was {was}, is {now}" for key, was, now in changes],
+    )

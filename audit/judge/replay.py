@@ -1,0 +1,144 @@
+"""Do the stored buttons reach the stored results? Every core replays, with no agent involved."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from audit.base.workers import share_out
+from audit.games.console import Console, Game, Snapshot
+from audit.games.episodes import Episodes, Leg, Place
+from audit.games.returns import Returns
+from audit.games.steps import decode, idle, length
+from audit.judge.admission import source_of
+from audit.judge.dossier import Dossier
+from audit.judge.recount import describe
+from audit.judge.results import Attempt, Skill
+from audit.judge.rules import Task, task_of
+
+RAM_DIGITS = 16
+"""How much of work RAM's SHA-256 the ledger keeps after each piece of training."""
+
+_BATCH = 10
+
+
+@dataclass(frozen=True)
+class Replayed:
+    routes: int
+    actions: int
+    problems: list[str]
+
+
+def replay_evidence(game: Game, dossier: Dossier) -> Replayed:
+    """Replays every discovery from power-on, every shortened route and every exam attempt."""
+    jobs: list[tuple[Any, ...]] = []
+    discovered: set[str] = set()
+    actions = 0
+    for skill in dossier.skills:
+        jobs.append(("skill", skill, frozenset(discovered)))
+        discovered.update(skill.milestones)
+        actions += length(skill.start) + length(skill.recorded) + length(skill.shortened)
+    by_task: dict[tuple[str, str], dict[Attempt, int]] = {}
+    for sitting in dossier.sittings:
+        for attempt in sitting.attempts:  # a cached control is replayed once
+            by_task.setdefault((attempt.kind, attempt.skill), {}).setdefault(
+                attempt, sitting.number
+            )
+    for attempts in by_task.values():
+        task = task_of(next(iter(attempts)), dossier.skills)
+        jobs += (("attempts", task, batch) for batch in _batches(list(attempts.items())))
+        actions += sum(length(attempt.steps) for attempt in attempts)
+    routes = len(dossier.skills) + sum(map(len, by_task.values()))
+    return Replayed(routes, actions, _do(game, jobs))
+
+
+def replay_training(
+    game: Game, pieces: Iterable[Mapping[str, Any]], discoveries: Mapping[Place, Skill]
+) -> Replayed:
+    """Replays every episode, comparing RAM after each piece, and finds each discovery in them."""
+    episodes = Episodes()
+    digests: dict[int, list[str | None]] = {}
+    for piece in pieces:
+        episodes.add_piece(piece)
+        digests.setdefault(piece["episode"], []).append(piece.get("ram"))
+    try:
+        problems = [
+            f"the route of {skill.key} is not one that training played"
+            for place, skill in discoveries.items()
+            if episodes.route(place) != decode(f"{skill.start} {skill.recorded}")
+        ]
+        jobs = [
+            ("episode", number, episodes.legs(each.origin), each.pieces, digests[number])
+            for number, each in sorted(episodes.items())
+        ]
+        problems += _do(game, jobs)
+    except (KeyError, ValueError) as error:
+        problems = [f"the episodes do not fit together: {error}"]
+    actions = sum(length(text) for episode in episodes.values() for text in episode.pieces)
+    return Replayed(len(episodes), actions, problems)
+
+
+def _batches(items: list[Any]) -> list[list[Any]]:
+    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+
+
+def _do(game: Game, jobs: Sequence[tuple[Any, ...]]) -> list[str]:
+    return [problem for found in share_out(jobs, _Replayer, game) for problem in found]
+
+
+class _Replayer:
+    """Each method does one job and returns what did not replay."""
+
+    def __init__(self, game: Game) -> None:
+        self._console = Console(game)
+        self._starts: dict[str, Snapshot] = {"": self._console.snapshot()}
+        self._returns = Returns(self._starts[""])
+
+    def skill(self, skill: Skill, discovered: frozenset[str]) -> list[str]:
+        console = self._console
+        start, recorded, shortened = map(decode, (skill.start, skill.recorded, skill.shortened))
+        console.restore(self._starts[""])
+        reached = console.follow(start)
+        if skill.start not in self._starts:
+            self._starts[skill.start] = console.snapshot()
+        reached |= {key: len(start) + n for key, n in console.follow(recorded).items()}
+        end = len(start) + len(recorded)
+        if any(reached.get(key) != end for key in skill.milestones):
+            return [f"the route of {skill.key} does not end at that milestone"]
+        if console.emulator.ram_sha256() != skill.ram_sha256:
+            return [f"the route of {skill.key} does not end with the recorded RAM"]
+        source = source_of(reached, discovered, end)
+        if source != skill.source or reached.get(source or "", 0) != len(start):
+            return [f"skill {skill.key} does not start at the milestone before it on its route"]
+        console.restore(self._starts[skill.start])
+        reached = console.follow(shortened)
+        if max(reached.get(key, end + 1) for key in skill.milestones) != len(shortened):
+            return [f"the shortened route of {skill.key} does not end at that milestone"]
+        return []
+
+    def attempts(self, task: Task, attempts: Sequence[tuple[Attempt, int]]) -> list[str]:
+        console, problems = self._console, []
+        if task.start not in self._starts:
+            console.restore(self._starts[""])
+            console.follow(decode(task.start))
+            self._starts[task.start] = console.snapshot()
+        for attempt, sitting in attempts:
+            console.restore(self._starts[task.start])
+            route = decode(attempt.steps)
+            reached = dict.fromkeys(console.follow(idle(attempt.idle)), 0) | console.follow(route)
+            passed = task.goals <= reached.keys()
+            if passed != attempt.passed:
+                said, seen = ("pass", "fails") if attempt.passed else ("failure", "passes")
+                problems.append(f"sitting {sitting}: {describe(attempt)} is a {said} that {seen}")
+            elif passed and max(reached[goal] for goal in task.goals) != len(route):
+                problems.append(f"sitting {sitting}: {describe(attempt)} goes on after its pass")
+        return problems
+
+    def episode(
+        self, number: int, legs: list[Leg], pieces: list[str], digests: list[str | None]
+    ) -> list[str]:
+        self._returns.go(self._console, legs)
+        for index, (text, digest) in enumerate(zip(pieces, digests, strict=True)):
+            self._console.follow(decode(text))
+            if digest and self._console.emulator.ram_sha256()[:RAM_DIGITS] != digest:
+                return [f"episode {number} does not have the recorded RAM after piece {index}"]
+        return []

@@ -1,0 +1,79 @@
+"""The rows that the judge writes, the same in a ledger and in a bundle. Routes are encoded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+RULES = 1
+"""The version of the rules of evidence."""
+PLAYERS = ("policy", "chance", "rote", "blind")
+
+
+@dataclass(frozen=True)
+class Skill:
+    """Getting from one discovered milestone to the next, along the route that discovered it."""
+
+    milestones: tuple[str, ...]
+    """What it discovered: more than one if they fell in the same action."""
+    source: str | None
+    """The milestone before it on that route. None is power-on."""
+    prerequisite: str | None
+    """The skill that discovered the source."""
+    start: str
+    """The route from power-on to the source."""
+    recorded: str
+    """The route on from there, as it was played."""
+    shortened: str
+    ram_sha256: str
+    """Work RAM at the end of `start` and `recorded`."""
+    actions: int
+    """The run's count of actions at the discovery."""
+    replayed: int
+    """Actions spent on admitting and shortening it."""
+
+    @property
+    def key(self) -> str:
+        return self.milestones[0]
+
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> Self:
+        return cls(**_own(cls, row) | {"milestones": tuple(row["milestones"])})
+
+
+@dataclass(frozen=True)
+class Attempt:
+    kind: str
+    """`skill`, or `chain` for the way from power-on to the end of the skill."""
+    skill: str
+    player: str
+    number: int
+    seed: int
+    idle: int
+    allowed: int
+    steps: str
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Sitting:
+    number: int
+    kind: str
+    """`training`, `final` or `further`."""
+    series: str
+    """With the run's seed, decides the attempts' seeds."""
+    actions: int
+    skills: int
+    """How many had been discovered."""
+    model_sha256: str | None
+    platform: Mapping[str, Any]
+    """What the policy's arithmetic depended on."""
+    attempts: tuple[Attempt, ...]
+
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> Self:
+        attempts = tuple(Attempt(**_own(Attempt, each)) for each in row["attempts"])
+        return cls(**_own(cls, row) | {"attempts": attempts})
+
+
+def _own(kind: Any, row: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: row[field.name] for field in fields(kind)}

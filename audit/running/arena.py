@@ -1,0 +1,197 @@
+"""The arena that agents train in: it plays their buttons, records them and notices milestones."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, SupportsFloat
+
+import numpy as np
+import safetensors.numpy
+
+from audit.agents.contract import Feedback, Start
+from audit.base.hashing import canonical
+from audit.declare.declaration import Declaration
+from audit.games.episodes import Episodes, Place
+from audit.games.sights import Observation
+from audit.games.steps import Route, Step, Timing, encode, idle
+from audit.record.metrics import MetricBuffer
+from audit.running.lanes import Ending, Lanes, Outcome
+
+_STATE, _LANES = "arena.json", "lanes.safetensors"
+
+
+class Candidate(NamedTuple):
+    """Milestones that a lane reached and the run has not yet discovered."""
+
+    milestones: tuple[str, ...]
+    place: Place
+    actions: int
+
+
+@dataclass
+class _Track:
+    """The episode that a lane is in."""
+
+    episode: int
+    origin: Place | None = None
+    written: int = 0
+    """Steps already in pieces."""
+    pending: list[Step] = field(default_factory=list)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.episode, self.written + len(self.pending))
+
+
+class RecordedArena:
+    def __init__(self, lanes: Lanes, declaration: Declaration, timing: Timing) -> None:
+        self.actions = 0
+        self.metrics = MetricBuffer()
+        self.discovered: set[str] = set()
+        self._lanes = lanes
+        self._budget = declaration.budget.actions or sys.maxsize
+        self._may_restore = "restores" in declaration.assistance
+        self._steps = timing.steps
+        self._tracks: dict[int, _Track] = {}
+        self._observations: dict[int, Observation] = {}
+        self._episodes = Episodes()
+        self._episodes_begun = 0
+        self._marked: set[int] = set()
+        """Episodes that the agent may return to. The rest are forgotten once they end."""
+        self._ended: list[int] = []
+        self._candidates: list[Candidate] = []
+        self._pieces: list[dict[str, Any]] = []
+        self._drained = 0
+
+    @property
+    def remaining(self) -> int:
+        return self._budget - self.actions
+
+    @property
+    def progress(self) -> float:
+        return self.actions / self._budget
+
+    def restart(self, starts: Mapping[int, Start]) -> None:
+        places = [start.place for start in starts.values() if start.place is not None]
+        if places and not self._may_restore:
+            raise ValueError("the agent restored a state without the assistance 'restores'")
+        ending = [lane for lane in starts if lane in self._tracks]
+        endings = self._cut([lane for lane in self._tracks if lane in starts or places])
+        self._ended += (self._tracks[lane].episode for lane in ending)
+        self._log_rewards([endings[lane] for lane in ending])
+        plans = {n: (self._episodes.legs(s.place), idle(s.idle)) for n, s in starts.items()}
+        for lane, outcome in self._lanes.each("begin", plans).items():
+            lead_in = list(plans[lane][1])
+            self._tracks[lane] = _Track(self._episodes_begun, starts[lane].place, 0, lead_in)
+            self._episodes_begun += 1
+            self._take(lane, outcome)
+
+    def observe(self) -> Observation:
+        rows = [self._observations[lane] for lane in sorted(self._observations)]
+        return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+
+    def step(self, buttons: Sequence[int]) -> Feedback:
+        if len(buttons) > self.remaining:
+            raise ValueError("the agent played past its budget")
+        feedback = Feedback([], [])
+        for lane, outcome in self._lanes.each("press", dict(enumerate(buttons))).items():
+            self._tracks[lane].pending.append(self._steps[buttons[lane]])
+            self.actions += 1
+            self._take(lane, outcome)
+            feedback.rewards.append(outcome.reward)
+            feedback.cells.append(outcome.cell)
+        return feedback
+
+    def mark(self, lane: int) -> Place:
+        self._marked.add(self._tracks[lane].episode)
+        return self._tracks[lane].place
+
+    def log(self, **metrics: SupportsFloat) -> None:
+        self.metrics.add(self.actions, metrics)
+
+    def take_candidates(self) -> list[tuple[Candidate, Route]]:
+        """What the last unit of work reached, in order, each with its route from power-on."""
+        candidates, self._candidates = self._candidates, []
+        if candidates:
+            self._cut(self._tracks)
+        found = [(each, self._episodes.route(each.place)) for each in candidates]
+        while self._ended:
+            if (episode := self._ended.pop()) not in self._marked:
+                self._episodes.pop(episode, None)
+        return found
+
+    def drain(self, lanes_alive: bool = True) -> dict[str, Any] | None:
+        """The fields of an `actions` entry for all that was played since the last, if anything."""
+        if lanes_alive:
+            self._cut(self._tracks)
+        else:
+            for track in self._tracks.values():
+                self._write_piece(track, None)
+        pieces, self._pieces = self._pieces, []
+        count, self._drained = self.actions - self._drained, self.actions
+        return {"count": count, "pieces": pieces} if pieces else None
+
+    def save(self) -> dict[str, bytes]:
+        """Call after `drain`. Buttons are not stored again: the ledger has them."""
+        states = self._lanes.each("state", dict.fromkeys(self._tracks))
+        arrays = {
+            f"{lane}/{name}": a for lane, state in states.items() for name, a in state.items()
+        }
+        facts = {
+            "actions": self.actions,
+            "episodes": self._episodes_begun,
+            "marked": sorted(self._marked),
+            "tracks": [(n, t.episode, t.origin, t.written) for n, t in self._tracks.items()],
+        }
+        return {_STATE: canonical(facts), _LANES: safetensors.numpy.save(arrays)}
+
+    def load(self, files: Mapping[str, bytes], pieces: Iterable[Mapping[str, Any]]) -> None:
+        """Goes back to a checkpoint, given the sealed pieces of the ledger."""
+        facts = json.loads(files[_STATE])
+        self.actions = self._drained = facts["actions"]
+        self._episodes_begun, self._marked = facts["episodes"], set(facts["marked"])
+        for lane, episode, origin, written in facts["tracks"]:
+            self._tracks[lane] = _Track(episode, origin and Place(*origin), written)
+        needed = self._marked | {track.episode for track in self._tracks.values()}
+        for piece in pieces:
+            if piece["episode"] in needed:
+                self._episodes.add_piece(piece)
+        states: dict[int, dict[str, Any]] = {lane: {} for lane in self._tracks}
+        for key, array in safetensors.numpy.load(files[_LANES]).items():
+            lane, _, name = key.partition("/")
+            states[int(lane)][name] = array
+        for lane, outcome in self._lanes.each("restore", states).items():
+            self._take(lane, outcome)
+
+    def _take(self, lane: int, outcome: Outcome) -> None:
+        self._observations[lane] = outcome.observation
+        if outcome.reached and not self.discovered.issuperset(outcome.reached):
+            self._candidates.append(
+                Candidate(outcome.reached, self._tracks[lane].place, self.actions)
+            )
+
+    def _cut(self, lanes: Iterable[int]) -> dict[int, Ending]:
+        """Ends the current piece of each lane, with a digest of RAM for replay to compare."""
+        endings: dict[int, Ending] = self._lanes.each("ending", dict.fromkeys(lanes))
+        for lane, ending in endings.items():
+            self._write_piece(self._tracks[lane], ending.ram)
+        return endings
+
+    def _write_piece(self, track: _Track, ram: str | None) -> None:
+        if not track.pending:
+            return
+        piece: dict[str, Any] = {"episode": track.episode, "steps": encode(track.pending)}
+        if track.origin is not None and not track.written:
+            piece["from"] = track.origin
+        if ram is not None:
+            piece["ram"] = ram
+        self._pieces.append(piece)
+        self._episodes.add_piece(piece)
+        track.written, track.pending = track.place.steps, []
+
+    def _log_rewards(self, endings: Sequence[Ending]) -> None:
+        if endings and (terms := endings[0].rewards):
+            means = {t: sum(each.rewards[t] for each in endings) / len(endings) for t in terms}
+            named = {f"reward/{term}": mean for term, mean in means.items()}
+            self.log(episode_return=sum(means.values()), **named)

@@ -1,0 +1,115 @@
+"""An experiment ready to run: its declaration, with the profile and files that it names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from audit.base.document import Document, read_document
+from audit.base.errors import InputError
+from audit.base.text import suggest
+from audit.declare.declaration import Declaration
+from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, read_declaration
+from audit.games.profile import Profile, load_profile, read_profile
+from audit.games.script import read_script
+from audit.games.sights import FIELDS
+from audit.record.fingerprints import user_files
+
+
+@dataclass(frozen=True)
+class Experiment:
+    path: Path
+    declaration: Declaration
+    deviations: tuple[Deviation, ...]
+    profile: Profile
+    script: str | None
+
+
+def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
+    """Raises `DocumentError` with every mistake in the declaration and the files that it names."""
+    path = find_declaration(path)
+    document, deviations = read_declaration(path, overrides)
+    profile = script = None
+    if isinstance(document.value, dict):
+        profile = _profile(document, path.parent)
+        script = _script(document, path.parent)
+        _check_source(document, path.parent)
+    document.raise_findings()
+    assert profile is not None  # or there was a finding
+    return Experiment(
+        path, Declaration.from_json(document.value), tuple(deviations), profile, script
+    )
+
+
+def declarations_in(path: Path) -> list[Path]:
+    """The file itself, a folder's declaration, or those of the experiments in a folder."""
+    if not path.is_dir() or any((path / name).is_file() for name in FILE_NAMES):
+        return [find_declaration(path)]
+    return sorted(f for name in FILE_NAMES for f in path.glob(f"*/{name}")) or [
+        find_declaration(path)
+    ]
+
+
+def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
+    """Raises `DocumentError` with the mistakes of a declaration or, if it is one, of a profile."""
+    values = read_document(path).value
+    if isinstance(values, dict) and "agent" not in values and values.keys() & {"rom", "extends"}:
+        read_profile(path)
+    else:
+        load_experiment(path, overrides)
+
+
+def _profile(document: Document, folder: Path) -> Profile | None:
+    values = document.value
+    if not isinstance(values.get("game"), str) or not values["game"]:
+        return None
+    try:
+        profile = load_profile(values["game"], folder)
+    except InputError as error:
+        _report(document, ("game",), "unknown-game", error)
+        return None
+    if profile.is_shipped:
+        values["game"] = profile.name
+    success = values.get("success")
+    wanted = success.get("milestone") if isinstance(success, dict) else None
+    if isinstance(wanted, str) and wanted not in profile.milestones:
+        message = f"{profile.title} has no milestone '{wanted}'"
+        hint = suggest(wanted, profile.milestones)
+        document.report(("success", "milestone"), "unknown-value", message, hint)
+    for sight in values["sees"] if isinstance(values["sees"], list) else ():
+        if lacking := [name for name in FIELDS.get(str(sight), ()) if name not in profile.memory]:
+            message = f"'{sight}' reads {', '.join(lacking)}, which the profile does not define"
+            document.report(("sees",), "unknown-value", message, "add them to its 'memory'")
+    return profile
+
+
+def _script(document: Document, folder: Path) -> str | None:
+    agent = document.value.get("agent")
+    if not isinstance(agent, dict) or agent.get("kind") != "script":
+        return None
+    if not isinstance(agent.get("file"), str):
+        return None
+    try:
+        return read_script(folder / agent["file"].replace("\\", "/"))
+    except InputError as error:
+        _report(document, ("agent", "file"), "missing-file", error)
+        return None
+
+
+def _check_source(document: Document, folder: Path) -> None:
+    patterns = document.value["source"]
+    for index, pattern in enumerate(patterns if isinstance(patterns, list) else ()):
+        try:
+            matches = not isinstance(pattern, str) or user_files(folder, pattern)
+        except (NotImplementedError, ValueError):  # an absolute path, or a misplaced **
+            matches = False
+        if not matches:
+            hint = "write a pattern relative to the declaration, such as 'src/**/*.py'"
+            document.report(("source", index), "missing-file", f"{pattern!r} matches no file", hint)
+
+
+def _report(document: Document, key: tuple[str, ...], rule: str, error: InputError) -> None:
+    """Adds another file's mistakes to the declaration's, or else says why it is unreadable."""
+    if error.findings:
+        document.findings += error.findings
+    else:
+        document.report(key, rule, error.message, error.hint)

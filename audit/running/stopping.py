@@ -1,0 +1,43 @@
+"""Requests to stop: Ctrl-C, SIGTERM, SIGHUP and the STOP file."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class StoppedError(Exception):
+    """Unwinds a sitting. Its argument is the reason."""
+
+
+@dataclass
+class StopRequest:
+    reason: str | None = None
+
+
+@contextmanager
+def listening() -> Iterator[StopRequest]:
+    """Turns signals into a request, so that a run stops between two units of work.
+
+    A second Ctrl-C ends the process at once, which loses nothing sealed. A signal that was being
+    ignored, as under `nohup`, stays ignored.
+    """
+    request = StopRequest()
+
+    def on_signal(number: int, _: FrameType | None) -> None:
+        request.reason = request.reason or signal.Signals(number).name
+        if number == signal.SIGINT:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    ours = threading.current_thread() is threading.main_thread()
+    heard = [each for each in _SIGNALS if ours and signal.getsignal(each) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, on_signal) for number in heard}
+    try:
+        yield request
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

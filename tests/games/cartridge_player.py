@@ -198,7 +198,9 @@ def _toward_wanderer(console):
         left, top, right, bottom = person.get("wanders", (1, 1, 0, 0))
         if left - 1 <= x <= right + 1 and top - 1 <= y <= bottom and not events:
             row, column = console.memory[0xFE08], console.memory[0xFE09]
-            dx, dy = ((column - 8) // 16 - 4, (row - 16) // 16 - 4) if row else (1, 0)
+            if not row:
+                return "right" if x < (left + right) / 2 else "left"
+            dx, dy = (column - 8) // 16 - 4, (row - 16) // 16 - 4
             if dy > 0 and (y < top or not dx):
                 return "down"
             return "right" if dx > 0 else "left" if dx < 0 else "up"

@@ -224,6 +224,7 @@ class Translator:
                 self._array(f"static const u8 cells_{number}", cells),
                 len(things),
                 len(people),
+                int(any("wanders" in person for person, _ in people)),
                 self._array(f"static const Thing things_{number}", things) if things else 0,
                 *(self._wild(table["wild"], f"{where}.wild") if "wild" in table else (NONE, 0, 0)),
             ]

@@ -30,6 +30,7 @@ typedef struct {
     const u8 *cells;
     u8 thing_count;
     u8 people_count; /* things with a sprite, which come first */
+    u8 has_wanderers;
     const Thing *things;
     u8 wild_cell, wild_chance, wild_script; /* the chance is in 256ths for each step */
 } Map;

@@ -5,8 +5,8 @@ void show_title(void)
 {
     enter_map(MAP_TITLE, 4, 4);
     draw_box(AT(0, 0));
-    print(AT(3, 1), "A PRACTICE TALE");
-    print(AT(3, 3), "^ PRESS START ^");
+    print(AT(2, 1), "A PRACTICE QUEST");
+    print(AT(2, 3), "^ PRESS  START ^");
     show_window(WINDOW_BOX);
     wait_for_press(A | START);
 }
@@ -53,7 +53,7 @@ u8 choose_companion(const u8 *species)
         draw_picture(AT(2, 4) + column, i, creature->picture);
         print(AT(2, 9) + column, creature->name);
     }
-    draw_page(AT(0, 12), "WHO COMES ALONG?\nA: CHOOSE  B: BACK");
+    draw_page(AT(0, 12), "WHO COMES ALONG?\nA: PICK  B: BACK");
     show_window(WINDOW_FULL);
     i = choose_of_three(AT(0, 5), 1);
     return i == NONE ? NONE : species[i];

@@ -8,7 +8,8 @@
 #define VIEW_WIDTH 10
 #define VIEW_HEIGHT 9
 #define CENTRE 4 /* the player's column and row in the view */
-#define WANDER_FRAMES 16
+#define HURRY_FRAMES 4 /* between the steps of a wanderer whose area is out of view */
+#define STROLL_EVERY 4 /* in view, only one such step in this many is taken */
 #define FLIPPED 0x20
 
 typedef struct {
@@ -26,7 +27,7 @@ static const u8 hero_sprites[4] = {SPRITE_HERO_DOWN, SPRITE_HERO_UP, SPRITE_HERO
 const Map *map;
 static Place places[MAX_THINGS]; /* where each of the map's things is now */
 static const u8 *rows[MAX_MAP_SIZE];
-static u8 width, height, border, thing_count, people_count;
+static u8 width, height, border, thing_count, people_count, has_wanderers;
 static u8 *next_sprite;
 static u8 sprites_in_use;
 
@@ -132,6 +133,7 @@ void enter_map(u8 index, u8 x, u8 y)
     border = map->border;
     thing_count = map->thing_count;
     people_count = map->people_count;
+    has_wanderers = map->has_wanderers;
     for (i = 0, cells = map->cells; i < height; i++, cells += width)
         rows[i] = cells;
     for (i = thing_count, thing = map->things; i; i--, thing++, place++) {
@@ -186,15 +188,30 @@ static u8 wander(const Thing *thing, Place *place)
     return 0;
 }
 
+static u8 area_in_view(const Thing *thing)
+{
+    return (u8)(thing->right + CENTRE) >= PLAYER_X && (u8)(thing->bottom + CENTRE) >= PLAYER_Y &&
+           thing->left < (u8)(PLAYER_X + VIEW_WIDTH - CENTRE) &&
+           thing->top < (u8)(PLAYER_Y + VIEW_HEIGHT - CENTRE);
+}
+
+/* Wanderers hurry while unseen, so that even a short wait leaves no telling where they are. */
 static void move_people(void)
 {
+    static u8 turn;
     const Thing *thing = map->things;
     Place *place = places;
     u8 i, moved = 0;
 
-    for (i = people_count; i; i--, thing++, place++)
-        if (place->present && (thing->left != thing->right || thing->top != thing->bottom))
+    turn++;
+    for (i = people_count; i; i--, thing++, place++) {
+        if (!place->present || (thing->left == thing->right && thing->top == thing->bottom))
+            continue;
+        if (!area_in_view(thing))
+            wander(thing, place);
+        else if (turn % STROLL_EVERY == 0)
             moved |= wander(thing, place);
+    }
     if (moved)
         draw_people();
 }
@@ -251,10 +268,10 @@ void explore(void)
     for (;;) {
         u8 button = next_frame() & ~(B | SELECT);
 
-        if (frames < WANDER_FRAMES)
+        if (frames < HURRY_FRAMES)
             frames++;
         if (!button) {
-            if (frames == WANDER_FRAMES) {
+            if (frames == HURRY_FRAMES && has_wanderers) {
                 frames = 0;
                 move_people();
             }

@@ -1,5 +1,6 @@
 """`audit guard`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def guard(
     from audit.guard import checks
     from audit.guard.repository import find_root
 
+    # Pictures are judged with small matrices, on which threads only get in each other's way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _at_most_one(staged=staged, history=history, install=install, allow=allow)
     _at_most_one(json=as_json, sarif=sarif, install=install, allow=allow)
     if allow:

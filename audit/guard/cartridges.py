@@ -15,7 +15,7 @@ _SAVE_SIZES = {(kib << 10) + clock for kib in (8, 32, 64, 128) for clock in _CLO
 _SMALL_SAVE_SIZES = {256, 512, 2048}
 _SAVE_SUFFIXES = (".sav", ".ram", ".srm")
 # Other formats that come in whole pages, mostly empty: programs, office files, editors' swap
-# files, SQLite's shared memory, and icons.
+# files and SQLite's shared memory.
 _PAGED = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xd0\xcf\x11\xe0", b"b0VIM", b"\x18\xe2\x2d\0")
 
 
@@ -36,12 +36,16 @@ def recognise(blob: Blob) -> Hit | None:
 def recognise_save(blob: Blob) -> Hit | None:
     """Saved memory has no header, so ask this only about what no other format has claimed."""
     data = blob.head
-    if len(data) in _SAVE_SIZES and (_is_first_generation(data) or _is_later_generation(data)):
-        return Hit(Rule.CARTRIDGE_SAVE, "a Pokémon save file")
     named = blob.name.lower().endswith(_SAVE_SUFFIXES)
     if named and len(data) in _SAVE_SIZES | _SMALL_SAVE_SIZES and _unwritten(data):
         return Hit(Rule.CARTRIDGE_SAVE, "a cartridge save")
-    if len(data) in _SAVE_SIZES and 0.5 < _unwritten(data) < 1 and not data.startswith(_PAGED):
+    if len(data) not in _SAVE_SIZES:
+        return None
+    if _is_first_generation(data) or _is_later_generation(data):
+        return Hit(Rule.CARTRIDGE_SAVE, "a Pokémon save file")
+    # The larger sizes are flash, which is all ones until written. Zeros there mean raw arrays.
+    blank = data.count(0xFF) if len(data) >= 0x10000 else data.count(0xFF) + data.count(0)
+    if len(data) / 2 < blank < len(data) and not data.startswith(_PAGED):
         message = f"a cartridge save, by its size ({len(data) >> 10} KiB) and its unwritten space"
         return Hit(Rule.CARTRIDGE_SAVE, message)
     return None
@@ -89,8 +93,8 @@ def _is_pyboy_state(data: bytes) -> bool:
     if max(data[8375:8475]) < 0x80:  # the top bit of the LCD's status is always set
         return False
     lanes = [set(data[24_000 + offset : 100_000 : 5]) for offset in range(5)]
-    # Each pixel is an alpha byte, three of colour and a few attribute bits.
-    return any(lanes[alpha] <= {0, 0xFF} and max(lanes[alpha - 1]) < 16 for alpha in range(5))
+    # Each pixel is three bytes of colour, one of alpha and a few attribute bits.
+    return any(lanes[last - 1] <= {0, 0xFF} and max(lanes[last]) < 16 for last in range(5))
 
 
 def _is_first_generation(data: bytes) -> bool:

@@ -31,16 +31,13 @@ _ISSUED = {
     b"tgp_v1_": (("a Together key", rb"tgp_v1_([\w-]{40,})"),),
     b"hf_": (("a Hugging Face token", rb"hf_([A-Za-z0-9]{30,40})"),),
     b"wandb_v1_": (("a Weights & Biases key", rb"wandb_v1_(\w{40,})"),),
-    b"gh": (("a GitHub token", rb"gh[pousr]_([A-Za-z0-9]{36,})"),),
+    b"gh[pousr]_": (("a GitHub token", rb"gh[pousr]_([A-Za-z0-9]{36,})"),),
     b"github_pat_": (("a GitHub token", rb"github_pat_(\w{40,})"),),
     b"glpat-": (("a GitLab token", rb"glpat-([\w-]{20,})"),),
     b"AKIA": (("an AWS access key", rb"AKIA([A-Z0-9]{16})"),),
     b"ASIA": (("an AWS access key", rb"ASIA([A-Z0-9]{16})"),),
     b"xox": (("a Slack token", rb"xox[abpr]-\d{6,}-([A-Za-z0-9-]{20,})"),),
     b"pypi-AgE": (("a PyPI token", rb"pypi-AgE([\w-]{50,})"),),
-}
-_ISSUED_START = {start: re.compile(re.escape(start)) for start in _ISSUED} | {
-    b"gh": re.compile(rb"gh[pousr]_")
 }
 _IN_A_WORD = re.compile(rb"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<!\[\dm)(?<!\d\dm)")
 
@@ -54,7 +51,7 @@ _NAMED = (
         % (_ASSIGNED, _ASSIGNED),
     ),
     (
-        "an AWS secret key",
+        "an AWS-style secret key",
         rb"secret[_ -]?(?:access[_ -]?)?key%s([a-z0-9/+]{40})(?![\w/+=])" % _ASSIGNED,
     ),
     ("an API key", rb"api[_-]?key%s(?<![a-z_])([a-z0-9][\w-]{27,200})(?![\w(./+=-])" % _ASSIGNED),
@@ -74,7 +71,8 @@ _DER_KEY = re.compile(
     re.DOTALL,
 )
 _URL_PASSWORD = re.compile(
-    rb"://(?<=[a-z0-9]://)([\w.%+~@-]{0,100}):([!$%&*+,.:;=^~\w@()-]{3,200})@[\w\[]"
+    rb"://(?<=[a-z0-9]://)([\w.%+~@-]{0,100}):(?!\d+,|pserver:)"
+    rb"([!$%&*+,.:;=^~\w@()-]{3,200})@([\w\[][\w.-]*)"
 )
 
 _FILLER = re.compile(
@@ -89,7 +87,7 @@ _STAND_IN_WORDS = frozenset(
     b" pat personal please postgres proxy put pw pwd qux random real replace required root sample"
     b" secret secure set sk some spam string strong super tbd test testing the this tiger to todo"
     b" token true unset use user username value very with word wrong x xx xxx yes you your yyy"
-    b" abc basic eggs ham".split()
+    b" abc basic eggs ham repo ss xyz".split()
 )
 _STAND_IN = re.compile(rb"(?:%s)+" % b"|".join(sorted(_STAND_IN_WORDS)))
 _TEMPLATE = re.compile(rb"^[$<\[{(%]|[$%][({]|\{\{|^(?:op|vault|ssm|secret)://|^encrypted:|^ENC\[")
@@ -108,8 +106,9 @@ def find(text: bytes) -> Located:
     yield from _named_keys(text)
     yield from _private_keys(text)
     for match in _URL_PASSWORD.finditer(text):
-        user, password = match.groups()
-        if password != user and not _is_stand_in(password):
+        user, password, host = match.groups()
+        illustrative = b"example" in host and re.fullmatch(rb"[a-z]{1,6}", password)
+        if password != user and not illustrative and not _is_stand_in(password):
             yield match.start(), Hit(Rule.URL_PASSWORD, "a password in a URL", secret=password)
 
 
@@ -141,9 +140,9 @@ def filled_settings(text: bytes, name: str) -> Iterator[Hit]:
 
 def _issued_keys(text: bytes) -> Located:
     for start, shapes in _ISSUED.items():
-        if start not in text:
+        if start.partition(b"[")[0] not in text:  # quicker still than the pattern
             continue
-        for found in _ISSUED_START[start].finditer(text):
+        for found in re.finditer(start, text):
             position = found.start()
             if _IN_A_WORD.match(text, position):
                 continue
@@ -161,7 +160,7 @@ def _named_keys(text: bytes) -> Located:
         for match in pattern.finditer(lowered):
             key = text[match.start(1) : match.end(1)]
             counted = re.search(rb"(?i)1234567|abcdefg", key)
-            if _looks_generated(key) and not counted and not key.islower() & key.isalpha():
+            if _looks_generated(key) and not counted and not re.fullmatch(rb"[a-z_-]+", key):
                 yield match.start(1), Hit(Rule.CREDENTIAL, what, secret=key)
 
 

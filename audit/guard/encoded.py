@@ -19,7 +19,7 @@ _HEX = re.compile(rb"[0-9a-fA-F]+")
 _BREAK = re.compile(rb"""(?:\\{1,2}[nr]|&#10;)*["'],?\s+b?["']|(?:\\{1,2}[nr]|&#10;|\r?\n *)+""")
 _WRAP_WIDTHS = range(60, 129, 4)
 _LOOKAHEAD = 1024
-_TEXT = re.compile(rb"[\t\r\n -~]{16,}\Z|(?:[ -~]\0){16}")
+_TEXT = re.compile(rb"[\t\r\n -~]{16}|(?:\xff\xfe)?(?:[ -~]\0){8}")
 _PACKED = re.compile(
     rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|PK\x03\x04"
     rb"|\x93NUMPY|\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]"
@@ -37,13 +37,14 @@ class EncodedRuns:
 
     def __iter__(self) -> Iterator[Part]:
         while self._seek_run():
-            self._count_lines()
-            line = self._line
             start, end = self._position, self._mask.find(0, self._position)
-            if 0 <= end - start < _WRAP_WIDTHS.start and not _is_promising(self._text[start:end]):
+            if self._is_idle(start, end):
                 self._position = end  # the usual case: a long name, a path or a hash
                 continue
-            is_hex = _HEX.fullmatch(self._text, start, min(start + 64, max(end, start + SHORTEST)))
+            self._count_lines()
+            line = self._line
+            opening = self._text[start : start + SHORTEST]
+            is_hex = _HEX.fullmatch(opening) and not opening.startswith(b"AAAA")  # zeros in base64
             label = "hexadecimal" if is_hex else "base64"
             decoded = _decode(self._pieces(), bool(is_hex))
             first = next(decoded, b"")
@@ -53,6 +54,16 @@ class EncodedRuns:
                 yield Part(label, [first], line=line, guessed=True)
             for _ in decoded:
                 pass
+
+    def _is_idle(self, start: int, end: int) -> bool:
+        """Whether a run is too short for a file, and opens like neither text nor packed data."""
+        length = end - start
+        if not 0 <= length < SHORTEST_FILE:
+            return False
+        if length in _WRAP_WIDTHS and _BREAK.match(self._text, end):
+            return False
+        opening = binascii.a2b_base64(self._text[start : start + 24].translate(_STANDARD))
+        return not (_TEXT.match(opening) or _PACKED.match(opening))
 
     def _seek_run(self) -> bool:
         while (start := self._mask.find(_RUN, self._position)) < 0:
@@ -104,11 +115,6 @@ class EncodedRuns:
     def _count_lines(self) -> None:
         self._line += self._text.count(b"\n", self._counted, self._position)
         self._counted = self._position
-
-
-def _is_promising(run: bytes) -> bool:
-    start = binascii.a2b_base64(run[:24].translate(_STANDARD))
-    return bool(_TEXT.match(start) or _PACKED.match(start))
 
 
 def _decode(pieces: Iterator[bytes], is_hex: bool) -> Iterator[bytes]:

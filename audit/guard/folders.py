@@ -10,6 +10,7 @@ from audit.base.findings import Finding
 from audit.base.git import ask_git
 from audit.base.hashing import file_sha256
 from audit.guard.blob import Blob, chunks_of
+from audit.guard.private_paths import judge_link
 from audit.guard.scanner import Scanner
 
 _PERMISSIONS = "check its permissions"
@@ -25,21 +26,19 @@ def scan_paths(paths: Sequence[Path], allowed: Collection[str] = ()) -> list[Fin
 
 
 def list_files(scanner: Scanner, path: Path, skip_ignored: bool) -> Iterator[Path]:
-    """The files that a named path stands for. A named link stands for its target too."""
+    """The files that a named path stands for. A harmless link to a folder is that folder."""
     if not os.path.lexists(path):
         raise InputError(f"{path} does not exist", "check the path")
-    if path.is_symlink() or not path.is_dir():
+    if not path.is_dir() or (path.is_symlink() and judge_link(os.fsencode(path.readlink()))):
         yield path
-        if path.is_symlink() and path.is_file():
-            scan_file(scanner, path, follow=True)
-    if path.is_dir():
+    else:
         yield from _walk(scanner, path, skip_ignored, _ignored(path) if skip_ignored else set())
 
 
-def scan_file(scanner: Scanner, path: Path, follow: bool = False) -> None:
+def scan_file(scanner: Scanner, path: Path) -> None:
     name = str(path)
     try:
-        status = path.stat(follow_symlinks=follow)
+        status = path.lstat()
         if stat.S_ISLNK(status.st_mode):
             scanner.scan_link(name, os.fsencode(path.readlink()))
         elif stat.S_ISREG(status.st_mode):

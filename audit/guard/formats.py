@@ -64,16 +64,18 @@ _opener, _video, _closed = map(_matcher, (_OPENERS, _VIDEOS, _CLOSED))
 def contents(blob: Blob) -> Contents:
     """What is wrong with a blob itself, and the parts inside it."""
     head = blob.head
-    if opener := _opener(head):
+    opener = _opener(head)
+    hit = None if opener else _recognise(blob)
+    if opener:
         module, function = opener.split(".")
         yield from getattr(import_module(f"audit.guard.{module}"), function)(blob)
-    elif hit := _recognise(blob):
+    elif hit:
         yield hit
     elif head.startswith(_ZLIB_HEADERS) and compression.is_deflate(head):
         yield from compression.deflate(blob)
     else:
         yield from text.contents(blob)
-    if opener in (None, "images.picture") and _ends_like_zip(blob):
+    if not hit and opener in (None, "images.picture") and _ends_like_zip(blob):
         from audit.guard.archives import appended_zip
 
         with blob.seekable() as file:

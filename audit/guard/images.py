@@ -12,6 +12,7 @@ from audit.guard.screens import find_screen
 MAX_PIXELS = 64_000_000
 # A recording may open on blank frames, so frames are sampled ever more sparsely.
 _SAMPLED_FRAMES = {0, 1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256}
+_PNG_END = b"IEND\xaeB`\x82"
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF", "QOI")
 
 
@@ -26,6 +27,8 @@ def picture(blob: Blob) -> Contents:
             yield Part("metadata", ["\n".join(notes).encode(errors="replace")], unit="line")
         file.seek(0)
         yield Part("", chunks_of(file), unit="line", guessed=True)
+    if blob.whole and (appended := blob.head.partition(_PNG_END)[2]) and appended[:2] != b"PK":
+        yield Part("after the picture", [appended])
 
 
 def _judge(image: Image.Image) -> Hit | None:

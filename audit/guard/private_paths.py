@@ -35,9 +35,13 @@ _NOBODY = frozenset(
     b" login public shared default all administrator admin defaultuser runner runneradmin travis"
     b" circleci jenkins appveyor vsts vagrant docker jovyan ubuntu ec2-user node app appuser vscode"
     b" codespace gitpod linuxbrew conda builder build buildbot ci docs git www nonroot web_user"
-    b" sagemaker-user containeradministrator index about dashboard page profile settings".split()
+    b" sagemaker-user containeradministrator index about dashboard page profile settings"
+    b" to local lost node_modules hadoop ftp jupyter staging dist system".split()
 )
-_PLACEHOLDER = re.compile(rb"(?i)your.*|user\d+|.|(.)\1+|.*\.(?:html?|php|[jt]sx?|md|txt|png|py)")
+_PLACEHOLDER = re.compile(
+    rb"(?i)your.*|my[_-].*|(?:user|test)\d+|.|(.)\1+|.*\.(?:html?|php|[jt]sx?|md|txt|png|py|jar)"
+)
+_ROUTE = re.compile(rb"(?:[A-Z][a-z]+){2,}")  # as in a web service's /Users/CreateUser
 
 
 def find(text: bytes) -> Iterator[tuple[int, Hit]]:
@@ -48,7 +52,9 @@ def find(text: bytes) -> Iterator[tuple[int, Hit]]:
         folder, name = text[start : match.start(1)], match[2].rstrip(b".")
         if name.lower() in _NOBODY or _PLACEHOLDER.fullmatch(name):
             continue
-        if _follows(text, start, _BEFORE[folder]):
+        if _ROUTE.fullmatch(name) and text[match.end() : match.end() + 1] not in (b"/", b"\\"):
+            continue
+        if text[start - 1] == match[1][0] and _follows(text, start, _BEFORE[folder]):
             separator = match[1][:1].decode()
             shown = f"{separator}{folder.decode()}{separator}{name.decode(errors='replace')[0]}..."
             yield start, Hit(Rule.PRIVATE_PATH, f"a path in a home folder ({shown})", secret=name)

@@ -18,10 +18,12 @@ Pixels = NDArray[np.float32]
 Box = tuple[int, int, int, int]
 
 _CONSOLES = {"Game Boy": (160, 144), "Game Boy Advance": (240, 160), "Super Game Boy": (256, 224)}
+_SHRUNKEN = ((80, 72), (120, 108))  # what agents are shown, and too small for a chart
 _FILTERS = (Resampling.NEAREST, Resampling.BILINEAR, Resampling.BICUBIC, Resampling.LANCZOS)
 _EDGE = 24  # the least step in brightness, out of 255, that counts as an edge
 _MOST_MISFIT = 0.2
-_LEAST_TILE_ART = 0.85
+_LEAST_TILE_ART = 0.83
+_LEAST_DRAWN = 6
 
 
 def find_screen(image: Image.Image) -> str | None:
@@ -29,23 +31,23 @@ def find_screen(image: Image.Image) -> str | None:
     if min(image.size) < 72:
         return None
     grey = image.convert("L")
-    if grey.size in ((80, 72), (120, 108)):  # an agent's shrunken view: too small for a chart
+    if image.size in _SHRUNKEN or (image.size, image.mode) == ((84, 84), "L"):
         return "Game Boy" if _has_detail(np.asarray(grey, np.float32)) else None
-    for console, size in _CONSOLES.items():
-        if _has_shape(grey.size, size) and _is_screen(grey, size, framed=False):
-            return console
-    for box in dict.fromkeys(_regions(grey)):
+    lossy = image.format in ("JPEG", "WEBP", "AVIF")
+    whole = (0, 0, *grey.size)
+    for box in dict.fromkeys([whole, *_regions(grey)]):
         for console, size in _CONSOLES.items():
             shaped = _has_shape((box[2] - box[0], box[3] - box[1]), size)
-            if shaped and _is_screen(grey.crop(box), size, framed=True):
+            if shaped and _is_screen(grey.crop(box), size, lossy, framed=box != whole):
                 return console
-    return None
+    stretched = grey.height >= 288 and grey.width * 3 == grey.height * 4
+    return "Game Boy" if stretched and _is_screen(grey, (160, 144), lossy, framed=True) else None
 
 
 def _regions(grey: Image.Image) -> Iterator[Box]:
     """Where a screen may lie in a larger picture."""
     width, height = grey.size
-    for scale in (1, 2, 3, 4):
+    for scale in (1, 2, 3, 4) if grey.getcolors(56) else ():
         across, down = 160 * scale, 144 * scale
         if width % across == 0 and height % down == 0:  # a sheet of frames
             yield 0, 0, across, down
@@ -57,7 +59,7 @@ def _regions(grey: Image.Image) -> Iterator[Box]:
     pixels = np.asarray(grey)
     ink = pixels != pixels[0, 0]
     rows, columns = np.flatnonzero(ink.any(axis=1)), np.flatnonzero(ink.any(axis=0))
-    if len(rows):  # inside a plain border, which may be the screen's own background
+    if len(rows):  # inside a plain border
         left, top = int(columns[0]), int(rows[0])
         yield left, top, int(columns[-1]) + 1, int(rows[-1]) + 1
     ink = pixels < 128
@@ -75,19 +77,27 @@ def _has_shape(size: tuple[int, int], console: tuple[int, int]) -> bool:
     return across >= 1 and abs(across / down - 1) < 0.015 if down else False
 
 
-def _is_screen(grey: Image.Image, size: tuple[int, int], framed: bool) -> bool:
+def _is_screen(grey: Image.Image, size: tuple[int, int], lossy: bool, framed: bool) -> bool:
+    """`framed` says that the region is a guess, which plain shapes are not enough to confirm."""
     if grey.width > 12 * size[0]:
         grey = grey.resize((size[0] * 8, size[1] * 8), Resampling.BOX)
     pixels = np.asarray(grey, np.float32)
+    # Near the console's own size anything fits, so the shades must be all the more exact.
+    enlarged = grey.width >= (2 if framed else 1.4) * size[0]
+    tolerance = 1 / 12 if lossy or enlarged else 1 / 100
     for method in _FILTERS:
         widen, narrow = _scaling(size[0], grey.width, method)
         heighten, shorten = _scaling(size[1], grey.height, method)
         native = shorten @ pixels @ narrow.T
-        if not _has_detail(native) or (framed and not _has_thin_lines(native)):
-            continue
         misfit = np.mean((heighten @ native @ widen.T - pixels) ** 2)
+        native = native.clip(0, 255)
         contrast = np.mean(np.diff(native, axis=0) ** 2) + np.mean(np.diff(native, axis=1) ** 2)
-        if misfit < _MOST_MISFIT**2 * contrast and _tile_art(native) >= _LEAST_TILE_ART:
+        if misfit >= _MOST_MISFIT**2 * contrast or not _has_detail(native):
+            continue
+        drawn, plain = _patches(native)
+        if framed and len(drawn) < _LEAST_DRAWN:
+            continue
+        if _tile_art(drawn if len(drawn) else plain, tolerance) >= _LEAST_TILE_ART:
             return True
     return False
 
@@ -108,20 +118,20 @@ def _has_detail(native: Pixels) -> bool:
     return bool(min(columns, rows) >= 4 and columns + rows >= 20)
 
 
-def _has_thin_lines(native: Pixels) -> bool:
-    """False for the cells of a heat map and the bars of a bar chart."""
-    edges = np.abs(np.diff(native[2:-2, 2:-2], axis=1)) > _EDGE
-    return bool((edges[:, :-2] & (edges[:, 1:-1] | edges[:, 2:])).sum() >= 50)
+def _patches(native: Pixels) -> tuple[Pixels, Pixels]:
+    """The patches with something drawn in them, and those with only straight edges."""
+    # They straddle the console's tiles, so that tiles of one shade still show their edges.
+    inner = native[4:-4, 4:-4]
+    patches = inner.reshape(len(inner) // 8, 8, -1, 8).swapaxes(1, 2).reshape(-1, 8, 8)
+    patches = patches[np.ptp(patches, axis=(1, 2)) > 2 * _EDGE]
+    corners = (np.abs(np.diff(np.diff(patches, axis=1), axis=2)) > _EDGE).sum(axis=(1, 2))
+    return patches[corners >= 8].reshape(-1, 64), patches[corners < 8].reshape(-1, 64)
 
 
-def _tile_art(native: Pixels) -> float:
+def _tile_art(patches: Pixels, tolerance: float) -> float:
     """Of the pixels that are not their patch's background, the share in its next three shades."""
-    # The patches straddle the console's tiles, so that plain tiles still show their edges.
-    inner = native[4:-4, 4:-4].clip(0, 255)
-    patches = inner.reshape(len(inner) // 8, 8, -1, 8).swapaxes(1, 2).reshape(-1, 64)
-    spread = np.ptp(patches, axis=1)
-    patches, spread = patches[spread > 2 * _EDGE], spread[spread > 2 * _EDGE]
-    alike = np.abs(patches[:, :, None] - patches[:, None, :]) <= spread[:, None, None] / 14
+    near = tolerance * np.ptp(patches, axis=1)[:, None, None]
+    alike = np.abs(patches[:, :, None] - patches[:, None, :]) <= near
     left = np.ones(patches.shape, bool)
     counts = []
     for _ in range(4):

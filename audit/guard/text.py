@@ -18,9 +18,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _UNMARKED = re.compile(rb"((?:[\t-~]\0){8})|(?:\0[\t-~]){8}")
-_ESCAPES = re.compile(rb"\\(?:/|u002[fFbB]|u005[cC])")
+_ESCAPES = re.compile(rb"\\\\{0,6}(/|u002[fFbB]|u005[cC])")
 _PERCENT_PATH = re.compile(rb"%(?:3A%)?(?:2F|5C)(?:(?:%2F|%5C)*(?:home|Users)%(?:2F|5C))")
-_UNESCAPED = {b"\\/": b"/", b"\\u002f": b"/", b"\\u002b": b"+", b"\\u005c": b"\\"}
+_UNESCAPED = {b"/": b"/", b"u002f": b"/", b"u002b": b"+", b"u005c": b"\\"}
 _PRINTABLE = byte_mask(bytes(range(0x20, 0x7F)) + b"\t\r\n").replace(b"\0", b"\2")
 _WIDE_MASK = b"\0" + _PRINTABLE[1:]
 _WIDE_RUN = re.compile(b"(?:\1\0)++\1?")
@@ -61,8 +61,7 @@ def _searched(chunks: Iterable[bytes], blob: Blob, hits: list[Hit]) -> Iterator[
     """Passes the text on with its escapes undone, adding to `hits` on the way."""
     seen: set[bytes] = set()
     line, previous = 1, b""
-    for chunk in chunks:
-        chunk = _unescaped(chunk)
+    for chunk in map(_unescaped, chunks if blob.whole else _with_escapes_whole(chunks)):
         if previous:
             line += previous.count(b"\n", 0, max(0, len(previous) - OVERLAP))
         window = previous[-OVERLAP:] + chunk
@@ -95,10 +94,20 @@ def _search_window(
         yield from (hit for _, hit in find(_wide_strings(window)))
 
 
+def _with_escapes_whole(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for chunk in chunks:
+        chunk = held + chunk
+        cut = chunk.find(b"\\", -12)
+        chunk, held = (chunk[:cut], chunk[cut:]) if cut > 0 else (chunk, b"")
+        yield chunk
+    yield held
+
+
 def _unescaped(chunk: bytes) -> bytes:
     """Undoes the ways in which JSON writers and URLs spell the characters of paths and base64."""
     if b"\\" in chunk:
-        chunk = _ESCAPES.sub(lambda match: _UNESCAPED[match[0].lower()], chunk)
+        chunk = _ESCAPES.sub(lambda match: _UNESCAPED[match[1].lower()], chunk)
     if b"%" in chunk and _PERCENT_PATH.search(chunk):
         chunk = chunk.replace(b"%2F", b"/").replace(b"%5C", b"\\").replace(b"%3A", b":")
     return chunk

@@ -13,9 +13,13 @@ _FAMILIES = {
 }
 
 
-def family(kind: str) -> type[Agent]:
-    module, name, extra = _FAMILIES[kind]
-    if extra:
+def require_family(kind: str) -> None:
+    if extra := _FAMILIES[kind][2]:
         require(extra, f"the {kind} agent")
+
+
+def family(kind: str) -> type[Agent]:
+    require_family(kind)
+    module, name, _ = _FAMILIES[kind]
     agent: type[Agent] = getattr(import_module(module), name)
     return agent

@@ -16,10 +16,17 @@ from audit.cli.output import note_error, say
 
 # Each command, in the order of the help, and the module that has a function of its name.
 COMMANDS = {
+    "init": "workspace",
+    "new": "workspace",
     "check": "check",
+    "doctor": "harness",
+    "smoke-test": "harness",
+    "bootstrap-test": "harness",
+    "demo": "demo",
     "run": "run",
     "resume": "run",
     "exam": "run",
+    "replay": "replay",
     "ls": "read",
     "show": "read",
     "diff": "read",

@@ -16,3 +16,6 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),
 ]
+Workers = Annotated[
+    int, Option("--workers", metavar="N", min=1, help="Runs at a time, as far as the cores go.")
+]

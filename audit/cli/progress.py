@@ -15,6 +15,7 @@ from audit.cli.output import note, printable, silence
 from audit.running.context import Progress
 
 _LINE_SECONDS = 10.0
+_ENDS = ("finished", "stopped")
 
 
 @contextmanager
@@ -60,7 +61,7 @@ class _Pace:
         if actions > base and now > since:
             rate = (actions - base) / (now - since)
             parts.append(f"{rate:,.0f}/s")
-            if budget and actions < budget:
+            if budget and actions < budget and progress.phase not in _ENDS:
                 with suppress(OverflowError):
                     parts.append(f"{timedelta(seconds=round((budget - actions) / rate))} left")
         if found := progress.milestones:
@@ -77,7 +78,7 @@ class _Lines:
 
     def show(self, progress: Progress) -> None:
         now, last = time.monotonic(), self._said.get(progress.run)
-        if last is None or now - last >= _LINE_SECONDS or progress.phase in ("finished", "stopped"):
+        if last is None or now - last >= _LINE_SECONDS or progress.phase in _ENDS:
             self._said[progress.run] = now
             note(f"{progress.run}: {self._pace.describe(progress)}")
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from audit.base.errors import AuditError, InputError, RunError
-from audit.cli.options import RUNS, Overrides, Rom, Run
+from audit.cli.options import RUNS, Overrides, Rom, Run, Workers
 from audit.cli.output import JsonFlag, note, note_error, say, say_json
 from audit.cli.tables import say_grades, say_runs
 
 if TYPE_CHECKING:
     from audit.record.folder import RunFolder
     from audit.running.context import Context
+    from audit.running.experiment import Experiment
 
 
 def run(
@@ -27,23 +28,17 @@ def run(
     ] = None,
     overrides: Overrides = None,
     rom: Rom = None,
+    workers: Workers = 1,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run an experiment, once for each of its seeds.
+    """Run an experiment, once for each of its variants and seeds.
 
     Repeating the command skips the runs that are finished and resumes the others. Ctrl-C stops at
     a checkpoint.
     """
-    from audit.running.experiment import load_experiment
+    from audit.running.experiment import load_variants
 
-    experiment = load_experiment(file, overrides or ())
-    from audit.running.study import run_study
-
-    with run_context(rom) as context:
-        study = run_study(experiment, runs, context, seed or ())
-    for folder in study.skipped:
-        note(f"{folder.path} was already finished; give another --runs folder to run it again")
-    conclude_runs(study.runs, study.failures, as_json)
+    run_study(load_variants(file, overrides or ()), runs, seed or (), rom, workers, as_json)
 
 
 def resume(
@@ -104,6 +99,27 @@ def exam(
         say_grades(grades)
         say()
     say_runs([folder.summary()])
+
+
+def run_study(
+    variants: Sequence["Experiment"],
+    runs: Path,
+    seeds: Sequence[int],
+    rom: Path | None,
+    workers: int,
+    as_json: bool,
+) -> None:
+    from audit.record.folder import is_run
+    from audit.running.pool import execute
+    from audit.running.study import plan
+
+    jobs = plan(variants, runs, seeds)
+    waiting = [job for job in jobs if not job.finished]
+    if skipped := len(jobs) - len(waiting):
+        note(f"{skipped} of {len(jobs)} already finished; to run again, give another --runs folder")
+    with run_context(rom) as context:
+        failures = execute(waiting, context, workers)
+    conclude_runs([job.folder for job in jobs if is_run(job.folder.path)], failures, as_json)
 
 
 @contextmanager

@@ -22,8 +22,13 @@ def say_runs(summaries: Iterable[Mapping[str, Any]]) -> None:
     from audit.record.history import CLAIMS
 
     rows = (
-        (run["path"], status_of(run), f"{run['actions']:,}", len(run["milestones"]))
-        + tuple(yes_no(run["claims"].get(claim, False)) for claim in CLAIMS)
+        (
+            run["path"],
+            status_of(run),
+            f"{run['actions']:,}",
+            len(run["milestones"]),
+            *(yes_no(run["claims"].get(claim, False)) for claim in CLAIMS),
+        )
         for run in summaries
     )
     say_table(("run", "status", "actions", "milestones", *CLAIMS), rows)

@@ -85,6 +85,10 @@ class Declaration:
         values: dict[str, Any] = json.loads(self._json)
         return values
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Read-only mappings cannot be sent to a worker, but the JSON can."""
+        return Declaration.from_json, (self.as_json(),)
+
     @property
     def sha256(self) -> str:
         return sha256(self._json)

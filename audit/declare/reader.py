@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from audit.base.document import Document, Key, dotted, parse_document, read_document
+from audit.base.document import Document, Key, dotted, parse_document
 from audit.base.errors import DocumentError, InputError
 from audit.base.schema import conform
 from audit.declare.declaration import NEEDS
@@ -35,12 +35,6 @@ def find_declaration(path: Path) -> Path:
         if (path / name).is_file():
             return path / name
     raise InputError(f"{path} is a folder with no {FILE_NAMES[0]}", "name a declaration file")
-
-
-def read_declaration(path: Path, overrides: Sequence[str] = ()) -> tuple[Document, list[Deviation]]:
-    """Reads and resolves a declaration. The document's `findings` list all of its mistakes."""
-    document = read_document(path)
-    return document, resolve(document, overrides)
 
 
 def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation]:

@@ -1,4 +1,4 @@
-"""`verify` for whatever a path holds: a bundle, a checkpoint, a register, a run or a folder of runs."""
+"""Verifying whatever a path holds: a bundle, a checkpoint, a register, a run or many runs."""
 
 from pathlib import Path
 

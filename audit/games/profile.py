@@ -92,7 +92,7 @@ class Profile:
                 each["key"]: Milestone(**each | {"after": tuple(each["after"])})
                 for each in values["milestones"]
             },
-            tiers=values["tiers"],
+            tiers=_easiest_first(values["tiers"], [each["key"] for each in values["milestones"]]),
             opening=opening,
             _json=stored,
         )
@@ -116,6 +116,16 @@ class Profile:
             if sum(key in milestones for key in tier["milestones"])
             >= tier.get("count", len(tier["milestones"]))
         ]
+
+
+def _easiest_first(tiers: Mapping[str, Any], order: list[str]) -> dict[str, Any]:
+    """By the earliest milestone with which each can be met."""
+
+    def earliest(name: str) -> int:
+        positions = sorted(map(order.index, tiers[name]["milestones"]))
+        return int(positions[tiers[name].get("count", 0) - 1])
+
+    return {name: tiers[name] for name in sorted(tiers, key=earliest)}
 
 
 def load_profile(game: str, folder: Path = Path()) -> Profile:

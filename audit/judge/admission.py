@@ -1,6 +1,6 @@
 """A milestone is discovered only once its route has replayed in a fresh emulator."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Sequence
 
 from audit.games.console import Console, Game
 from audit.games.steps import Route, encode
@@ -12,22 +12,28 @@ def admit(
     game: Game,
     route: Route,
     milestones: Sequence[str],
+    earlier: Sequence[str],
     known: Sequence[Skill],
     actions: int,
     shortening: int,
 ) -> Skill | None:
-    """The skill of a route from power-on, or None unless its last step reaches the milestones."""
-    console = Console(game)
-    reached = console.follow(route)
-    if any(reached.get(key) != len(route) for key in milestones):
+    """The skill of a route from power-on, or None unless it replays as training saw it.
+
+    Training saw it pass the milestones `earlier`, in that order, and its last step reach the new
+    `milestones`.
+    """
+    owners = {key: skill.key for skill in known for key in skill.milestones}
+    source = next((key for key in reversed(earlier) if key in owners), None)
+    console, split = Console(game), 0
+    while source is not None and source not in console.referee.latched and split < len(route):
+        console.play(route[split], draw=False)
+        split += 1
+    start = console.snapshot()
+    reached = console.follow(route[split:])
+    if any(reached.get(key) != len(route) - split for key in milestones):
         return None
     ram_sha256 = console.emulator.ram_sha256()
-    owners = {key: skill.key for skill in known for key in skill.milestones}
-    source = source_of(reached, owners, len(route))
-    split = reached[source] if source else 0
-    console = Console(game)
-    console.follow(route[:split])
-    short, spent = shorten(console, console.snapshot(), route[split:], milestones, shortening)
+    short, spent = shorten(console, start, route[split:], milestones, shortening)
     return Skill(
         milestones=tuple(milestones),
         source=source,
@@ -37,11 +43,5 @@ def admit(
         shortened=encode(short),
         ram_sha256=ram_sha256,
         actions=actions,
-        replayed=len(route) + split + spent,
+        replayed=len(route) + spent,
     )
-
-
-def source_of(reached: Mapping[str, int], discovered: Container[str], end: int) -> str | None:
-    """The last discovered milestone that a route reached before its step `end`."""
-    earlier = [key for key, taken in reached.items() if taken < end and key in discovered]
-    return earlier[-1] if earlier else None

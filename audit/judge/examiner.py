@@ -6,9 +6,10 @@ from itertools import repeat
 
 from audit.agents.chance import random_actor
 from audit.agents.contract import Actor, Policy
-from audit.games.console import Game, Snapshot
+from audit.games.console import Game
 from audit.games.sights import Observation
-from audit.games.steps import ACTIONS, Route, Step, decode, encode, idle
+from audit.games.starts import Starts
+from audit.games.steps import ACTIONS, Route, Step, encode, idle
 from audit.judge.results import Attempt, Skill
 from audit.judge.rules import Task, Terms, conduct, player_seed
 from audit.kanto.lane import Lane
@@ -48,7 +49,7 @@ class Examiner:
     def __init__(self, game: Game, sees: Sequence[str]) -> None:
         self._lane = Lane(game, sees)
         self._steps = game.profile.timing.steps
-        self._starts: dict[str, Snapshot] = {"": self._lane.console.snapshot()}
+        self._starts = Starts(self._lane.console)
 
     def hold(
         self,
@@ -110,7 +111,8 @@ class Examiner:
 
     def _play(self, task: Task, frames: int, player: str, choices: Iterator[Step | int]) -> _Play:
         lane = self._lane
-        reached = dict.fromkeys(lane.begin(self._start(task.start), idle(frames)), 0)
+        self._starts.go(task.start)
+        reached = dict.fromkeys(lane.begin(idle(frames)), 0)
         steps: list[Step] = []
         while len(steps) < task.allowed and not task.goals <= reached.keys():
             choice = next(choices, None)
@@ -124,14 +126,6 @@ class Examiner:
             )
             reached |= dict.fromkeys(new, len(steps))
         return _Play(tuple(steps), reached)
-
-    def _start(self, route: str) -> Snapshot:
-        if route not in self._starts:
-            console = self._lane.console
-            console.restore(self._starts[""])
-            console.follow(decode(route))
-            self._starts[route] = console.snapshot()
-        return self._starts[route]
 
 
 def _checked(button: int) -> int:

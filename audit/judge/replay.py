@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from audit.base.workers import share_out
-from audit.games.console import Console, Game, Snapshot
+from audit.games.console import Console, Game
 from audit.games.episodes import Episodes, Leg, Place
 from audit.games.returns import Returns
-from audit.games.steps import decode, idle, length
-from audit.judge.admission import source_of
+from audit.games.starts import Starts
+from audit.games.steps import decode, encode, idle, length
 from audit.judge.dossier import Dossier
 from audit.judge.recount import describe
 from audit.judge.results import Attempt, Skill
@@ -90,39 +91,29 @@ class _Replayer:
 
     def __init__(self, game: Game) -> None:
         self._console = Console(game)
-        self._starts: dict[str, Snapshot] = {"": self._console.snapshot()}
-        self._returns = Returns(self._starts[""])
+        self._starts = Starts(self._console)
+        self._returns = Returns(self._starts.power_on)
 
     def skill(self, skill: Skill, discovered: frozenset[str]) -> list[str]:
-        console = self._console
-        start, recorded, shortened = map(decode, (skill.start, skill.recorded, skill.shortened))
-        console.restore(self._starts[""])
-        reached = console.follow(start)
-        if skill.start not in self._starts:
-            self._starts[skill.start] = console.snapshot()
-        reached |= {key: len(start) + n for key, n in console.follow(recorded).items()}
-        end = len(start) + len(recorded)
-        if any(reached.get(key) != end for key in skill.milestones):
+        self._starts.go(skill.start)
+        shortened = decode(skill.shortened)
+        reached = self._console.follow(shortened)
+        short_holds = max(reached.get(key, inf) for key in skill.milestones) == len(shortened)
+        route = decode(f"{skill.start} {skill.recorded}")
+        reached = self._starts.go(encode(route))
+        if any(reached.get(key) != len(route) for key in skill.milestones):
             return [f"the route of {skill.key} does not end at that milestone"]
-        if console.emulator.ram_sha256() != skill.ram_sha256:
+        if self._console.emulator.ram_sha256() != skill.ram_sha256:
             return [f"the route of {skill.key} does not end with the recorded RAM"]
-        source = source_of(reached, discovered, end)
-        if source != skill.source or reached.get(source or "", 0) != len(start):
+        passed = [(key, n) for key, n in reached.items() if n < len(route) and key in discovered]
+        if (skill.source, length(skill.start)) != (passed[-1] if passed else (None, 0)):
             return [f"skill {skill.key} does not start at the milestone before it on its route"]
-        console.restore(self._starts[skill.start])
-        reached = console.follow(shortened)
-        if max(reached.get(key, end + 1) for key in skill.milestones) != len(shortened):
-            return [f"the shortened route of {skill.key} does not end at that milestone"]
-        return []
+        return [] if short_holds else [f"the shortened route of {skill.key} does not end there"]
 
     def attempts(self, task: Task, attempts: Sequence[tuple[Attempt, int]]) -> list[str]:
         console, problems = self._console, []
-        if task.start not in self._starts:
-            console.restore(self._starts[""])
-            console.follow(decode(task.start))
-            self._starts[task.start] = console.snapshot()
         for attempt, sitting in attempts:
-            console.restore(self._starts[task.start])
+            self._starts.go(task.start)
             route = decode(attempt.steps)
             reached = dict.fromkeys(console.follow(idle(attempt.idle)), 0) | console.follow(route)
             passed = task.goals <= reached.keys()

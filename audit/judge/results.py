@@ -37,7 +37,7 @@ class Skill:
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> Self:
-        return cls(**_own(cls, row) | {"milestones": tuple(row["milestones"])})
+        return cls(**_own(cls, row, milestones=tuple(row["milestones"])))
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Sitting:
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> Self:
         attempts = tuple(Attempt(**_own(Attempt, each)) for each in row["attempts"])
-        return cls(**_own(cls, row) | {"attempts": attempts})
+        return cls(**_own(cls, row, attempts=attempts))
 
 
-def _own(kind: Any, row: Mapping[str, Any]) -> dict[str, Any]:
-    return {field.name: row[field.name] for field in fields(kind)}
+def _own(kind: Any, row: Mapping[str, Any], **converted: Any) -> dict[str, Any]:
+    return {field.name: row[field.name] for field in fields(kind)} | converted

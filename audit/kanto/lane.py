@@ -28,13 +28,11 @@ class Lane:
         self._draws = "pixels" in sees
         self._state = GameState()
 
-    def begin(self, start: Snapshot | None = None, lead_in: Route = ()) -> tuple[str, ...]:
-        """Begins an episode at `start`, after steps that the actor neither chooses nor sees.
+    def begin(self, lead_in: Route = ()) -> tuple[str, ...]:
+        """Begins an episode where the console is, after steps that the actor does not choose.
 
         Returns the milestones that those steps reached.
         """
-        if start is not None:
-            self.console.restore(start)
         reached = self.console.follow(lead_in)
         self._state = read_state(self.console.referee, 0)
         self._eyes.open(self._state)

@@ -1,4 +1,4 @@
-"""Checkpoints: a folder of immutable files, and a manifest that binds them to all they depend on."""
+"""Checkpoints: immutable files, and a manifest that binds them to all that they depend on."""
 
 import os
 from collections.abc import Mapping

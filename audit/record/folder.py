@@ -32,6 +32,9 @@ class RunFolder:
         """The one place for what no hash covers: GIFs, logs and drafts."""
         return self.path / UNSEALED
 
+    def title(self, experiment: str) -> str:
+        return f"{experiment} {self.path.resolve().name}"
+
     def checkpoint(self, number: int) -> Path:
         return self.path / CHECKPOINTS / f"{number:06d}"
 
@@ -53,11 +56,15 @@ class RunFolder:
         """The run at a glance, from its seal and the lines after it. This is no verification."""
         alive = self.has_writer()  # asked first: a writer that has let go has written its seal
         seal, position = self._read_seal()
+        seal |= {"unsealed_actions": 0, "unsealed_milestones": []}
         if seal["status"] == "running":
             seal["status"] = "running" if alive else "dead"
             with self.open_ledger() as ledger, suppress(BrokenChainError):
                 for entry, _ in read_entries(ledger, position):
-                    seal["observed_actions"] += entry.get("count", 0)
+                    seal["unsealed_actions"] += entry.get("count", 0)
+                    if entry.get("type") == "skill":
+                        seal["unsealed_milestones"] += entry["milestones"]
+            seal["observed_actions"] += seal["unsealed_actions"]
         del seal["version"], seal["ledger"]
         return {"path": str(self.path), **seal}
 

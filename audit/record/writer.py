@@ -166,7 +166,7 @@ def create_run(path: Path, **start: Any) -> RunFolder:
     return RunFolder(path)
 
 
-def fork_run(parent: RunFolder, number: int, lines: int, path: Path, **start: Any) -> RunFolder:
+def fork_run(parent: RunFolder, number: int, lines: int, path: Path, /, **start: Any) -> RunFolder:
     """Makes a child run from the first `lines` of the parent's ledger and checkpoint `number`."""
     history = History()
     with staged_folder(path) as draft:

@@ -25,6 +25,7 @@ class Candidate(NamedTuple):
     """Milestones that a lane reached and the run has not yet discovered."""
 
     milestones: tuple[str, ...]
+    earlier: tuple[str, ...]
     place: Place
     actions: int
 
@@ -166,9 +167,9 @@ class RecordedArena:
 
     def _take(self, lane: int, outcome: Outcome) -> None:
         self._observations[lane] = outcome.observation
-        if outcome.reached and not self.discovered.issuperset(outcome.reached):
+        if outcome.news and not self.discovered.issuperset(outcome.news.reached):
             self._candidates.append(
-                Candidate(outcome.reached, self._tracks[lane].place, self.actions)
+                Candidate(*outcome.news, self._tracks[lane].place, self.actions)
             )
 
     def _cut(self, lanes: Iterable[int]) -> dict[int, Ending]:

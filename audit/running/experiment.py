@@ -8,7 +8,8 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.declaration import Declaration
-from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, read_declaration
+from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
+from audit.declare.variants import expand
 from audit.games.profile import Profile, load_profile, read_profile
 from audit.games.script import read_script
 from audit.games.sights import FIELDS
@@ -18,26 +19,37 @@ from audit.record.fingerprints import user_files
 @dataclass(frozen=True)
 class Experiment:
     path: Path
+    variant: str
     declaration: Declaration
     deviations: tuple[Deviation, ...]
     profile: Profile
     script: str | None
 
 
-def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
-    """Raises `DocumentError` with every mistake in the declaration and the files that it names."""
+def load_variants(path: Path, overrides: Sequence[str] = ()) -> list[Experiment]:
+    """One experiment for each variant, or just one if the declaration lists none.
+
+    Raises `DocumentError` with every mistake in the declaration and the files that it names.
+    """
     path = find_declaration(path)
-    document, deviations = read_declaration(path, overrides)
-    profile = script = None
-    if isinstance(document.value, dict):
-        profile = _profile(document, path.parent)
-        script = _script(document, path.parent)
-        _check_source(document, path.parent)
-    document.raise_findings()
-    assert profile is not None  # or there was a finding
-    return Experiment(
-        path, Declaration.from_json(document.value), tuple(deviations), profile, script
-    )
+    return variants_of(read_document(path), path, overrides)
+
+
+def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) -> list[Experiment]:
+    """As `load_variants`, for a document that stands for the file at `path`."""
+    found = []
+    for name, document in expand(written).items():
+        deviations = tuple(resolve(document, overrides))
+        if isinstance(document.value, dict):
+            profile, script = _profile(document, path.parent), _script(document, path.parent)
+            _check_source(document, path.parent)
+            if profile is not None and not document.findings:
+                declaration = Declaration.from_json(document.value)
+                found.append(Experiment(path, name, declaration, deviations, profile, script))
+        if document is not written:
+            written.findings += document.findings
+    written.raise_findings()
+    return found
 
 
 def declarations_in(path: Path) -> list[Path]:
@@ -55,7 +67,7 @@ def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
     if isinstance(values, dict) and "agent" not in values and values.keys() & {"rom", "extends"}:
         read_profile(path)
     else:
-        load_experiment(path, overrides)
+        load_variants(path, overrides)
 
 
 def _profile(document: Document, folder: Path) -> Profile | None:
@@ -99,7 +111,7 @@ def _check_source(document: Document, folder: Path) -> None:
     patterns = document.value["source"]
     for index, pattern in enumerate(patterns if isinstance(patterns, list) else ()):
         try:
-            matches = not isinstance(pattern, str) or user_files(folder, pattern)
+            matches = not isinstance(pattern, str) or bool(user_files(folder, pattern))
         except (NotImplementedError, ValueError):  # an absolute path, or a misplaced **
             matches = False
         if not matches:

@@ -29,9 +29,16 @@ class LaneSpec:
     cells: bool
 
 
+class News(NamedTuple):
+    """The milestones that a lane has just reached, and those that it had passed before."""
+
+    reached: tuple[str, ...]
+    earlier: tuple[str, ...]
+
+
 class Outcome(NamedTuple):
     observation: Observation
-    reached: tuple[str, ...]
+    news: News | None
     reward: float = 0.0
     cell: Cell = ()
 
@@ -93,13 +100,13 @@ class _Group:
     def begin(self, lane: Lane, start: tuple[list[Leg], Route]) -> Outcome:
         legs, lead_in = start
         self._returns.go(lane.console, legs)
-        reached = lane.begin(lead_in=lead_in)
-        return Outcome(lane.observe(), reached)
+        reached = lane.begin(lead_in)
+        return Outcome(lane.observe(), _news(lane, reached))
 
     def press(self, lane: Lane, button: int) -> Outcome:
         reward, reached = lane.press(button)
         cell = lane.console.referee.cell() if self._cells else ()
-        return Outcome(lane.observe(), reached, reward, cell)
+        return Outcome(lane.observe(), _news(lane, reached), reward, cell)
 
     def ending(self, lane: Lane, _: None) -> Ending:
         ram = lane.console.emulator.ram_sha256()[:RAM_DIGITS]
@@ -110,4 +117,8 @@ class _Group:
 
     def restore(self, lane: Lane, state: Mapping[str, NDArray[Any]]) -> Outcome:
         lane.restore(state)
-        return Outcome(lane.observe(), ())
+        return Outcome(lane.observe(), None)
+
+
+def _news(lane: Lane, reached: tuple[str, ...]) -> News | None:
+    return News(reached, lane.console.referee.latched[: -len(reached)]) if reached else None

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from audit.agents.families import family
+from audit.agents.families import require_family
 from audit.base.document import Document
 from audit.base.errors import EvidenceError, InputError
 from audit.declare.declaration import Declaration
@@ -46,7 +46,7 @@ def start(experiment: Experiment, seed: int, path: Path, context: Context) -> Ru
         declaration=declaration.as_json(),
         profile=profile.as_json(),
         script=experiment.script,
-        variant="default",
+        variant=experiment.variant,
         seed=seed,
         committed=fingerprints.committed_unchanged(experiment.path),
         deviations=[deviation.as_json() for deviation in deviations],
@@ -139,7 +139,7 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
             raise InputError(
                 f"{folder.path} has no checkpoint to examine", f"run {_command(folder)}"
             )
-        family(history.start["declaration"]["agent"]["kind"])
+        require_family(history.start["declaration"]["agent"]["kind"])
         name, actions = folder.path.name, history.sealed.actions
 
         def between(task: Task) -> None:

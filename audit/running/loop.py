@@ -26,7 +26,7 @@ from audit.running.arena import RecordedArena
 from audit.running.context import Context, Progress
 from audit.running.lanes import Lanes, LaneSpec
 from audit.running.sittings import Sittings
-from audit.running.stopping import StoppedError
+from audit.running.stopping import StoppedError, stop_file_reason
 
 _SCHEDULE = "schedule.json"
 _FLUSH_SECONDS = 1.0
@@ -53,7 +53,7 @@ class _Loop:
         self._writer, self._game, self._context = writer, game, context
         dossier = Dossier.from_history(writer.history)
         declaration = self._declaration = dossier.declaration
-        self._name = f"{declaration.name} {writer.folder.path.name}"
+        self._name = writer.folder.title(declaration.name)
         self._skills = list(dossier.skills)
         self._agent = family(declaration.agent["kind"])(
             dossier.setup(writer.history.start["script"])
@@ -142,7 +142,15 @@ class _Loop:
                 continue
             self._report(f"replaying {new[0]}")
             shortening = self._declaration.exams.shorten
-            skill = admit(self._game, route, new, self._skills, candidate.actions, shortening)
+            skill = admit(
+                self._game,
+                route,
+                new,
+                candidate.earlier,
+                self._skills,
+                candidate.actions,
+                shortening,
+            )
             self.flush()
             if skill is None:
                 self._writer.append("rejected", milestones=new, place=candidate.place)
@@ -184,8 +192,8 @@ class _Loop:
     def _raise_if_stopped(self) -> None:
         if self._context.stop.reason:
             raise StoppedError(self._context.stop.reason)
-        if (self._writer.folder.path / STOP).exists():
-            raise StoppedError("STOP file")
+        if reason := stop_file_reason(self._writer.folder.path / STOP):
+            raise StoppedError(reason)
 
     def _report(self, phase: str) -> None:
         milestones = tuple(key for skill in self._skills for key in skill.milestones)

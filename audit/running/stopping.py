@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from types import FrameType
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -17,6 +18,15 @@ class StoppedError(Exception):
 @dataclass
 class StopRequest:
     reason: str | None = None
+
+
+def stop_file_reason(path: Path) -> str | None:
+    """None without the file. A study passes a signal on to its runs by writing its name there."""
+    if not path.exists():
+        return None
+    names = {each.name.encode(): each.name for each in _SIGNALS}
+    small = path.is_file() and path.stat().st_size < 16
+    return names.get(path.read_bytes() if small else b"", "STOP file")
 
 
 @contextmanager

@@ -1,52 +1,66 @@
-"""All the runs of one declaration. Repeating it skips what is finished and resumes what is not."""
+"""Variants × seeds, as ordinary runs. Repeating a study skips what is finished and resumes the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from audit.base.errors import AuditError, EvidenceError, RunError
 from audit.base.hashing import file_sha256, json_sha256
+from audit.declare.variants import DEFAULT
 from audit.record.fingerprints import user_files
 from audit.record.folder import RunFolder, is_run
+from audit.record.writer import BusyError
 from audit.running.context import Context
 from audit.running.experiment import Experiment
 from audit.running.lifecycle import resume, start
 
 
-@dataclass
-class Study:
-    runs: list[RunFolder] = field(default_factory=list)
-    skipped: list[RunFolder] = field(default_factory=list)
-    """Those of the runs that had already finished."""
-    failures: list[AuditError] = field(default_factory=list)
+@dataclass(frozen=True)
+class Job:
+    """One run of a study, which may or may not exist yet."""
 
+    experiment: Experiment
+    seed: int
+    folder: RunFolder
 
-def study_folder(experiment: Experiment, runs: Path) -> Path:
-    """Named by content too, so that a changed experiment is never mixed in with the old runs."""
-    declaration = experiment.declaration
-    patterns = declaration.as_json()["source"]
-    source = [file_sha256(f) for each in patterns for f in user_files(experiment.path.parent, each)]
-    digest = json_sha256([declaration.sha256, experiment.profile.sha256, experiment.script, source])
-    return runs / f"{declaration.name}-{digest[:8]}"
+    @property
+    def finished(self) -> bool:
+        return is_run(self.folder.path) and self.folder.summary_or_damage()["status"] == "finished"
 
-
-def run_study(
-    experiment: Experiment, runs: Path, context: Context, seeds: Sequence[int] = ()
-) -> Study:
-    """One failed run does not stop the rest. A signal does."""
-    study, parent = Study(), study_folder(experiment, runs)
-    for seed in dict.fromkeys(seeds or experiment.declaration.seeds):
-        if context.stop.reason:
-            break
-        folder = RunFolder(parent / f"seed-{seed}")
+    def execute(self, context: Context) -> AuditError | None:
+        """Starts or resumes the run. Returns its failure, which must not stop the other runs."""
         try:
-            if not is_run(folder.path):
-                start(experiment, seed, folder.path, context)
-            elif folder.summary()["status"] == "finished":
-                study.skipped.append(folder)
+            if is_run(self.folder.path):
+                resume(self.folder, context)
             else:
-                resume(folder, context)
-        except (RunError, EvidenceError) as error:
-            study.failures.append(error)
-        study.runs.append(folder)
-    return study
+                start(self.experiment, self.seed, self.folder.path, context)
+        except (RunError, EvidenceError, BusyError) as error:
+            return error
+        return None
+
+
+def plan(variants: Sequence[Experiment], runs: Path, seeds: Sequence[int] = ()) -> list[Job]:
+    """Seed by seed, so that a study cut short has run every variant about as often."""
+    parent = study_folder(variants, runs)
+    return [
+        Job(each, seed, RunFolder(parent / _run_name(each.variant, seed)))
+        for seed in dict.fromkeys(seeds or variants[0].declaration.seeds)
+        for each in variants
+    ]
+
+
+def study_folder(variants: Sequence[Experiment], runs: Path) -> Path:
+    """Named by content too, so that a changed experiment is never mixed in with the old runs."""
+    digest = json_sha256({each.variant: _content(each) for each in variants})
+    return runs / f"{variants[0].declaration.name}-{digest[:8]}"
+
+
+def _content(experiment: Experiment) -> list[object]:
+    declaration, home = experiment.declaration, experiment.path.parent
+    patterns = declaration.as_json()["source"]
+    source = [file_sha256(file) for each in patterns for file in user_files(home, each)]
+    return [declaration.sha256, experiment.profile.sha256, experiment.script, source]
+
+
+def _run_name(variant: str, seed: int) -> str:
+    return f"seed-{seed}" if variant == DEFAULT else f"{variant}-seed-{seed}"

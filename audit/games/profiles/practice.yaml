@@ -6,7 +6,7 @@ title: Glowmoss (practice cartridge)
 rom:
   title: PRACTICE 1
   bytes: 32_768
-  sha256: 2ad1db624ea46240d2b10d0dc6a0bbfbb2b0fce19fa6dc93ffa91552903551ee
+  sha256: 61d7ce1f44f9d2eedb0d58b2e1d565215f073600596857aa69690ae6ba06b193
 timing: {hold: 2, release: 2}
 
 opening:

@@ -1,0 +1,65 @@
+"""`audit demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from audit.base.errors import EvidenceError
+from audit.cli.output import note, say, say_table
+from audit.cli.run import conclude_runs, run_context
+
+if TYPE_CHECKING:
+    from audit.judge.dossier import Dossier
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where the runs and the bundle go.")] = Path(
+        "audit-demo"
+    ),
+) -> None:
+    """Run, verify and publish three experiments on the practice cartridge."""
+    from audit.base.extras import install_command, installed
+    from audit.running.demo import demo_jobs
+    from audit.running.pool import execute
+
+    jobs = demo_jobs(out)
+    with run_context(None) as context:
+        failures = execute(jobs[::-1], context, workers=2)  # the longest first
+    if failures or context.stop.reason:
+        conclude_runs([job.folder for job in jobs if job.folder.path.exists()], failures, False)
+        return
+
+    from audit.evidence.levels import Options
+    from audit.evidence.publish import publish
+    from audit.evidence.verify import verify
+    from audit.judge.dossier import read_dossier
+    from audit.record.history import CLAIMS
+
+    note("verifying and publishing the runs")
+    bundle = out / "bundle"
+    publish([job.folder.path for job in jobs], bundle)
+    checked = verify(bundle, Options(replay=True, on_phase=note))
+    if checked.findings:
+        raise EvidenceError(f"{bundle} does not verify", "run `audit doctor`", checked.findings)
+    say()
+    say_table(("experiment", *CLAIMS), (_row(read_dossier(job.folder)) for job in jobs))
+    levels = [name for name, level in checked.levels.items() if level.standing == "passed"]
+    say(f"\nVerified: {', '.join(levels)}")
+    say(f"Report:   {bundle / 'report.html'}")
+    if not installed("learn"):
+        say(f"\npractice-ppo needs torch. To add it, run: {install_command('learn')}")
+
+
+def _row(dossier: "Dossier") -> list[str]:
+    from audit.judge.claims import verdict
+
+    found, total = verdict(dossier), len(dossier.profile.milestones)
+    details = (
+        f"{dossier.updates:,} updates",
+        f"{len(found.discovered)} of {total} milestones",
+        f"{len(found.retained)} skills",
+        f"{len(found.composed)} skills joined",
+    )
+    cells = zip(found.claims.values(), details, strict=True)
+    return [dossier.declaration.name, *(f"yes: {text}" if holds else "no" for holds, text in cells)]

@@ -1,0 +1,104 @@
+"""Finding, in a run's record, the stretch of play that someone asked to see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from audit.base.errors import InputError
+from audit.base.text import suggest
+from audit.games.steps import Route, decode, idle
+from audit.judge.dossier import Dossier
+from audit.judge.recount import describe
+from audit.judge.results import Sitting, Skill
+from audit.judge.rules import task_of
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    """For the file."""
+    title: str
+    lead_in: Route
+    """From power-on to the first frame. It is played, and not shown."""
+    route: Route
+    goals: frozenset[str]
+    succeeds: bool
+    """Whether the record says that it reaches its goals."""
+
+
+def milestone_scene(dossier: Dossier, key: str | None = None, route: str = "whole") -> Scene:
+    """The `whole` way to a milestone, or its skill alone, `recorded` or `shortened`."""
+    skill = _skill(dossier, key)
+    lead_in = decode(skill.start)
+    shown = decode(skill.shortened if route == "shortened" else skill.recorded)
+    goal, goals = " and ".join(skill.milestones), frozenset(skill.milestones)
+    if route == "whole":
+        return Scene(skill.key, f"power-on to {goal}", (), lead_in + shown, goals, True)
+    title = f"{skill.source or 'power-on'} to {goal}, as {route}"
+    return Scene(f"{skill.key}-{route}", title, lead_in, shown, goals, True)
+
+
+def attempt_scene(
+    dossier: Dossier,
+    number: int,
+    key: str | None = None,
+    player: str = "policy",
+    sitting_number: int | None = None,
+    chain: bool = False,
+) -> Scene:
+    """One exam attempt: by default the policy's, at the last skill of the final sitting."""
+    sitting = _sitting(dossier, sitting_number)
+    kind, place = "chain" if chain else "skill", f"sitting {sitting.number}"
+    attempts = [each for each in sitting.attempts if each.kind == kind]
+    examined = [each.key for each in dossier.skills if any(a.skill == each.key for a in attempts)]
+    if not examined:
+        raise InputError(f"{place} examined no {kind}", "`audit show` lists what was examined")
+    skill = examined[-1] if key is None else _skill(dossier, key).key
+    _expect(skill, examined, f"{place} did not examine the {kind} {skill}")
+    attempts = [each for each in attempts if each.skill == skill]
+    players = list(dict.fromkeys(each.player for each in attempts))
+    _expect(player, players, f"{place} had no {player} player")
+    numbered = {each.number: each for each in attempts if each.player == player}
+    if number not in numbered:
+        raise InputError(f"{place} has no attempt {number}", f"give 0 to {max(numbered)}")
+    attempt = numbered[number]
+    task = task_of(attempt, dossier.skills)
+    return Scene(
+        f"sitting-{sitting.number}-{kind}-{skill}-{player}-{number}",
+        f"{describe(attempt)} in {place}, {'a pass' if attempt.passed else 'a failure'}",
+        decode(task.start) + idle(attempt.idle),
+        decode(attempt.steps),
+        task.goals,
+        attempt.passed,
+    )
+
+
+def _skill(dossier: Dossier, key: str | None) -> Skill:
+    if not dossier.skills:
+        raise InputError("this run has discovered no milestone", "there is nothing to show yet")
+    if key is None:
+        return dossier.skills[-1]
+    wanted = key.strip().lower().replace("-", "_")
+    for skill in dossier.skills:
+        if wanted in skill.milestones:
+            return skill
+    if wanted in dossier.profile.milestones:
+        hint = f"it discovered: {', '.join(dossier.milestones)}"
+        raise InputError(f"this run did not discover '{wanted}'", hint)
+    message = f"{dossier.profile.title} has no milestone '{key}'"
+    raise InputError(message, suggest(key, dossier.milestones))
+
+
+def _sitting(dossier: Dossier, number: int | None) -> Sitting:
+    numbered = {sitting.number: sitting for sitting in dossier.sittings}
+    if not numbered:
+        raise InputError("this run has sat no exam", "leave out --attempt to see a milestone")
+    if number is None:
+        return dossier.final or dossier.sittings[-1]
+    if number not in numbered:
+        raise InputError(f"this run has no sitting {number}", f"give 0 to {max(numbered)}")
+    return numbered[number]
+
+
+def _expect(name: str, choices: Sequence[str], refusal: str) -> None:
+    if name not in choices:
+        raise InputError(refusal, f"choose from: {', '.join(choices)}")

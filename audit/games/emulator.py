@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audit.base.errors import InputError
 from audit.base.hashing import sha256
 from audit.games.profile import Profile
 from audit.games.steps import BUTTONS, Step
@@ -56,14 +57,19 @@ class Emulator:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # on import, SDL announces which binaries it uses
             from pyboy import PyBoy
+            from pyboy.utils import PyBoyException
 
-        self._pyboy = PyBoy(
-            io.BytesIO(rom),
-            window="null",
-            cgb=profile.cgb,
-            sound_emulated=profile.sound,
-            log_level="CRITICAL",
-        )
+        try:
+            self._pyboy = PyBoy(
+                io.BytesIO(rom),
+                window="null",
+                cgb=profile.cgb,
+                sound_emulated=profile.sound,
+                log_level="CRITICAL",
+            )
+        except (PyBoyException, KeyError) as error:  # an unknown RAM size is a KeyError
+            hint = "it must be a whole, unpacked Game Boy image of a kind that PyBoy emulates"
+            raise InputError(f"PyBoy cannot run {profile.title}: {error!r}", hint) from None
         self._pyboy.set_emulation_speed(0)
         if rom[_CARTRIDGE_TYPE] in _WITH_CLOCK:
             self._pyboy.rtc_lock_experimental(True)

@@ -24,15 +24,23 @@ def load_rom(profile: Profile, path: Path | None = None) -> bytes:
     """The bytes of the profile's ROM: from `path`, the profile's variable, or the package."""
     wanted = profile.rom
     if path is None and wanted.variable and (named := os.environ.get(wanted.variable)):
-        path = Path(named)
+        try:
+            return load_rom(profile, Path(named))
+        except InputError as error:
+            raise InputError(f"{wanted.variable}: {error.message}", error.hint) from None
     if path is None:
         return _embedded(profile)
-    data = read_bytes(path.expanduser(), MAX_BYTES)
+    data = read_rom(path)
     if sha256(data) != wanted.sha256:
         given, remedy = describe(data)
         hint = remedy or f"{profile.title} has {wanted.bytes:,} bytes and SHA-256 {wanted.sha256}"
         raise InputError(f"{path} is not the ROM of {profile.title}: it is {given}", hint)
     return data
+
+
+def read_rom(path: Path) -> bytes:
+    """Any file that is offered as a ROM. No shell expands the ~ of a quoted path."""
+    return read_bytes(Path(os.path.expanduser(path)), MAX_BYTES)  # noqa: PTH111 (it cannot raise)
 
 
 def fingerprint(data: bytes) -> Fingerprint | None:
@@ -44,6 +52,10 @@ def fingerprint(data: bytes) -> Fingerprint | None:
     name = data[_TITLE : _TITLE + 16].partition(b"\0")[0]
     title = "".join(chr(byte) for byte in name if 32 <= byte < 127).strip()
     return Fingerprint(title, len(data), sha256(data))
+
+
+def is_truncated(data: bytes) -> bool:
+    return fingerprint(data) is not None and len(data) < _size_in_header(data)
 
 
 def identify(data: bytes) -> Profile | None:
@@ -64,11 +76,17 @@ def describe(data: bytes) -> tuple[str, str]:
     found = fingerprint(data)
     if found is None:
         return f"a file of {len(data):,} bytes with no Game Boy header", ""
-    whole = 0x8000 << data[_SIZE_CODE]
-    if len(data) < whole:
+    whole = _size_in_header(data)
+    if len(data) > whole and (known := identify(data[:whole])):
+        return f"{known.title} with {len(data) - whole:,} more bytes", f"keep its first {whole:,}"
+    if is_truncated(data):
         given = f"a truncated image of '{found.title}', {len(data):,} of {whole:,} bytes"
         return given, "copy or dump the file again"
     return f"another image, titled '{found.title}', with SHA-256 {found.sha256}", ""
+
+
+def _size_in_header(data: bytes) -> int:
+    return 0x8000 << data[_SIZE_CODE]
 
 
 def _embedded(profile: Profile) -> bytes:

@@ -81,7 +81,7 @@ def _is_pyboy_state(data: bytes) -> bool:
     It starts with the version and some flags. The LCD's registers follow 8 KiB of video memory,
     and then comes the screen, which covers bytes 24,000 to 100,000 whatever precedes it.
     """
-    if len(data) < 120_000 or not 8 <= data[0] < 64 or data[1] > 1:
+    if len(data) < 110_000 or not 8 <= data[0] < 64 or data[1] > 1:
         return False
     version = data[0]
     double_speed, colour = data[4:6] if version >= 16 else data[3:5]

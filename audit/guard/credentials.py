@@ -60,7 +60,7 @@ _NAMED_PATTERNS = [(what, re.compile(pattern)) for what, pattern in _NAMED]
 
 _PRIVATE_KEY = re.compile(
     rb"PRIVATE KEY(?: BLOCK)?-----(?:\\+[nr]|[\s\"'+,#>]|[A-Z][\w-]+: [^\n\\]{1,80}){1,200}+"
-    rb"([A-Za-z0-9+/]{40,})"
+    rb"([A-Za-z0-9+/]{40,}+)(?!\.\.\.)"
     rb"|Private-Lines: \d+(?:\\[nr]|\s)+([A-Za-z0-9+/]{40,})"
 )
 _AGE_KEY = re.compile(rb"AGE-SECRET-KEY-1([A-Z0-9]{58})")

@@ -60,7 +60,8 @@ class EncodedRuns:
         length = end - start
         if not 0 <= length < SHORTEST_FILE:
             return False
-        if length in _WRAP_WIDTHS and _BREAK.match(self._text, end):
+        wrap = _BREAK.match(self._text, end) if length in _WRAP_WIDTHS else None
+        if wrap and self._mask.find(0, wrap.end()) == wrap.end() + length:
             return False
         opening = binascii.a2b_base64(self._text[start : start + 24].translate(_STANDARD))
         return not (_TEXT.match(opening) or _PACKED.match(opening))

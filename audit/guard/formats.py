@@ -65,14 +65,14 @@ def contents(blob: Blob) -> Contents:
     """What is wrong with a blob itself, and the parts inside it."""
     head = blob.head
     opener = _opener(head)
+    if head.startswith(_ZLIB_HEADERS) and compression.is_deflate(head):
+        opener = "compression.deflate"
     hit = None if opener else _recognise(blob)
     if opener:
         module, function = opener.split(".")
         yield from getattr(import_module(f"audit.guard.{module}"), function)(blob)
     elif hit:
         yield hit
-    elif head.startswith(_ZLIB_HEADERS) and compression.is_deflate(head):
-        yield from compression.deflate(blob)
     else:
         yield from text.contents(blob)
     if not hit and opener in (None, "images.picture") and _ends_like_zip(blob):

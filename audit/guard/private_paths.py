@@ -16,7 +16,7 @@ _PATH_BYTES = (ascii_letters + digits + "_.:/\\$~@%+})]*-").encode()
 _WEB = re.compile(rb"(?i)(?:https?|wss?|s3|gs|ftp)://|www\.")
 # What may lead up to the root of a path: nothing, an escape or colour code, a compiler's flag,
 # or a scheme, host or earlier entry of a list.
-_ROOTED = rb"(?:|.*\\[nrt]|[\d;]*m|-[A-Za-z]|.*:|.*:/{1,3}|file://localhost)"
+_ROOTED = rb"(?:(?:.*\\[nrt])?(?:-[A-Za-z])?|[\d;]*m|.*:|.*:/{1,3}|file://localhost)"
 _DRIVE = rb"(?:(?:.*[\W_]|.*\\[nrt])?[A-Za-z]:|%s(?:/mnt|/cygdrive|/host_mnt)?/[a-z])" % _ROOTED
 _WSL = rb".*wsl(?:\$|\.localhost)[\\/]+[\w.-]+"
 _MOUNTS = rb"(?:/(?:var|usr|export|mnt|nfs|net|data|gpfs|lustre|cluster|global|shared)\d*)?"

@@ -4,6 +4,7 @@ A region with a console's proportions is a screen if two things hold. It has no 
 the console's pixels: scaling some picture of the console's size reproduces it. And that picture is
 tile art: each small patch uses about four shades. Charts fail the first by their thin lines and
 lettering or, when they are tiny, the second by their smoothed edges. Photographs fail the second.
+A picture of any shape is also a screen if it has almost nothing but an emulator's own palette.
 """
 
 from collections.abc import Iterator
@@ -19,10 +20,19 @@ Box = tuple[int, int, int, int]
 
 _CONSOLES = {"Game Boy": (160, 144), "Game Boy Advance": (240, 160), "Super Game Boy": (256, 224)}
 _SHRUNKEN = ((80, 72), (120, 108))  # what agents are shown, and too small for a chart
+_MIDDLE_SHADES = (
+    {"999999", "555555"},
+    {"84a563", "396139"},
+    {"8bac0f", "306230"},
+    {"a89f94", "706b64"},
+    {"8b956d", "4d533c"},
+)
 _FILTERS = (Resampling.NEAREST, Resampling.BILINEAR, Resampling.BICUBIC, Resampling.LANCZOS)
 _EDGE = 24  # the least step in brightness, out of 255, that counts as an edge
 _MOST_MISFIT = 0.2
-_LEAST_TILE_ART = 0.83
+# How near two shades must be, as a share of their patch's range, and the least `_tile_art`.
+_ROUGH, _EXACT = (1 / 12, 0.83), (1 / 100, 0.93)
+_MOST_COLOURS = 56  # that a Game Boy Color shows at once
 _LEAST_DRAWN = 6
 
 
@@ -33,6 +43,8 @@ def find_screen(image: Image.Image) -> str | None:
     grey = image.convert("L")
     if image.size in _SHRUNKEN or (image.size, image.mode) == ((84, 84), "L"):
         return "Game Boy" if _has_detail(np.asarray(grey, np.float32)) else None
+    if _has_emulator_shades(image, grey):
+        return "Game Boy"
     lossy = image.format in ("JPEG", "WEBP", "AVIF")
     whole = (0, 0, *grey.size)
     for box in dict.fromkeys([whole, *_regions(grey)]):
@@ -44,12 +56,22 @@ def find_screen(image: Image.Image) -> str | None:
     return "Game Boy" if stretched and _is_screen(grey, (160, 144), lossy, framed=True) else None
 
 
+def _has_emulator_shades(image: Image.Image, grey: Image.Image) -> bool:
+    """Any crop or collage of screens, if it has little more than one of PyBoy's palettes."""
+    if not grey.getcolors(8):
+        return False
+    counted = image.convert("RGB").getcolors(8) or []
+    colours = {bytes(colour).hex() for _, colour in counted if isinstance(colour, tuple)}
+    known = any(shades <= colours for shades in _MIDDLE_SHADES)
+    return known and _has_detail(np.asarray(grey, np.float32))
+
+
 def _regions(grey: Image.Image) -> Iterator[Box]:
     """Where a screen may lie in a larger picture."""
     width, height = grey.size
-    for scale in (1, 2, 3, 4) if grey.getcolors(56) else ():
+    for scale in (1, 2, 3, 4) if grey.getcolors(_MOST_COLOURS) else ():
         across, down = 160 * scale, 144 * scale
-        if width % across == 0 and height % down == 0:  # a sheet of frames
+        if any(_divides(width, across, gap) and _divides(height, down, gap) for gap in range(9)):
             yield 0, 0, across, down
             yield width - across, height - down, width, height
         if width == across and down < height <= down + 80:  # below a window's title bar
@@ -68,6 +90,11 @@ def _regions(grey: Image.Image) -> Iterator[Box]:
         yield int(columns[0]), int(rows[0]), int(columns[-1]), int(rows[-1])
 
 
+def _divides(length: int, frame: int, gap: int) -> bool:
+    """Whether one side of a sheet holds whole frames, with a gap between each two."""
+    return (length + gap) % (frame + gap) == 0
+
+
 def _ruled(ink: NDArray[np.int_]) -> NDArray[np.intp]:
     return np.flatnonzero(ink >= max(100, 0.9 * ink.max()))
 
@@ -84,7 +111,7 @@ def _is_screen(grey: Image.Image, size: tuple[int, int], lossy: bool, framed: bo
     pixels = np.asarray(grey, np.float32)
     # Near the console's own size anything fits, so the shades must be all the more exact.
     enlarged = grey.width >= (2 if framed else 1.4) * size[0]
-    tolerance = 1 / 12 if lossy or enlarged else 1 / 100
+    tolerance, needed = _ROUGH if lossy or enlarged or grey.getcolors(_MOST_COLOURS) else _EXACT
     for method in _FILTERS:
         widen, narrow = _scaling(size[0], grey.width, method)
         heighten, shorten = _scaling(size[1], grey.height, method)
@@ -97,7 +124,7 @@ def _is_screen(grey: Image.Image, size: tuple[int, int], lossy: bool, framed: bo
         drawn, plain = _patches(native)
         if framed and len(drawn) < _LEAST_DRAWN:
             continue
-        if _tile_art(drawn if len(drawn) else plain, tolerance) >= _LEAST_TILE_ART:
+        if _tile_art(drawn if len(drawn) else plain, tolerance) >= needed:
             return True
     return False
 

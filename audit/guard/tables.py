@@ -78,8 +78,11 @@ def _schema(schema: Any, file_metadata: dict[bytes, bytes] | None) -> Iterator[P
     owners += [(f"column {field.name}, metadata", field.metadata or {}) for field in schema]
     for owner, metadata in owners:
         for key, value in metadata.items():
+            if key == b"ARROW:schema":  # an encoded copy of the rest
+                continue
             label = f"{owner} {key.decode(errors='replace')}"
             yield Part(label, [value])
+            # Some secrets are known only by the name that they go with.
             yield Part(label, [key + b": " + value[:256]], unit="line", guessed=True)
 
 

@@ -25,7 +25,7 @@ _TRACKERS = {
 }
 _BINARY_PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _OLD_PICKLE = re.compile(
-    rb"\(+[dl]p[01]\n|\(*[\]}]q[\x00\x01]|\(*c[\w.]+\n[\w.]+\n[pq]|\(+[IVSFKX]"
+    rb"\(+[dl]p[01]\n|\(*[\]}]q[\x00\x01]|\(*c[\w.]+\n[\w.]+\n[pq]|\(+(?:I\d+\n|[SV].*\np0\n)"
 )
 # The fields of ONNX's ModelProto that come before its graph, and the graph.
 _ONNX_PREAMBLE = {0x08, 0x12, 0x1A, 0x22, 0x28, 0x32, 0x42}
@@ -120,6 +120,6 @@ def _is_pickle(blob: Blob) -> bool:
                 count, end = count + 1, (position or 0) + 1
         except (ValueError, OverflowError):
             # The head ends in the middle, or joblib has put an array between two opcodes.
-            cut_short = not blob.whole and count >= 3 and head[2] in b"(]})c"
-            return count >= 16 or (bool(binary) and cut_short)
+            opens_well = not binary or head[2] in b"(]})c"
+            return count >= 16 or (not blob.whole and count >= 3 and opens_well)
     return count >= 16 or (count >= 3 and not head[end:].strip())

@@ -73,7 +73,7 @@ def test_a_committed_hooks_folder_gets_no_local_path(audit, repository):
 
 
 def test_the_hook_refuses_a_rewritten_decision(audit, repository):
-    recorded = audit("decide", "--title", "Use PPO", "--status", "accepted", "--chosen", "PPO")
+    recorded = audit("decide", "--title", "Use PPO", "--status", "accepted", "--choice", "PPO")
     assert recorded.code == 0, recorded.err
     commit()
     audit("guard", "--install")

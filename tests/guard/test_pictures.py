@@ -32,6 +32,11 @@ def test_screens_inside_larger_pictures(rules):
     assert rules(saved(ImageOps.expand(large, 20, "navy"))) == ["screenshot"]
     assert rules(saved(Image.fromarray(np.tile(screen(), (1, 3, 1))))) == ["screenshot"]
     assert rules(saved(screen().resize((640, 480), Resampling.NEAREST))) == ["screenshot"]
+    assert rules(saved(large.crop((30, 50, 400, 200)))) == ["screenshot"]
+    sheet = Image.new("RGB", (324, 144), "red")
+    for left in (0, 164):
+        sheet.paste(ImageOps.invert(screen()), (left, 0))
+    assert rules(saved(sheet)) == ["screenshot"]
     figure = Figure()
     figure.subplots().imshow(screen())
     assert rules(drawn(figure)) == ["screenshot"]

@@ -13,7 +13,7 @@ OPCODES = [
     *("pay", "badge", "heal", "choose", "wild", "duel", "fame"),
 ]
 WEATHER = ["sun", "rain", "bolt"]
-HERO = ["hero_down", "hero_up", "hero_left"]
+NAMED_SPRITES = ["hero_down", "hero_up", "hero_left", "parcel", "heart"]
 PRINTABLE = set("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 !?.,':-/")
 LINE_LENGTH = 18
 MAX_MAP_SIZE = 64
@@ -130,7 +130,7 @@ class Translator:
         constants = {
             **{f"OP_{name}": number for number, name in enumerate(OPCODES)},
             **{f"CELL_{name}": self._cells.index(name) for name in [*WEATHER, "cursor"]},
-            **{f"SPRITE_{name}": self._sprite(name, "people.txt") for name in HERO},
+            **{f"SPRITE_{name}": self._sprite(name, "people.txt") for name in NAMED_SPRITES},
             **{f"SCRIPT_{name}": self._script(name, "scripts") for name in ("start", "lost")},
             "MAP_TITLE": list(self._maps).index("title"),
             "MAX_MAP_SIZE": MAX_MAP_SIZE,

@@ -100,6 +100,11 @@ void draw_people(void)
     for (i = people_count; i; i--, thing++, place++)
         if (place->present)
             draw_sprite(place->x - PLAYER_X + CENTRE, place->y - PLAYER_Y + CENTRE, thing->sprite, 0);
+    /* The same streets are walked on several errands; these marks tell the errands apart. */
+    if (BAG_SIZE)
+        draw_sprite(VIEW_WIDTH - 1, 0, SPRITE_PARCEL, 0);
+    if (PARTY_SIZE)
+        draw_sprite(VIEW_WIDTH - 2, 0, SPRITE_HEART, 0);
     used = (u8)(u16)next_sprite;
     for (i = used; i < sprites_in_use; i += 4)
         SPRITES[i] = 0;

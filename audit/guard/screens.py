@@ -111,7 +111,12 @@ def _is_screen(grey: Image.Image, size: tuple[int, int], lossy: bool, framed: bo
     pixels = np.asarray(grey, np.float32)
     # Near the console's own size anything fits, so the shades must be all the more exact.
     enlarged = grey.width >= (2 if framed else 1.4) * size[0]
-    tolerance, needed = _ROUGH if lossy or enlarged or grey.getcolors(_MOST_COLOURS) else _EXACT
+    if enlarged or grey.getcolors(8) or (lossy and not framed):
+        tolerance, needed = _ROUGH
+    elif not framed:
+        tolerance, needed = _EXACT
+    else:
+        return False
     for method in _FILTERS:
         widen, narrow = _scaling(size[0], grey.width, method)
         heighten, shorten = _scaling(size[1], grey.height, method)

@@ -31,6 +31,7 @@ COMMANDS = {
     "show": "read",
     "diff": "read",
     "verify": "verify",
+    "publish": "publish",
     "guard": "guard",
     "decide": "decisions",
     "decisions": "decisions",

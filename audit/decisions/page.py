@@ -39,15 +39,15 @@ def render(record: Record) -> bytes:
         facts.append(f"**{link['relation'].replace('_', ' ').capitalize()}:** {_link(link)}")
     facts += [f"**Follows:** {_link(link)}" for link in record["follows"]]
     sections = {
-        "Choice": _escaped(record["choice"]),
-        "Alternatives": _list([_escaped(text) for text in record["alternatives"]]),
-        "Observed": _list([_escaped(text) for text in record["observed"]]),
-        "Inferred": _list([_escaped(text) for text in record["inferred"]]),
-        "Consequence": _escaped(record["consequence"] or ""),
-        "Revisit": _escaped(record["revisit"] or ""),
+        "Choice": escaped(record["choice"]),
+        "Alternatives": _list([escaped(text) for text in record["alternatives"]]),
+        "Observed": _list([escaped(text) for text in record["observed"]]),
+        "Inferred": _list([escaped(text) for text in record["inferred"]]),
+        "Consequence": escaped(record["consequence"] or ""),
+        "Revisit": escaped(record["revisit"] or ""),
         "Evidence": _list([_citation(citation) for citation in record["evidence"]]),
     }
-    blocks = [_NOTICE, f"# {_escaped(record['title'])}", _list(facts)]
+    blocks = [_NOTICE, f"# {escaped(record['title'])}", _list(facts)]
     blocks += [f"## {heading}\n\n{text or _NONE}" for heading, text in sections.items()]
     return "\n\n".join([*blocks, _OPENING]).encode() + readable(record) + _CLOSING.encode()
 
@@ -66,7 +66,7 @@ def visible(text: str) -> str:
     return _OBEYED.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Markdown that shows as `text`, with its paragraphs and line breaks."""
     lines = "\n".join(_MARKUP.sub(_disarmed, line.strip()) for line in visible(text).split("\n"))
     paragraphs = re.split(r"\n{2,}", lines.strip())
@@ -91,7 +91,7 @@ def _citation(citation: Record) -> str:
     text = f"{kind or 'run or bundle'} `{citation['sha256']}`"
     if path is None:
         return text
-    shown = _escaped(path.replace("\n", " "))
+    shown = escaped(path.replace("\n", " "))
     if kind == "bundle":  # a run is private, so a link to it would lead nowhere
         shown = f"[{shown}](../{quote(path, errors='replace')})"
     return f"{text} at {shown}"

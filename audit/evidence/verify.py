@@ -19,13 +19,13 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
     if path.is_file():  # naming a ledger or a manifest means its folder
         path = path.parent
     try:
-        if against is not None or is_register(path):
+        if against is None and is_bundle(path):  # first, so that no added file can disguise it
+            verify_bundle(result, path, options)
+        elif against is not None or is_register(path):
             findings, result.notes, entries = verify_register(path, check_citation, against)
             result.settle(
                 "intact", findings, f"{entries} decisions and the evidence that they cite"
             )
-        elif not is_run(path) and is_bundle(path):
-            verify_bundle(result, path, options)
         elif not is_run(path) and _is_checkpoint(path):
             verify_checkpoint(result, path)
         else:

@@ -40,8 +40,8 @@ def reexamine(game: Game, dossier: Dossier, sitting: Sitting, model: bytes | Non
         examiner = Examiner(game, dossier.declaration.sees)
         skills = dossier.skills[: sitting.skills]
         again = examiner.hold(skills, dossier.terms(sitting), policy, controls)
-    here = exam_platform(kind, setup)
-    changes = fingerprints.changed_values(sitting.platform, here) if here else ()
+    there, here = map(fingerprints.masked, (sitting.platform, exam_platform(kind, setup)))
+    changes = fingerprints.changed_values(there, here) if here else ()
     return Reexamined(
         len(stored),
         sorted(set(stored) - set(again), key=stored.index),

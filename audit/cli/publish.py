@@ -1,0 +1,71 @@
+"""`audit publish`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from audit.cli.output import JsonFlag, note, say, say_json, say_table
+
+_REGISTER = Path("decisions")
+
+
+def publish(
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="RUN|RUNS_DIR...", help="Runs, or folders of runs.", show_default=False),
+    ],
+    out: Annotated[Path, Option("--out", metavar="DIR", help="The bundle's folder.")],
+    weights: Annotated[
+        bool, Option("--weights", help="Include each run's last model, for --reexamine.")
+    ] = False,
+    key: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="An Ed25519 private key; by default yours, made on first use."),
+    ] = None,
+    unsigned: Annotated[bool, Option("--unsigned", help="Do not sign.")] = False,
+    decisions: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The register to list decisions from; default ./decisions."),
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace a different bundle that is in the folder.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write runs as a signed bundle: tables, routes, checksums and a report."""
+    from audit.evidence.keys import default_key_path
+    from audit.evidence.publish import publish as publish_runs
+
+    own_key = default_key_path()
+    had_key = bool(key or unsigned) or own_key.exists()
+    done = publish_runs(
+        paths,
+        out,
+        weights=weights,
+        key=key,
+        unsigned=unsigned,
+        decisions=decisions or (_REGISTER if _REGISTER.is_dir() else None),
+        replace=replace,
+        on_phase=note,
+    )
+    if not had_key:
+        note(f"made a signing key at {own_key}; give readers {own_key.with_suffix('.pub')}")
+    if as_json:
+        say_json(asdict(done) | {"path": str(done.path), "report": str(done.report)})
+        return
+    rows = (
+        (
+            a.experiment,
+            a.variant or "-",
+            "-" if a.seed is None else a.seed,
+            (a.run or "-")[:8],
+            a.standing,
+        )
+        for a in done.accounts
+    )
+    say_table(("experiment", "variant", "seed", "run", "standing"), rows)
+    say(f"\nbundle  {done.sha256}" + " (already there, unchanged)" * (not done.changed))
+    say(f"signer  {done.signer or 'none'}")
+    say(f"report  {done.report}")

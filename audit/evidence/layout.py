@@ -1,0 +1,40 @@
+"""The names of the files in a bundle."""
+
+import re
+
+from audit.declare.variants import DEFAULT
+from audit.judge.dossier import Dossier
+
+MANIFEST = "manifest.json"
+CHECKSUMS = "SHA256SUMS"
+ENVELOPE = "signature.dsse.json"
+PUBLIC_KEY = "signer.pub"
+ATTRIBUTES = ".gitattributes"
+MARKDOWN, HTML = "report.md", "report.html"
+CHARTS, ROUTES, WEIGHTS = "charts", "routes", "weights"
+
+RUN_TABLES = ("runs", "skills", "milestones", "sittings", "attempts", "grades", "labels")
+"""The tables that say what the dossiers say, and no more."""
+TABLES = (*RUN_TABLES, "metrics", "accounting", "decisions")
+TOP_LEVEL = frozenset(
+    {MANIFEST, CHECKSUMS, ENVELOPE, PUBLIC_KEY, ATTRIBUTES, MARKDOWN, HTML, CHARTS, ROUTES, WEIGHTS}
+).union(f"{table}.parquet" for table in TABLES)
+
+
+def table_file(table: str) -> str:
+    return f"{table}.parquet"
+
+
+def weights_file(sha256: str) -> str:
+    return f"{WEIGHTS}/{sha256}.safetensors"
+
+
+def chart_file(dossier: Dossier, name: str) -> str:
+    return f"{CHARTS}/{run_slug(dossier)}-{name}.svg"
+
+
+def run_slug(dossier: Dossier) -> str:
+    """A run's name in paths and links, safe on every file system."""
+    variant = "" if dossier.variant == DEFAULT else f"-{dossier.variant[:32]}"
+    name = f"{dossier.declaration.name}{variant}-seed-{dossier.seed}-{dossier.run[:8]}"
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())

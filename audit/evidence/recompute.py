@@ -1,0 +1,158 @@
+"""Holding a bundle whose hashes agree to its own rows, which is all that a forger cannot fix up."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from audit.base.errors import AuditError
+from audit.base.findings import Finding
+from audit.base.hashing import sha256
+from audit.base.stored import damage, read_stored
+from audit.evidence.accounting import Account, accounting_problems
+from audit.evidence.charts import draw_charts, renderer
+from audit.evidence.contents import Contents
+from audit.evidence.derived import REPORTS, derived_files
+from audit.evidence.layout import (
+    MANIFEST,
+    PUBLIC_KEY,
+    RUN_TABLES,
+    TABLES,
+    table_file,
+    weights_file,
+)
+from audit.evidence.levels import FAILED, Options, Verification, check_dossier, check_stored
+from audit.evidence.manifest import Manifest
+from audit.evidence.metrics import read_metrics
+from audit.evidence.redaction import withheld_keys
+from audit.evidence.rows import Tables, to_dossiers, to_rows
+from audit.evidence.tables import Row, read_rows
+
+_MAX_MODEL_BYTES = 8 << 30
+
+
+def recompute(result: Verification, path: Path, manifest: Manifest, options: Options) -> None:
+    """Every file that the manifest lists is known to be a plain file, with its listed hash."""
+    if manifest["report"] not in REPORTS:
+        message = f"report version {manifest['report']} is not known; a newer playaudit may read it"
+        raise damage(path / MANIFEST, "altered", message)
+    for name in map(table_file, TABLES):
+        if name not in manifest["files"]:
+            raise damage(path / name, "missing", "every bundle has this table")
+    tables = {table: read_rows(path, table) for table in TABLES if table != "metrics"}
+    with _blaming(path / table_file("runs")):
+        contents = _contents(path, manifest, tables)
+        for dossier in contents.dossiers:
+            check_dossier(result, str(path), dossier, options, partial(_model, path, manifest))
+        if result.levels["intact"].standing == FAILED:
+            return  # nothing can be computed from rows that break the rules
+        options.on_phase("computing the tables, routes and report again")
+        findings = [
+            *_check_tables(path, tables, contents),
+            *_check_files(result, path, manifest, contents),
+        ]
+    result.settle("intact", findings)
+    result.notes += _notes(contents)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """A forged profile or model can fit its schema and still make the judge raise anything."""
+    try:
+        yield
+    except (AuditError, OSError):
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+        raise damage(path, "malformed", f"it describes no possible run ({reason})") from error
+
+
+def _contents(path: Path, manifest: Manifest, tables: Tables) -> Contents:
+    where = path / table_file("runs")
+    if [row["run"] for row in tables["runs"]] != manifest["runs"]:
+        raise damage(where, "recount", f"its runs are not those of {MANIFEST}")
+    for row in tables["runs"]:
+        if problem := check_stored(row["declaration"], row["profile"]):
+            raise damage(where, "malformed", f"run {row['run'][:12]}: {problem}")
+    return Contents(
+        dossiers=to_dossiers(tables),
+        metrics=read_metrics(path, manifest["runs"]),
+        accounts=[Account(**row) for row in tables["accounting"]],
+        decisions=tables["decisions"],
+        weights=manifest["weights"],
+        signer=manifest["signer"],
+    )
+
+
+def _model(path: Path, manifest: Manifest, digest: str) -> bytes | None:
+    if manifest["files"].get(weights_file(digest)) != digest:
+        return None
+    return read_stored(path / weights_file(digest), _MAX_MODEL_BYTES)
+
+
+def _check_tables(path: Path, tables: Tables, contents: Contents) -> Iterator[Finding]:
+    def finding(table: str, message: str) -> Finding:
+        return Finding(str(path / table_file(table)), "recount", message)
+
+    expected = to_rows(contents.dossiers)
+    for table in RUN_TABLES:
+        if difference := _difference(tables[table], expected[table]):
+            yield finding(table, difference)
+    for dossier in contents.dossiers:
+        original = dossier.binding["original_declaration_sha256"]
+        if original != dossier.declaration.sha256 and not withheld_keys(dossier.declaration):
+            yield finding("runs", f"run {dossier.run[:12]} was bound to another declaration")
+        if dossier.observed_actions < dossier.actions:
+            yield finding("runs", f"run {dossier.run[:12]} sealed more actions than it played")
+    for problem in accounting_problems(contents.accounts, contents.dossiers):
+        yield finding("accounting", problem)
+    if {row["run"] for row in contents.decisions} - {dossier.run for dossier in contents.dossiers}:
+        yield finding("decisions", "a decision cites a run that is not in the bundle")
+
+
+def _difference(stored: list[Row], expected: list[Row]) -> str | None:
+    if len(stored) != len(expected):
+        return f"it has {len(stored):,} rows, and the evidence gives {len(expected):,}"
+    for number, (said, true) in enumerate(zip(stored, expected, strict=True), 1):
+        for name in (name for name in said if said[name] != true[name]):
+            return (
+                f"row {number} has {name} {said[name]!r:.80}; the evidence gives {true[name]!r:.80}"
+            )
+    return None
+
+
+def _check_files(
+    result: Verification, path: Path, manifest: Manifest, contents: Contents
+) -> Iterator[Finding]:
+    listed: Mapping[str, str] = manifest["files"]
+    drawn = draw_charts(contents)
+    stored = {name: read_stored(path / name) if name in listed else b"" for name in drawn}
+    trusted = drawn if manifest["charts"] == renderer() else stored
+    if trusted != drawn:
+        result.notes.append(
+            "the charts were not confirmed: they were drawn by matplotlib {matplotlib} on "
+            "{architecture}, and this one draws them otherwise. The report's text and tables "
+            "were".format_map(manifest["charts"])
+        )
+    made = trusted | derived_files(contents, trusted, manifest["report"])
+    expected = {name: sha256(data) for name, data in made.items()}
+    models = {dossier.model_sha256 for dossier in contents.dossiers}
+    expected |= {weights_file(digest): digest for digest in contents.weights if digest in models}
+    checked_before = {*map(table_file, TABLES), *[PUBLIC_KEY] * bool(contents.signer)}
+    for name in sorted((listed.keys() | expected.keys()) - checked_before):
+        if name not in expected:
+            yield Finding(f"{path}/{name}", "unexpected", "the tables give no such file")
+        elif name not in listed:
+            yield Finding(f"{path}/{name}", "missing", "the tables give this file")
+        elif listed[name] != expected[name]:
+            yield Finding(f"{path}/{name}", "recount", "it is not what the tables give")
+
+
+def _notes(contents: Contents) -> Iterator[str]:
+    for dossier in contents.dossiers:
+        if keys := withheld_keys(dossier.declaration):
+            name = f"{dossier.declaration.name} seed {dossier.seed}"
+            yield f"{name}: paths are withheld from its declaration ({', '.join(keys)})"
+    if absent := sum(not account.published for account in contents.accounts):
+        total = len(contents.accounts)
+        yield f"{absent} of {total} runs and declared seeds are not published; see the report"

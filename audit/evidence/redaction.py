@@ -1,0 +1,89 @@
+"""Cutting a dossier down to what may be public: no path, no file's name, no environment value."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from audit.base.hashing import json_sha256
+from audit.declare.declaration import Declaration
+from audit.games.profile import SHIPPED
+from audit.judge.dossier import Dossier
+from audit.record.fingerprints import masked
+
+WITHHELD = "(withheld)"
+
+_PATH_KEY = re.compile(r"(?:^|\.)(?:game|file|source)$")
+_PUBLIC_CHANGES = ("source: audit/", "libraries.", "emulator.")
+
+
+def redact(dossier: Dossier) -> Dossier:
+    """The public dossier. Its binding names its own declaration, and the original beside it."""
+    declaration = Declaration.from_json(_without_paths("", dossier.declaration.as_json()))
+    return replace(
+        dossier,
+        declaration=declaration,
+        deviations=tuple(map(_deviation, dossier.deviations)),
+        parents=tuple(map(_parent, dossier.parents)),
+        binding=_binding(dossier.binding, declaration),
+        sittings=tuple(replace(each, platform=masked(each.platform)) for each in dossier.sittings),
+    )
+
+
+def withheld_keys(declaration: Declaration) -> list[str]:
+    def search(key: str, value: Any) -> Iterator[str]:
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                yield from search(f"{key}.{name}", inner)
+        elif _PATH_KEY.search(key) and WITHHELD in (value if isinstance(value, list) else [value]):
+            yield key[1:]
+
+    return list(search("", declaration.as_json()))
+
+
+def _without_paths(key: str, value: Any) -> Any:
+    """Goes by the end of the dotted key, so that it finds a path in an override too."""
+    if isinstance(value, dict):
+        return {name: _without_paths(f"{key}.{name}", inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_paths(key, inner) for inner in value]
+    if not isinstance(value, str) or not _PATH_KEY.search(key):
+        return value
+    return value if key.endswith("game") and value in SHIPPED else WITHHELD
+
+
+def _deviation(deviation: Mapping[str, Any]) -> dict[str, Any]:
+    key = deviation["key"]
+    return {"key": key} | {at: _without_paths(key, deviation[at]) for at in ("declared", "used")}
+
+
+def _parent(parent: Mapping[str, Any]) -> dict[str, Any]:
+    changes = [_change(text) for text in parent["differences"]]
+    return {"run": parent["run"], "checkpoint": parent["checkpoint"], "differences": changes}
+
+
+def _change(text: str) -> str:
+    """One of `fingerprints.differences`, without its values unless they are known to be public."""
+    if text.startswith(_PUBLIC_CHANGES):
+        return text
+    if text.startswith("source: "):
+        return f"source: a file of the author's was {text.rpartition(' ')[2]}"
+    return f"{text.partition(':')[0]} changed"
+
+
+def _binding(binding: Mapping[str, Any], declaration: Declaration) -> dict[str, Any]:
+    source, files = binding["source"], binding["source"]["files"]
+    ours = {name: digest for name, digest in files.items() if name.startswith("audit/")}
+    return {
+        **{key: binding[key] for key in ("rom_sha256", "profile_sha256", "emulator", "libraries")},
+        "declaration_sha256": declaration.sha256,
+        "original_declaration_sha256": binding["declaration_sha256"],
+        "platform": masked(binding["platform"]),
+        "source": {
+            "sha256": json_sha256(files),
+            "playaudit_sha256": json_sha256(ours),
+            "user_files": len(files) - len(ours),
+            "commit": source["commit"],
+            "dirty": source["dirty"],
+        },
+    }

@@ -1,0 +1,170 @@
+"""The report, version 1. Verification renders it again, so every byte belongs to the format."""
+
+from collections.abc import Iterator
+
+from audit.evidence.accounting import Account
+from audit.evidence.contents import Contents
+from audit.evidence.layout import run_slug
+from audit.evidence.markup import (
+    Badge,
+    Block,
+    Bullets,
+    Code,
+    Commands,
+    Facts,
+    Heading,
+    Link,
+    Page,
+    Paragraph,
+    Table,
+    Text,
+)
+from audit.evidence.report_run import RunReport
+from audit.evidence.wording import count, run_title
+from audit.judge.claims import verdict
+from audit.judge.dossier import Dossier
+from audit.record.history import CLAIMS
+
+_MEANINGS = (
+    "Activity: updates changed the parameters. Discovery: a milestone replayed from power-on. "
+    "Retention: the trained, frozen policy passes a skill and beats chance at it. Composition: it "
+    "joins two or more such skills from power-on. Each is computed from the evidence."
+)
+_PROOFS = (
+    ("Intact", "The hashes show damage and careless edits. Every figure follows from the rows."),
+    ("Signed", "The signature shows who published, if you know the key by another way."),
+    ("Replayed", "The stored buttons reach the stored results."),
+    ("Re-examined", "The frozen policy chose those buttons."),
+)
+
+
+def compose(contents: Contents) -> Page:
+    dossiers = contents.dossiers
+    names = list(dict.fromkeys(dossier.declaration.name for dossier in dossiers))
+    title = names[0] if len(names) == 1 else f"{count(len(names), 'experiment')} compared"
+    closing = [*_accounting(contents), *_decisions(contents), *_integrity(contents)]
+    return Page(title, [*_runs(contents), *closing, *_recheck(contents)])
+
+
+def _runs(contents: Contents) -> Iterator[Block]:
+    dossiers, heads = contents.dossiers, {each.run: each.head for each in contents.accounts}
+    several = len(dossiers) > 1
+    if several:
+        yield from _overview(contents)
+    if absent := [each for each in contents.accounts if not each.published]:
+        missing = sum(each.status == "missing" for each in absent)
+        text = f"{count(len(absent) - missing, 'run')} left out, {count(missing, 'seed')} missing."
+        yield Paragraph((Badge("incomplete", "warn"), text, Link("See every run", "accounting")))
+    for dossier in dossiers:
+        if several:
+            yield Heading(2, run_title(dossier), run_slug(dossier))
+        metrics = contents.metrics[dossier.run]
+        yield from RunReport(dossier, metrics, heads.get(dossier.run), 2 + several).blocks()
+
+
+def _overview(contents: Contents) -> Iterator[Block]:
+    questions = dict.fromkeys(
+        (each.declaration.name, each.declaration.as_json()["question"])
+        for each in contents.dossiers
+    )
+    if len(questions) == 1:
+        yield Paragraph(next(iter(questions))[1], "question")
+    yield Table(("Run", *map(str.capitalize, CLAIMS)), list(map(_claims, contents.dossiers)))
+    yield Paragraph(_MEANINGS, "aside")
+    if len(questions) > 1:
+        yield Facts(list(questions))
+
+
+def _claims(dossier: Dossier) -> tuple[Text, ...]:
+    found = verdict(dossier)
+    words = {
+        "activity": "✓ yes",
+        "discovery": f"✓ {len(found.discovered)} of {len(dossier.profile.milestones)}",
+        "retention": f"✓ {count(len(found.retained), 'skill')}",
+        "composition": f"✓ {count(len(found.composed), 'skill')}",
+    }
+    unfinished = [Badge(dossier.status, "warn")] * (dossier.status != "finished")
+    badges = (
+        Badge(words[c], "good") if holds else Badge("no") for c, holds in found.claims.items()
+    )
+    return (Link(run_title(dossier), run_slug(dossier)), *unfinished), *badges
+
+
+def _accounting(contents: Contents) -> Iterator[Block]:
+    def row(each: Account) -> tuple[Text, ...]:
+        whole = each.published and each.status == "finished"
+        badge = Badge(each.standing, "plain" if whole else "warn")
+        notes = [each.reason] if each.reason and not whole else []
+        notes += ["fork"] if each.parent else []
+        return (
+            each.experiment,
+            each.variant or "unknown",
+            "unknown" if each.seed is None else str(each.seed),
+            (badge, *notes),
+            *(Code(sha[:8]) if sha else "–" for sha in (each.run, each.declaration_sha256)),
+        )
+
+    yield Heading(2, "Every run and declared seed", "accounting")
+    yield Paragraph(
+        "All runs of the same name that lay in the runs folder when this was published, under this "
+        "declaration or a changed one, and each declared seed that had no run."
+    )
+    header = "Experiment", "Variant", "Seed", "Standing", "Run", "Declaration"
+    yield Table(header, list(map(row, contents.accounts)))
+
+
+def _decisions(contents: Contents) -> Iterator[Block]:
+    yield Heading(2, "Decisions that cite these runs")
+    if not contents.decisions:
+        yield Paragraph("None was listed when this was published.")
+        return
+    titles = {dossier.run: run_title(dossier) for dossier in contents.dossiers}
+    rows = [
+        (
+            Code(row["decision"][:12]),
+            row["date"],
+            row["title"],
+            row["status"],
+            titles.get(row["run"], ""),
+        )
+        for row in contents.decisions
+    ]
+    yield Table(("Entry", "Date", "Decision", "Status", "Cites"), rows)
+
+
+def _integrity(contents: Contents) -> Iterator[Block]:
+    yield Heading(2, "Integrity notes")
+    yield Paragraph("This page is not proof by itself. Each level of verification shows one thing.")
+    yield Facts(_PROOFS)
+    models = {each.model_sha256 for each in contents.dossiers if each.model_sha256}
+    notes: list[Text] = [
+        ("Signed by the Ed25519 key with fingerprint", Code(contents.signer))
+        if contents.signer
+        else "The bundle is not signed."
+    ]
+    if models:
+        held = f"The bundle holds {len(contents.weights)} of {count(len(models), 'trained model')}."
+        notes.append(held + " Re-examination needs the model." * bool(models - {*contents.weights}))
+    notes += [
+        "Training's buttons stay in the private runs. Its counts, metrics and labels rest on the "
+        "publisher's record.",
+        "No check shows that no other run was hidden, and an actor in the same process is not "
+        "sandboxed.",
+    ]
+    yield Bullets(notes)
+
+
+def _recheck(contents: Contents) -> Iterator[Block]:
+    dossiers = contents.dossiers
+    yield Heading(2, "Check it yourself")
+    yield Paragraph("With playaudit installed, in the bundle's folder:")
+    rom = " --rom FILE" * any(each.declaration.as_json()["game"] != "practice" for each in dossiers)
+    lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
+    if any(d.sittings and d.model_sha256 in (None, *contents.weights) for d in dossiers):
+        lines.append(f"audit verify . --reexamine{rom}")
+    if contents.signer:
+        lines.append("audit verify . --key PUBLISHERS_KEY.pub")
+    yield Commands(lines)
+    versions = ", ".join(sorted({each.binding["emulator"]["pyboy"] for each in dossiers}))
+    needs = " and your own copy of the ROM" * bool(rom)
+    yield Paragraph(f"Replay needs PyBoy {versions}{needs}.", "aside")

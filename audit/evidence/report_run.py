@@ -1,0 +1,331 @@
+"""The sections of a report that describe one run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from audit.evidence.layout import ROUTES, chart_file, run_slug
+from audit.evidence.markup import (
+    Badge,
+    Block,
+    Bullets,
+    Code,
+    Facts,
+    Figure,
+    Fold,
+    Heading,
+    Paragraph,
+    Table,
+    Text,
+)
+from audit.evidence.metrics import Metrics
+from audit.evidence.redaction import withheld_keys
+from audit.evidence.report_claims import limits, verdicts
+from audit.evidence.report_resources import resources
+from audit.evidence.timeline import Graded, deciding, timeline
+from audit.evidence.wording import count, skill_name, task_name
+from audit.games.steps import length
+from audit.judge.claims import success, verdict
+from audit.judge.dossier import Dossier
+from audit.judge.labels import LABELS, SUPPORTED, labels
+from audit.judge.results import Sitting
+from audit.judge.rules import Grade
+
+_MARKS_A_GROUP = 10
+
+
+@dataclass
+class RunReport:
+    dossier: Dossier
+    metrics: Metrics
+    head: str | None
+    """The hash of its ledger's last line."""
+    level: int
+    """Of its sections' headings."""
+
+    def blocks(self) -> Iterator[Block]:
+        yield from self._lead()
+        for title, section in (
+            ("What may not be claimed", self._limits),
+            ("Identity", self._identity),
+            ("Information boundary", self._boundary),
+            ("Deviations", self._deviations),
+            ("Resources", self._resources),
+            ("Discovery timeline", self._discovery),
+            ("Exams over time", self._exams),
+            ("Policy against chance and rote", self._controls),
+            ("Every attempt", self._attempts),
+            ("Training metrics", self._metrics),
+        ):
+            if blocks := list(section()):
+                yield from (Heading(self.level, title), *blocks)
+
+    @cached_property
+    def _declared(self) -> dict[str, Any]:
+        return self.dossier.declaration.as_json()
+
+    @cached_property
+    def _timeline(self) -> list[Graded]:
+        return timeline(self.dossier)
+
+    def _lead(self) -> Iterator[Block]:
+        dossier, declared = self.dossier, self._declared
+        status = Badge(dossier.status, "plain" if dossier.status == "finished" else "warn")
+        why = f" ({dossier.reason})" if dossier.reason else ""
+        met = Badge("met", "good") if success(dossier) else Badge("not met", "warn")
+        rule = declared.get("success")
+        yield Paragraph(declared["question"], "question")
+        yield verdicts(dossier)
+        yield Facts(
+            [
+                ("Status", (status, f"after {count(dossier.actions, 'action')}{why}")),
+                ("Success rule", (met, _settings(rule)) if rule else None),
+                ("Hypothesis", declared.get("hypothesis")),
+                ("Would refute it", declared.get("would_change_mind")),
+            ]
+        )
+
+    def _limits(self) -> Iterator[Block]:
+        yield Bullets(list(limits(self.dossier)), "limits")
+
+    def _identity(self) -> Iterator[Block]:
+        dossier, binding, profile = self.dossier, self.dossier.binding, self.dossier.profile
+        agent, source = dict(dossier.declaration.agent), binding["source"]
+        kind, card = agent.pop("kind"), self._declared.get("card", {})
+        custom = "game" in withheld_keys(dossier.declaration)
+        rules = dossier.declaration.exams
+        mark = f"{rules.pass_mark} of {rules.attempts} to pass, doubled in the final sitting"
+        changes = ", with uncommitted changes" if source["dirty"] else ""
+        yield Facts(
+            [
+                ("Game", profile.title + ", by the author's own profile" * custom),
+                ("Agent", f"{kind} ({_settings(agent)})" if agent else kind),
+                *((f"Agent's {key}", card[key]) for key in sorted(card)),
+                ("Seed and variant", f"seed {dossier.seed}, {dossier.variant}"),
+                ("Started", dossier.started.replace("T", " ").replace("+00:00", " UTC")),
+                ("Exam rules", f"version {dossier.rules}; {mark}"),
+                ("Emulator", _settings(binding["emulator"])),
+                ("Libraries", _settings(binding["libraries"])),
+                ("Platform", _settings(binding["platform"])),
+                ("Git commit", source["commit"] and source["commit"][:12] + changes),
+            ]
+        )
+        hashes = {
+            "Run": dossier.run,
+            "Ledger's last line": self.head,
+            "Declaration": binding["original_declaration_sha256"],
+            "ROM": binding["rom_sha256"],
+            "Game profile": binding["profile_sha256"],
+            "Source": source["sha256"],
+            "First model": dossier.first_model_sha256,
+            "Last model": dossier.model_sha256,
+            "Optimizer": dossier.optimizer_sha256,
+        }
+        pairs = [(name, Code(digest)) for name, digest in hashes.items() if digest]
+        yield Fold(f"SHA-256 hashes of run {dossier.run[:12]}", [Facts(pairs)])
+
+    def _boundary(self) -> Iterator[Block]:
+        declaration = self.dossier.declaration
+        yield Facts(
+            [
+                ("The actor sees", _words(declaration.sees) or "nothing"),
+                ("Assistance", _words(declaration.assistance) or "none"),
+                ("Reward", _settings(declaration.reward) or "none"),
+                ("The referee", "reads game memory to grade and reward, and never picks a button"),
+            ]
+        )
+        cells: dict[tuple[str, str], Text] = defaultdict(lambda: "no exams")
+        for label in labels(self.dossier):
+            badge = Badge(label.standing, "good" if label.standing == SUPPORTED else "warn")
+            cells[label.key, label.phase] = (badge, label.why) if label.why else badge
+        rows = [
+            (name.capitalize(), cells[key, "training"], cells[key, "exams"])
+            for key, name in LABELS.items()
+        ]
+        yield Table(("Label", "In training", "In exams"), rows)
+
+    def _deviations(self) -> Iterator[Block]:
+        dossier = self.dossier
+        was = "was" if dossier.committed else "was not"
+        text = f"The declaration {was} committed to git, unchanged, before the run."
+        yield Paragraph(text + " No setting was overridden." * (not dossier.deviations))
+        if dossier.deviations:
+            rows = [
+                (d["key"], _value(d["declared"]), _value(d["used"])) for d in dossier.deviations
+            ]
+            yield Table(("Setting", "Declared", "Used"), rows)
+        for parent in dossier.parents:
+            origin = f"at its checkpoint {parent['checkpoint']}"
+            changes = ", with these differences:" if parent["differences"] else "."
+            yield Paragraph(("Forked from run", Code(parent["run"][:12]), origin + changes))
+            if parent["differences"]:
+                yield Bullets(parent["differences"])
+        if keys := withheld_keys(dossier.declaration):
+            yield Paragraph(f"Paths are withheld from: {', '.join(keys)}.", "aside")
+
+    def _resources(self) -> Iterator[Block]:
+        yield Table(("Resource", "Used", "Against"), list(resources(self.dossier)), numeric=[1])
+
+    def _discovery(self) -> Iterator[Block]:
+        dossier = self.dossier
+        if not dossier.skills:
+            yield Paragraph("No milestone was discovered.")
+            return
+        caption = "When each milestone was first reached by a route that replays from power-on."
+        yield Figure(chart_file(dossier, "discovery"), caption)
+        retained = verdict(dossier).retained
+        rows = [
+            (
+                " + ".join(skill_name(dossier, key) for key in skill.milestones),
+                f"{skill.actions:,}",
+                f"{length(skill.recorded):,}",
+                f"{length(skill.shortened):,}",
+                Badge("yes", "good") if skill.key in retained else Badge("no"),
+            )
+            for skill in dossier.skills
+        ]
+        yield Table(("Milestone", "At action", "Steps", "Shortened", "Retained"), rows, [1, 2, 3])
+        tiers = _words(dossier.profile.tiers_reached(dossier.milestones)) or "none"
+        text = f"Tiers reached: {tiers}. Steps count from the milestone before. The routes are in"
+        yield Paragraph((text, Code(f"{ROUTES}/{run_slug(dossier)}/")), "aside")
+
+    def _exams(self) -> Iterator[Block]:
+        dossier, graded = self.dossier, self._timeline
+        if not graded:
+            yield Paragraph("No sitting was held.")
+            return
+        if dossier.skills and len(graded) > 1:
+            caption = (
+                "The policy's passes in each sitting; darker is more. Bold or a dot is competent. "
+                "An outline and × mark forgetting: competent before, and not now. Hatching is a "
+                "skill that was locked, because its prerequisite was not competent."
+            )
+            yield Figure(chart_file(dossier, "exams"), caption)
+        rows = [
+            (
+                f"{each.sitting.number}, {each.sitting.kind}",
+                f"{each.sitting.actions:,}",
+                f"{sum(grade.competent for grade in each.skills)} of {len(each.skills)}",
+                self._forgotten(each),
+            )
+            for each in graded
+        ]
+        yield Table(("Sitting", "At action", "Competent", "Forgotten"), rows, [1, 2])
+
+    def _forgotten(self, graded: Graded) -> Text:
+        names = [
+            skill_name(self.dossier, g.skill) for g in graded.skills if g.skill in graded.forgotten
+        ]
+        return (Badge("forgotten", "warn"), "; ".join(names)) if names else "none"
+
+    def _controls(self) -> Iterator[Block]:
+        last = deciding(self._timeline)
+        if last is None or not last.grades:
+            return
+        terms = self.dossier.terms(last.sitting)
+        which = "The final sitting" if terms.full else "The last sitting, on which no claim rests"
+        yield Paragraph(
+            f"{which}: {count(terms.attempts, 'attempt')} each, and {terms.pass_mark} to pass. "
+            "Chance presses uniform buttons. Rote plays the stored route."
+            + " Blind is the same policy, fed another attempt's observations."
+            * terms.full
+        )
+        caption = (
+            "Pass rates, with the policy's 95% Wilson interval. The dashed line is the pass mark. "
+            "A chain runs from power-on to its milestone, with no restore."
+        )
+        yield Figure(chart_file(self.dossier, "controls"), caption)
+        players = [player.capitalize() for player in terms.players]
+        header = ("Task", *players, "95% interval", "p", "Standing")
+        rows = [self._grade(grade, terms.players) for grade in last.grades]
+        yield Table(header, rows, range(1, len(header) - 1))
+        note = "p is Fisher's one-sided exact test against chance, with Holm's correction."
+        yield Paragraph(note, "aside")
+
+    def _grade(self, grade: Grade, players: tuple[str, ...]) -> tuple[Text, ...]:
+        name = task_name(self.dossier, grade)
+        if not grade.attempts:
+            return name, *["–"] * (len(players) + 2), Badge(grade.standing)
+        scores = [f"{grade.passes[player]}/{grade.attempts}" for player in players]
+        interval = "{:.0%}–{:.0%}".format(*grade.interval())
+        p_value = f"{grade.p_value:.3f}" if grade.p_value >= 0.001 else "<0.001"
+        words = "beats chance" if grade.earned else "trivial" if grade.trivial else grade.standing
+        badges = [Badge(words, "good" if grade.earned else "plain")]
+        badges += [Badge("needs no sight", "warn")] * grade.needs_no_sight
+        return name, *scores, interval, p_value, tuple(badges)
+
+    def _attempts(self) -> Iterator[Block]:
+        sat = [each for each in self._timeline if each.sitting.attempts]
+        if sat:
+            text = "In order, ● is a pass and ○ a failure. Each one's seed and buttons are in"
+            yield Paragraph((text, Code("attempts.parquet")))
+        for each in sat:
+            sitting, marks = each.sitting, _marks(each.sitting)
+            players = self.dossier.terms(sitting).players
+            rows = [
+                (
+                    task_name(self.dossier, g),
+                    *(marks[g.kind, g.skill, player] for player in players),
+                )
+                for g in each.grades
+                if g.attempts
+            ]
+            summary = (
+                f"Sitting {sitting.number} ({sitting.kind}) at {count(sitting.actions, 'action')}: "
+                f"{count(len(sitting.attempts), 'attempt')}"
+            )
+            table = Table(("Task", *map(str.capitalize, players)), rows)
+            yield Fold(summary, [table], open=sitting.kind == "final")
+
+    def _metrics(self) -> Iterator[Block]:
+        metrics = self.metrics
+        if not metrics.curves:
+            return
+        caption = "The mean, and the range around it. What was logged in training proves no claim."
+        yield Figure(chart_file(self.dossier, "metrics"), caption)
+        rows = [
+            (
+                name,
+                f"{curve.points:,}",
+                f"{curve.not_finite:,}",
+                *(f"{value:.4g}" for value in (*curve.extremes, curve.last)),
+            )
+            for name, curve in sorted(metrics.curves.items())
+        ]
+        table = Table(
+            ("Metric", "Points", "Not finite", "Least", "Most", "Last"), rows, range(1, 6)
+        )
+        drawn = sum(curve.points for curve in metrics.curves.values())
+        summary = (
+            f"{count(metrics.points, 'point')} logged, {metrics.sealed:,} sealed, {drawn:,} drawn"
+        )
+        yield Fold(summary, [table])
+
+
+def _marks(sitting: Sitting) -> dict[tuple[str, str, str], Text]:
+    marks: dict[tuple[str, str, str], str] = defaultdict(str)
+    for attempt in sorted(sitting.attempts, key=lambda each: each.number):
+        marks[attempt.kind, attempt.skill, attempt.player] += "●" if attempt.passed else "○"
+    return {
+        key: tuple(Code(row[at : at + _MARKS_A_GROUP]) for at in range(0, len(row), _MARKS_A_GROUP))
+        for key, row in marks.items()
+    }
+
+
+def _words(keys: Sequence[str]) -> str:
+    return ", ".join(key.replace("_", " ") for key in keys)
+
+
+def _settings(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} {_value(values[key])}" for key in sorted(values))
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if value is None or isinstance(value, str):
+        return "not set" if value is None else value
+    return json.dumps(value, sort_keys=True)

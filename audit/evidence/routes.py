@@ -1,0 +1,39 @@
+"""Routes as text files. Without its comments, each file is a route that `steps.decode` reads."""
+
+from collections.abc import Iterator
+
+from audit.evidence.layout import ROUTES, run_slug
+from audit.games.steps import length
+from audit.judge.dossier import Dossier
+
+_WIDTH = 72
+_LEGEND = (
+    "Each line is HOLD+RELEASE:LETTERS: frames held, frames released, then one letter a step.",
+    "U D L R A B are those buttons, S is Start, E is Select, and a dot is none.",
+)
+
+
+def route_file(dossier: Dossier, index: int, suffix: str = "") -> str:
+    return f"{ROUTES}/{run_slug(dossier)}/{index + 1:03d}-{dossier.skills[index].key}{suffix}.txt"
+
+
+def route_files(dossier: Dossier) -> Iterator[tuple[str, bytes]]:
+    """For each skill, the way from power-on as it was played, and the shortened skill alone."""
+    for index, skill in enumerate(dossier.skills):
+        target = " and ".join(skill.milestones)
+        played = f"{skill.start} {skill.recorded}"
+        yield (
+            route_file(dossier, index),
+            _page(dossier, f"From power-on to {target}, as played", played),
+        )
+        title = f"From {skill.source or 'power-on'} to {target}, shortened"
+        yield route_file(dossier, index, ".skill"), _page(dossier, title, skill.shortened)
+
+
+def _page(dossier: Dossier, title: str, route: str) -> bytes:
+    about = f"{title}: {length(route):,} steps.", f"Run {dossier.run}"
+    lines = [f"# {line}" for line in (*about, f"ROM {dossier.profile.rom.sha256}", *_LEGEND)]
+    for segment in route.split():
+        timing, _, letters = segment.partition(":")
+        lines += (f"{timing}:{letters[at : at + _WIDTH]}" for at in range(0, len(letters), _WIDTH))
+    return "".join(f"{line}\n" for line in lines).encode()

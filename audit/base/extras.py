@@ -7,7 +7,14 @@ from importlib.util import find_spec
 
 from audit.base.errors import InputError
 
-MODULES = {"learn": "torch"}
+MODULES = {
+    "learn": "torch",
+    "sb3": "stable_baselines3",
+    "mlflow": "mlflow",
+    "search": "optuna",
+    "cluster": "distributed",
+    "live": "websockets",
+}
 
 
 class MissingExtraError(InputError):

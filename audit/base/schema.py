@@ -95,7 +95,7 @@ def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> di
     for name, item in given.items():
         part = properties.get(name, others)
         optional = name in properties and name not in schema.get("required", ())
-        if item is not None or not optional or "default" in part:
+        if item is not None or not optional or "default" in properties[name]:
             meant[name] = _as_meant(item, part, root) if isinstance(part, dict) else item
     for branch in schema.get("allOf", ()):
         if "if" not in branch:

@@ -37,6 +37,8 @@ def load_variants(path: Path, overrides: Sequence[str] = ()) -> list[Experiment]
 
 def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) -> list[Experiment]:
     """As `load_variants`, for a document that stands for the file at `path`."""
+    if any(text.strip().startswith("variants") for text in overrides):
+        raise InputError("--set cannot change the variants", "edit them in the declaration")
     found = []
     for name, document in expand(written).items():
         deviations = tuple(resolve(document, overrides))

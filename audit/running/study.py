@@ -1,4 +1,4 @@
-"""Variants × seeds, as ordinary runs. Repeating a study skips what is finished and resumes the rest."""
+"""A study is variants × seeds, each an ordinary run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ title: Glowmoss (practice cartridge)
 rom:
   title: PRACTICE 1
   bytes: 32_768
-  sha256: 61d7ce1f44f9d2eedb0d58b2e1d565215f073600596857aa69690ae6ba06b193
+  sha256: 7bc1673bfb7f06afa5eacf392439420cd87bb3be337526e834d0dc5836b4cf7e
 timing: {hold: 2, release: 2}
 
 opening:

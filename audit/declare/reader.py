@@ -1,12 +1,14 @@
 """From a declaration file and its `--set` overrides to a resolved document."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from audit.base.document import Document, Key, dotted, parse_document
+from audit.base.document import Document, Key, dotted, parse_document, scalar
 from audit.base.errors import DocumentError, InputError
+from audit.base.findings import Finding
 from audit.base.schema import conform
 from audit.declare.declaration import NEEDS
 
@@ -44,6 +46,7 @@ def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation
         return []
     document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
     applied = [_override(document.value, text) for text in overrides]
+    in_the_text = len(document.findings)
     conform(document, "experiment")
     _resolve_exams(document)
     _resolve_reward(document)
@@ -52,6 +55,10 @@ def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation
     declared: dict[Key, Any] = {}
     for key, before in applied:
         declared.setdefault(key, before)
+    document.findings[in_the_text:] = [
+        replace(finding, path="--set", line=None) if _set_by(finding, declared) else finding
+        for finding in document.findings[in_the_text:]
+    ]
     return [
         Deviation(dotted(key), before, _lookup(document.value, key))
         for key, before in declared.items()
@@ -64,20 +71,31 @@ def _override(values: dict[str, Any], text: str) -> tuple[Key, Any]:
     *parents, last = parts = [part.strip() for part in name.split(".")]
     if not equals or not all(parts):
         raise InputError(f"--set {text!r} is not KEY=VALUE", "write --set budget.actions=5000")
-    try:
-        value = parse_document(written, "--set").value
-    except DocumentError:
-        value = written
-    if isinstance(value, dict) and not written.lstrip().startswith("{"):
-        value = written  # a sentence with a colon in it
     for part in parents:
         if values.get(part) is None:
             values[part] = {}
         values = values[part]
         if not isinstance(values, dict):
             raise InputError(f"--set {name}: '{part}' has no keys", f"set '{part}' as a whole")
-    before, values[last] = values.get(last), value
+    before, values[last] = values.get(last), _as_value(written.strip())
     return tuple(parts), before
+
+
+def _as_value(written: str) -> Any:
+    """YAML only inside brackets or quotes, so that a sentence keeps its : and its #."""
+    if written.startswith(("[", "{", '"', "'")):
+        with suppress(DocumentError):
+            return parse_document(written, "--set").value
+    return scalar(written)
+
+
+def _set_by(finding: Finding, overridden: Iterable[Key]) -> bool:
+    """Whether a mistake is in an overridden value, or in the way that its key was spelled."""
+    place = f"{finding.key}.".replace("[", ".")
+    return any(
+        place.startswith(name) or (finding.rule == "unknown-key" and name.startswith(place))
+        for name in (f"{dotted(key)}." for key in overridden)
+    )
 
 
 def _lookup(value: Any, key: Key) -> Any:

@@ -1,6 +1,8 @@
 """Game profiles: all that the toolkit knows about a game, as checked data."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +17,14 @@ from audit.base.text import suggest
 from audit.games.steps import Route, Timing
 
 SHIPPED = ("practice", "pokemon-red", "pokemon-blue")
+
+# The fields that rewards and sights read by name, and the kind that they take each to be.
+_KINDS = {
+    **dict.fromkeys(("map", "x", "y", "battle"), "number"),
+    **dict.fromkeys(("events", "badges"), "flags"),
+    **dict.fromkeys(("party_hp", "party_max_hp", "party_levels"), "list"),
+}
+_LIST_KEYS = ("count_at", "stride", "capacity")
 
 
 @dataclass(frozen=True)
@@ -130,14 +140,23 @@ def _easiest_first(tiers: Mapping[str, Any], order: list[str]) -> dict[str, Any]
 
 def load_profile(game: str, folder: Path = Path()) -> Profile:
     """A shipped profile by name, or a profile file by its path relative to `folder`."""
-    name = game.lower().replace("_", "-").replace(" ", "-").replace("é", "e")
-    if name in SHIPPED:
+    if name := _shipped_name(game):
         return shipped_profile(name)
-    path = folder / Path(game.replace("\\", "/")).expanduser()
-    if not path.is_file():
-        hint = f"{suggest(name, SHIPPED)} Or give the path of a profile file."
-        raise InputError(f"'{game}' is neither a shipped game nor a profile file", hint)
+    try:
+        path = folder / Path(game.replace("\\", "/")).expanduser()
+        found = path.is_file()
+    except (OSError, RuntimeError, ValueError):  # too long a name, or the ~ of no user
+        found = False
+    if not found:
+        hint = f"{suggest(game, SHIPPED)} (or give the path of a profile file)"
+        raise InputError(f"{game[:200]!r} is neither a shipped game nor a profile file", hint)
     return read_profile(path)
+
+
+def _shipped_name(text: object) -> str | None:
+    """The shipped game that is meant, whatever the case, accents and separators."""
+    plain = re.sub(r"[-_.\s\u0300-\u036f]", "", unicodedata.normalize("NFKD", str(text)).lower())
+    return next((name for name in SHIPPED if name.replace("-", "") == plain), None)
 
 
 @cache
@@ -149,10 +168,9 @@ def read_profile(path: Path) -> Profile:
     document = read_document(path)
     if isinstance(document.value, dict):
         document.value.pop("$schema", None)
-        if document.value.get("extends") in SHIPPED:
-            document.value = (
-                shipped_profile(document.value.pop("extends")).as_json() | document.value
-            )
+        if base := _shipped_name(document.value.get("extends")):
+            del document.value["extends"]
+            document.value = shipped_profile(base).as_json() | document.value
     conform(document, "profile")
     document.raise_findings()
     _check_fields(document)
@@ -172,6 +190,20 @@ def _check_fields(document: Document) -> None:
         if field["kind"] != "flags" and field["bytes"] > 4:
             hint = "write kind: flags for a run of bits"
             document.report(("memory", name), "out-of-range", "a number has 1 to 4 bytes", hint)
+        _check_kind(document, name, field)
+
+
+def _check_kind(document: Document, name: str, field: Mapping[str, Any]) -> None:
+    place, kind = ("memory", name), field["kind"]
+    if (expected := _KINDS.get(name, kind)) != kind:
+        message = f"rewards and sights read the field '{name}' as kind: {expected}"
+        document.report(place, "wrong-type", message, "change its kind, or its name")
+    for key in {"number": _LIST_KEYS, "flags": (*_LIST_KEYS, "bit"), "list": ()}[kind]:
+        if key in field:
+            message = f"it means nothing for kind: {kind}"
+            document.report((*place, key), "unknown-key", message, "remove it, or change the kind")
+    if field.get("bit", 0) >= (bits := 8 * field["bytes"]):
+        document.report((*place, "bit"), "out-of-range", f"it has {bits} bits", "count them from 0")
 
 
 def _check_references(document: Document) -> None:

@@ -114,7 +114,7 @@ def _check_source(document: Document, folder: Path) -> None:
     for index, pattern in enumerate(patterns if isinstance(patterns, list) else ()):
         try:
             matches = not isinstance(pattern, str) or bool(user_files(folder, pattern))
-        except (NotImplementedError, ValueError):  # an absolute path, or a misplaced **
+        except (NotImplementedError, OSError, ValueError):  # absolute, too long, or a stray **
             matches = False
         if not matches:
             hint = "write a pattern relative to the declaration, such as 'src/**/*.py'"

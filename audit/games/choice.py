@@ -5,21 +5,25 @@ from pathlib import Path
 
 from audit.base.errors import InputError
 from audit.games.console import Game
-from audit.games.profile import Profile, load_profile, shipped_profile
-from audit.games.rom import describe, identify, load_rom, read_rom
+from audit.games.profile import Profile, load_profile
+from audit.games.rom import accept_rom, describe, identify, load_rom, read_rom
 
 
 def choose_game(name: str | None, rom: Path | None) -> Game:
     """The named game; or else the shipped one with this ROM; or else the practice cartridge."""
-    if name is not None:
-        profile = load_profile(name)
-    else:
-        profile = shipped_profile("practice") if rom is None else _profile_of(rom)
-    return Game(profile, load_rom(profile, rom))
+    if rom is not None:
+        return game_in(rom, read_rom(rom), name)
+    profile = load_profile("practice" if name is None else name)
+    return Game(profile, load_rom(profile))
 
 
-def _profile_of(rom: Path) -> Profile:
-    data = read_rom(rom)
+def game_in(rom: Path, data: bytes, name: str | None) -> Game:
+    """As `choose_game`, for a file already read. It may be a pipe, which cannot be read twice."""
+    profile = _profile_of(rom, data) if name is None else load_profile(name)
+    return Game(profile, accept_rom(profile, rom, data))
+
+
+def _profile_of(rom: Path, data: bytes) -> Profile:
     if profile := identify(data):
         return profile
     given, remedy = describe(data)

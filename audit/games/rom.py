@@ -30,7 +30,12 @@ def load_rom(profile: Profile, path: Path | None = None) -> bytes:
             raise InputError(f"{wanted.variable}: {error.message}", error.hint) from None
     if path is None:
         return _embedded(profile)
-    data = read_rom(path)
+    return accept_rom(profile, path, read_rom(path))
+
+
+def accept_rom(profile: Profile, path: Path, data: bytes) -> bytes:
+    """The bytes that were read from `path`, if they are the profile's ROM."""
+    wanted = profile.rom
     if sha256(data) != wanted.sha256:
         given, remedy = describe(data)
         hint = remedy or f"{profile.title} has {wanted.bytes:,} bytes and SHA-256 {wanted.sha256}"

@@ -14,7 +14,7 @@ from pathlib import Path
 from audit import __version__
 from audit.base import extras
 from audit.base.errors import InputError
-from audit.games.choice import choose_game
+from audit.games.choice import choose_game, game_in
 from audit.games.console import Console, Game
 from audit.games.profile import SHIPPED, Fingerprint, load_profile, shipped_profile
 from audit.games.rom import fingerprint, identify, is_truncated, load_rom, read_rom
@@ -38,16 +38,16 @@ def diagnose(game: str | None, rom: Path | None) -> Diagnosis:
     """A game or a file that does not exist is bad input. Any other fault is a failed check."""
     if game is not None:
         load_profile(game)
-    data = None if rom is None else read_rom(rom)
+    data = read_rom(rom) if rom else b""
     result = Diagnosis(list(_versions()))
     for check in _options():
         (result.checks if check.ok else result.absent).append(check)
     _check_variables(result)
     try:
-        chosen = choose_game(game, rom)
+        chosen = game_in(rom, data, game) if rom else choose_game(game, None)
     except InputError as error:
         result.checks.append(Check("ROM", False, error.message, error.hint))
-        if data and not identify(data) and not is_truncated(data):
+        if not identify(data) and not is_truncated(data):
             result.unknown_rom = fingerprint(data)
     else:
         result.game = chosen.profile.name

@@ -1,1 +1,35 @@
-"""The game as a learning environment: its state, what an actor may see, and rewards."""
+"""The game as a learning environment: its state, what an actor may see, and rewards.
+
+The public names are imported when first used, because every emulator worker imports this package
+and none of them needs Gymnasium.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from audit.kanto.registration import register
+
+if TYPE_CHECKING:
+    from audit.declare.rewards import REWARDS
+    from audit.kanto.env import KantoRedEnv
+    from audit.kanto.reward import RewardFunction, WeightedReward
+    from audit.kanto.state import GameState
+
+__all__ = ["REWARDS", "GameState", "KantoRedEnv", "RewardFunction", "WeightedReward"]
+
+_HOMES = {
+    "REWARDS": "audit.declare.rewards",
+    "GameState": "audit.kanto.state",
+    "KantoRedEnv": "audit.kanto.env",
+    "RewardFunction": "audit.kanto.reward",
+    "WeightedReward": "audit.kanto.reward",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+register()

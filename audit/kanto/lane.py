@@ -12,21 +12,29 @@ from audit.games.console import Console, Game, Snapshot
 from audit.games.sights import Observation
 from audit.games.steps import Route
 from audit.kanto.eyes import Eyes
-from audit.kanto.reward import WeightedReward
+from audit.kanto.reward import LaneReward
 from audit.kanto.state import GameState, read_state
 
 
 class Lane:
     def __init__(
-        self, game: Game, sees: Sequence[str], reward: WeightedReward | None = None
+        self, game: Game, sees: Sequence[str], reward: LaneReward | None = None, frames: int = 2
     ) -> None:
+        """`frames` is how many recent screens the sight `pixels` holds."""
         self.console = Console(game)
         self.reward = reward
-        self._eyes = Eyes(sees, self.console.emulator.screen)
+        self._eyes = Eyes(sees, self.console.emulator.screen, frames)
         self._steps = game.profile.timing.steps
         self._reads_memory = reward is not None or self._eyes.reads_memory
         self._draws = "pixels" in sees
         self._state = GameState()
+
+    @property
+    def game_state(self) -> GameState:
+        """The game as it is now. Never for an actor."""
+        if self._reads_memory:
+            return self._state
+        return read_state(self.console.referee, self._state.step_count)
 
     def begin(self, lead_in: Route = ()) -> tuple[str, ...]:
         """Begins an episode where the console is, after steps that the actor does not choose.

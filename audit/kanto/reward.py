@@ -1,13 +1,37 @@
-"""The built-in reward: a weighted sum of generic terms, none of which knows the way."""
+"""What a reward is, and the built-in one: a sum of generic terms, none of which knows the way."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
+from audit.declare.rewards import TERMS
 from audit.kanto.state import GameState
 
-TERMS = ("milestone", "event", "badge", "map", "tile", "heal", "stuck", "step")
 PATIENCE = 500
+
+
+@runtime_checkable
+class RewardFunction(Protocol):
+    """Any object with these three methods is a reward. It need not inherit from this class."""
+
+    def calculate(self, state: GameState, prev: GameState | None) -> float:
+        """The reward for the action that led to `state`. `prev` is None at an episode's first."""
+
+    def reset(self) -> None:
+        """Called as each episode begins."""
+
+    def get_info(self) -> Mapping[str, Any]:
+        """Values to log, such as what each term has paid in this episode."""
+        return {}
+
+
+class LaneReward(RewardFunction, Protocol):
+    """A reward as a lane uses it: shown each episode's start with no `prev`, and resumable."""
+
+    def state(self) -> Any:
+        """A JSON value."""
+
+    def restore(self, state: Any) -> None: ...
 
 
 @dataclass

@@ -9,6 +9,11 @@ from audit.guard import training
 from audit.guard.blob import CHUNK, Blob, Contents, Part, chunks_of
 
 _SHORTEST_BLOB = 64  # shorter ones are digests and identifiers, and are searched as text
+_MAX_REMEMBERED = 100_000
+
+
+class _Repeats(int):
+    """This many rows whose text has been searched already, as in a long table of metrics."""
 
 
 def parquet(blob: Blob) -> Contents:
@@ -22,8 +27,15 @@ def parquet(blob: Blob) -> Contents:
         rows = max(1, min(1024, CHUNK * metadata.num_rows // max(1, size)))
 
         def values(name: str) -> Iterator[Any]:
+            searched: set[int] = set()
             for batch in table.iter_batches(rows, columns=[name], use_threads=False):
                 for column in batch.columns:
+                    if str(column.type) == "string" and len(searched) < _MAX_REMEMBERED:
+                        distinct = set(map(hash, column.unique().to_pylist()))
+                        if distinct <= searched:
+                            yield _Repeats(len(column))
+                            continue
+                        searched |= distinct
                     yield from _arrow_values(column)
 
         for field in table.schema_arrow:
@@ -108,7 +120,8 @@ def _column(label: str, values: Callable[[], Iterable[Any]]) -> Iterator[Part]:
                 else:
                     text = leaf.encode() if isinstance(leaf, str) else leaf
                     yield text.replace(b"\n", b"\\n") + b" "
-            yield b";\n"  # so that two rows are never read as one wrapped run of base64
+            # The semicolon keeps two rows from being read as one wrapped run of base64.
+            yield b";\n" * (value if isinstance(value, _Repeats) else 1)
 
     yield Part(label, lines(), unit="row")
     if has_blobs:

@@ -151,6 +151,6 @@ def _check_needs(document: Document) -> None:
 
 def _check_budget(document: Document) -> None:
     budget = _sound(document, ("budget",), dict)
-    if budget is not None and budget.keys() <= {"disk"}:
+    if budget is not None and budget.keys() <= {"disk", "until"}:
         hint = "add 'actions' or 'minutes'"
         document.report(("budget",), "missing-key", "nothing limits the training", hint)

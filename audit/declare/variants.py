@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from audit.base.document import Document, Key
+from audit.base.findings import Finding
 
 DEFAULT = "default"
 MAX_VARIANTS = 200
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_SHARED = ("version", "name", "seeds", "variants")
+_SHARED = ("version", "name", "seeds", "variants", "search")
 
 
 def expand(document: Document) -> dict[str, Document]:
@@ -32,6 +33,18 @@ def expand(document: Document) -> dict[str, Document]:
     return expanded or {DEFAULT: replace(document, value=base, findings=[])}
 
 
+def gather_findings(written: Document, variants: dict[str, Document]) -> None:
+    """Adds the variants' mistakes to the file's. One that only some of them make names those."""
+    made_by: dict[Finding, dict[str, None]] = {}
+    for name, document in variants.items():
+        for finding in document.findings if document is not written else ():
+            made_by.setdefault(finding, {})[name] = None
+    for finding, names in made_by.items():
+        listed = ", ".join(list(names)[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+        where = f" (in variant{'s' * (len(names) > 1)} {listed})" * (len(names) < len(variants))
+        written.findings.append(replace(finding, message=finding.message + where))
+
+
 def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, tuple[Key, Any]]:
     variants: dict[str, tuple[Key, Any]] = {}
     for place, overrides in listed.items() if isinstance(listed, dict) else enumerate(listed):
@@ -41,7 +54,7 @@ def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, 
             document.report(key, "wrong-type", "expected a mapping of keys to values", hint)
             continue
         overrides = dict(overrides)
-        name = place if isinstance(place, str) else str(overrides.pop("name", ""))
+        name = place if isinstance(place, str) else _given_name(document, key, overrides)
         if not _NAME.fullmatch(name):
             hint = "give it a name of letters, digits, dots, hyphens and underscores"
             document.report(key, "wrong-form", f"{name[:70]!r} is no name for a variant", hint)
@@ -59,11 +72,19 @@ def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, 
     return variants
 
 
+def _given_name(document: Document, key: Key, overrides: dict[str, Any]) -> str:
+    """Takes the name out of a listed variant, as it was typed: 1e-3 is not 0.001."""
+    name = overrides.pop("name", None)
+    return document.spellings.get((*key, "name"), name if isinstance(name, str) else "")
+
+
 def _merge(
     document: Document, values: dict[str, Any], at: Key, overrides: dict[str, Any], written: Key
 ) -> None:
     """Mappings merge and all else is replaced, as is an agent whose kind changes."""
-    for name, value in overrides.items():
+    # Whole keys and kinds go first, or they would wipe out the dotted keys written before them.
+    for name in sorted(overrides, key=lambda name: ("." in name, not name.endswith(".kind"))):
+        value = overrides[name]
         source = (*written, name)
         first, *rest = name.split(".")
         for part in reversed(rest):

@@ -18,8 +18,22 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """How far a study of several runs has come."""
+
+    noun: str
+    total: int
+    done: int
+    failed: int
+
+
+@dataclass(frozen=True)
 class Context:
     rom: Path | None = None
     cores: int = field(default_factory=cores)
     stop: StopRequest = field(default_factory=StopRequest)
     on_progress: Callable[[Progress], None] = lambda progress: None
+    on_tally: Callable[[Tally], None] = lambda tally: None
+    on_notice: Callable[[str], None] = lambda text: None
+    pause_at: int | None = None
+    """Stops at a checkpoint once this many actions have been played."""

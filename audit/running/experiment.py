@@ -9,7 +9,7 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.declaration import Declaration
 from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
-from audit.declare.variants import expand
+from audit.declare.variants import expand, gather_findings
 from audit.games.profile import Profile, load_profile, read_profile
 from audit.games.script import read_script
 from audit.games.sights import FIELDS
@@ -39,8 +39,8 @@ def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) ->
     """As `load_variants`, for a document that stands for the file at `path`."""
     if any(text.strip().startswith("variants") for text in overrides):
         raise InputError("--set cannot change the variants", "edit them in the declaration")
-    found = []
-    for name, document in expand(written).items():
+    found, documents = [], expand(written)
+    for name, document in documents.items():
         deviations = tuple(resolve(document, overrides))
         if isinstance(document.value, dict):
             profile, script = _profile(document, path.parent), _script(document, path.parent)
@@ -48,8 +48,7 @@ def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) ->
             if profile is not None and not document.findings:
                 declaration = Declaration.from_json(document.value)
                 found.append(Experiment(path, name, declaration, deviations, profile, script))
-        if document is not written:
-            written.findings += document.findings
+    gather_findings(written, documents)
     written.raise_findings()
     return found
 
@@ -89,6 +88,11 @@ def _profile(document: Document, folder: Path) -> Profile | None:
         message = f"{profile.title} has no milestone '{wanted}'"
         hint = suggest(wanted, profile.milestones)
         document.report(("success", "milestone"), "unknown-value", message, hint)
+    budget, goals = values.get("budget"), [*profile.tiers, *profile.milestones]
+    until = budget.get("until") if isinstance(budget, dict) else None
+    if isinstance(until, str) and until not in goals:
+        message = f"{profile.title} has no tier or milestone '{until}'"
+        document.report(("budget", "until"), "unknown-value", message, suggest(until, goals))
     for sight in values["sees"] if isinstance(values["sees"], list) else ():
         if lacking := [name for name in FIELDS.get(str(sight), ()) if name not in profile.memory]:
             message = f"'{sight}' reads {', '.join(lacking)}, which the profile does not define"

@@ -14,7 +14,7 @@ _FAMILIES = {
 
 
 def require_family(kind: str) -> None:
-    if extra := _FAMILIES[kind][2]:
+    if kind in _FAMILIES and (extra := _FAMILIES[kind][2]):
         require(extra, f"the {kind} agent")
 
 

@@ -1,11 +1,13 @@
 """`audit verify`."""
 
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from audit.base.errors import InputError
 from audit.cli.options import Rom
 from audit.cli.output import JsonFlag, conclude, note, say
 
@@ -35,6 +37,10 @@ def verify(
     against: Annotated[
         str | None, Option(metavar="REV", help="A git revision whose decisions must all remain.")
     ] = None,
+    modules: Annotated[
+        list[str] | None,
+        Option("--import", metavar="MODULE", help="A module that registers the environment."),
+    ] = None,
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -42,6 +48,12 @@ def verify(
     from audit.evidence.levels import Options
     from audit.evidence.verify import verify as verify_path
 
+    for module in modules or ():
+        try:
+            import_module(module)
+        except (ImportError, TypeError, ValueError) as error:
+            hint = "install it, or put its folder on PYTHONPATH"
+            raise InputError(f"cannot import {module}: {error}", hint) from None
     options = Options(replay or training, training, reexamine, rom, key, on_phase=note)
     result = verify_path(path, options, against)
     if not as_json:

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from audit.base.hashing import canonical, sha256
+from audit.declare.rewards import RewardName, read_name
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ NEEDS = {
     "random": Needs(),
     "archive": Needs(assistance=("restores", "memory_cells")),
     "ppo": Needs(sees=("pixels",)),
+    "external": Needs(),
 }
 
 
@@ -31,6 +33,8 @@ class Budget:
     actions: int | None
     minutes: float | None
     disk_bytes: int | None
+    until: str | None = None
+    """A tier or a milestone whose discovery ends training."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Declaration:
     sees: tuple[str, ...]
     assistance: tuple[str, ...]
     reward: Mapping[str, float]
+    """The weights of the built-in reward. Empty if there is an `own_reward`."""
+    own_reward: RewardName | None
     budget: Budget
     seeds: tuple[int, ...]
     exams: ExamRules
@@ -66,13 +72,21 @@ class Declaration:
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         budget, exams = values["budget"], values["exams"]
+        reward = values["reward"]
+        reward = read_name(reward) if isinstance(reward, str) else reward
         return cls(
             name=values["name"],
             agent=MappingProxyType(dict(values["agent"])),
             sees=tuple(values["sees"]),
             assistance=tuple(values["assistance"]),
-            reward=MappingProxyType(dict(values["reward"])),
-            budget=Budget(budget.get("actions"), budget.get("minutes"), _bytes(budget.get("disk"))),
+            reward=MappingProxyType({} if isinstance(reward, RewardName) else dict(reward)),
+            own_reward=reward if isinstance(reward, RewardName) else None,
+            budget=Budget(
+                budget.get("actions"),
+                budget.get("minutes"),
+                _bytes(budget.get("disk")),
+                budget.get("until"),
+            ),
             seeds=tuple(values["seeds"]),
             exams=ExamRules(
                 exams["every"], exams["attempts"], exams["pass"], exams["share"], exams["shorten"]
@@ -92,6 +106,11 @@ class Declaration:
     @property
     def sha256(self) -> str:
         return sha256(self._json)
+
+    @property
+    def external(self) -> bool:
+        """Whether a loop of the user's own does the training."""
+        return bool(self.agent["kind"] == "external")
 
     @property
     def needs(self) -> Needs:

@@ -11,6 +11,7 @@ from audit.base.errors import DocumentError, InputError
 from audit.base.findings import Finding
 from audit.base.schema import conform
 from audit.declare.declaration import NEEDS
+from audit.declare.rewards import RewardName, read_name
 
 FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
 PLAIN_REWARD = {"milestone": 1.0}
@@ -47,6 +48,8 @@ def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation
     document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
     applied = [_override(document.value, text) for text in overrides]
     in_the_text = len(document.findings)
+    if isinstance(document.value.get("game"), dict) and document.value.get("sees") is None:
+        document.value["sees"] = ["observation"]
     conform(document, "experiment")
     _resolve_exams(document)
     _resolve_reward(document)
@@ -126,10 +129,26 @@ def _resolve_reward(document: Document) -> None:
     shaped = "shaped_reward" in (_sound(document, ("assistance",), list) or ())
     document.value.setdefault("reward", dict(SHAPED_REWARD if shaped else PLAIN_REWARD))
     terms = _sound(document, ("reward",), dict) or {}
+    if (name := _sound(document, ("reward",), str)) is not None:
+        terms = _resolve_reward_name(document, name)
     shaping = [term for term, weight in terms.items() if weight and term not in PLAIN_REWARD]
     if shaping and not shaped:
         message = f"paying for {', '.join(shaping)} needs the assistance 'shaped_reward'"
         document.report(("reward",), "undeclared-assistance", message, "add it to 'assistance'")
+
+
+def _resolve_reward_name(document: Document, name: str) -> dict[str, float]:
+    """Spells out a built-in reward's weights. Returns what is paid for, as far as can be known."""
+    try:
+        meant = read_name(name)
+    except InputError as error:
+        document.report(("reward",), "unknown-value", error.message, error.hint)
+        return {}
+    if isinstance(meant, RewardName):
+        document.value["reward"] = str(meant)
+        return {f"what {meant} likes": 1.0}
+    document.value["reward"] = meant
+    return meant
 
 
 def _check_needs(document: Document) -> None:

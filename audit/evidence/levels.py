@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from audit.base.extras import MissingExtraError
 from audit.base.findings import Finding
 from audit.base.schema import first_violation
+from audit.declare.declaration import Declaration
 from audit.games.console import Game
 from audit.games.emulator import version_change
+from audit.games.profile import Profile
 from audit.games.rom import load_rom
 from audit.judge.dossier import Dossier
 from audit.judge.recount import describe, recount
 from audit.judge.reexamine import reexamine
 from audit.judge.replay import Replayed, replay_evidence
 from audit.judge.rules import looser_than_default
+
+if TYPE_CHECKING:  # Gymnasium is imported only for the runs that use it
+    from audit.games.environment import World
 
 LEVELS = ("intact", "signed", "replayed", "re-examined")
 NOT_CHECKED, PASSED, INCONCLUSIVE, FAILED = STANDINGS = (
@@ -67,11 +73,17 @@ class Verification:
         return not findings
 
 
-def check_stored(declaration: object, profile: object) -> str | None:
+def check_stored(declaration: Any, profile: Any) -> str | None:
     """Why a stored declaration and profile cannot be made into a dossier, or None."""
-    for name, value in (("experiment", declaration), ("profile", profile)):
+    kind = "environment" if isinstance(profile, dict) and "gymnasium" in profile else "profile"
+    for name, value in (("experiment", declaration), (kind, profile)):
         if violation := first_violation(value, name):
             return f"its {name} is not valid: {violation}"
+    try:
+        Declaration.from_json(declaration)
+        Profile.from_json(profile)
+    except (KeyError, TypeError, ValueError) as error:
+        return f"its declaration or profile is not a resolved one: {error}"
     return None
 
 
@@ -90,7 +102,9 @@ def check_dossier(
         f"its exam rules are looser: {rule}"
         for rule in looser_than_default(dossier.declaration.exams)
     ]
-    if not dossier.profile.is_shipped:
+    if lost := sum(not each.replays for sitting in dossier.sittings for each in sitting.attempts):
+        notes.append(f"{lost} attempts did not replay when they were played, so cannot be checked")
+    if not dossier.profile.is_shipped and not dossier.profile.gymnasium:
         notes.append(f"its game profile, {dossier.profile.name}, is not a shipped one")
     if dossier.status != "finished":
         notes.append(f"it is {dossier.status}, and has had no final sitting")
@@ -101,21 +115,34 @@ def check_dossier(
     ):
         return
     options.on_phase(f"replaying {name}")
-    replayed = settle_replay(
-        result, where, dossier, replay_evidence(game, dossier), "routes and attempts"
-    )
-    if replayed and options.reexamine:
+    if isinstance(game, Game):
+        replayed = replay_evidence(game, dossier)
+    else:
+        from audit.judge.environments import replay_environment
+
+        replayed = replay_environment(game, dossier)
+    if not settle_replay(result, where, dossier, replayed, "routes and attempts"):
+        return
+    if options.reexamine and (dossier.declaration.external):
+        why = "its policy is its author's code, which verification never runs"
+        result.record("re-examined", INCONCLUSIVE, f"{name}: {why}")
+    elif options.reexamine and isinstance(game, Game):
         options.on_phase(f"re-examining {name}")
         _reexamine(result, where, name, game, dossier, weights)
 
 
-def game_for(result: Verification, dossier: Dossier, options: Options) -> Game | None:
+def game_for(result: Verification, dossier: Dossier, options: Options) -> "Game | World | None":
     """The game to replay on, or None, with the reason recorded, if replay would prove nothing."""
-    if change := version_change(dossier.binding["emulator"]):
-        for level in LEVELS[2 : 3 + options.reexamine]:
-            result.record(level, INCONCLUSIVE, change)
-        return None
-    return Game(dossier.profile, load_rom(dossier.profile, options.rom))
+    if dossier.profile.gymnasium:
+        from audit.games.environment import World
+
+        if (change := World(dossier.profile).unavailable()) is None:
+            return World(dossier.profile)
+    elif (change := version_change(dossier.binding["emulator"])) is None:
+        return Game(dossier.profile, load_rom(dossier.profile, options.rom))
+    for level in LEVELS[2 : 3 + options.reexamine]:
+        result.record(level, INCONCLUSIVE, change)
+    return None
 
 
 def settle_replay(

@@ -11,6 +11,7 @@ from audit.evidence.levels import (
     game_for,
     settle_replay,
 )
+from audit.games.console import Game
 from audit.games.episodes import Place
 from audit.games.steps import actions_in
 from audit.judge.claims import verdict
@@ -99,5 +100,10 @@ def _replay_training(
         entries = folder.entries(history, "actions")
         pieces = (piece for entry, sealed in entries if sealed for piece in entry["pieces"])
         found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
-        replayed = replay_training(game, pieces, found)
+        if isinstance(game, Game):
+            replayed = replay_training(game, pieces, found)
+        else:
+            from audit.judge.environments import replay_episodes
+
+            replayed = replay_episodes(game, pieces)
         settle_replay(result, str(folder.path / LEDGER), dossier, replayed, "training episodes")

@@ -29,7 +29,8 @@ class Episodes(dict[int, Episode]):
     def add_piece(self, piece: Mapping[str, Any]) -> None:
         """Takes in one of the `pieces` of a ledger's `actions` entry."""
         origin = Place(*piece["from"]) if "from" in piece else None
-        self.setdefault(piece["episode"], Episode(origin)).pieces.append(piece["steps"])
+        steps = f"{piece['lead']} {piece['steps']}" if "lead" in piece else piece["steps"]
+        self.setdefault(piece["episode"], Episode(origin)).pieces.append(steps)
 
     def legs(self, place: Place | None) -> list[Leg]:
         """The way from power-on to a place."""

@@ -17,6 +17,10 @@ from audit.base.text import suggest
 from audit.games.steps import Route, Timing
 
 SHIPPED = ("practice", "pokemon-red", "pokemon-blue")
+SUCCESS = "success"
+"""The one milestone of a Gymnasium environment."""
+SUCCESS_KEYS = ("return", "terminated", "info", "at_least")
+"""The keys of a declaration's `success` that say when it is reached."""
 
 # The fields that rewards and sights read by name, and the kind that they take each to be.
 _KINDS = {
@@ -79,11 +83,15 @@ class Profile:
     tiers: Mapping[str, Mapping[str, Any]]
     opening: Opening | None
     _json: bytes
+    gymnasium: Mapping[str, Any] | None = None
+    """For an environment: its id, options, package and rule of success. It has no memory."""
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         stored = canonical(values)
         values = json.loads(stored)  # key order must not depend on where the values came from
+        if facts := values.get("gymnasium"):
+            return cls._of_environment(facts, stored)
         timing = Timing(**values["timing"])
         if opening := values.get("opening"):
             route = timing.spell("".join(opening["buttons"].upper().split()))
@@ -107,6 +115,27 @@ class Profile:
             _json=stored,
         )
 
+    @classmethod
+    def _of_environment(cls, facts: Mapping[str, Any], stored: bytes) -> Self:
+        name = facts["id"]
+        identity = canonical([name, facts["package"], facts["package_version"]])
+        return cls(
+            name=name,
+            title=name,
+            rom=Fingerprint(name, 0, sha256(identity)),
+            cgb=False,
+            sound=False,
+            timing=Timing(1, 1),
+            memory={},
+            ready=None,
+            cell={},
+            milestones={SUCCESS: Milestone(SUCCESS, "Met the rule of success", (), {})},
+            tiers={},
+            opening=None,
+            _json=stored,
+            gymnasium=facts,
+        )
+
     def as_json(self) -> dict[str, Any]:
         values: dict[str, Any] = json.loads(self._json)
         return values
@@ -118,6 +147,14 @@ class Profile:
     @property
     def is_shipped(self) -> bool:
         return self.name in SHIPPED and shipped_profile(self.name).sha256 == self.sha256
+
+    def with_frames(self, frames: int) -> Self:
+        """The same game at another pace, for which its opening's buttons are not written."""
+        if frames == sum(self.timing):
+            return self
+        values = self.as_json() | {"timing": self.timing.stretched(frames)._asdict()}
+        values.pop("opening", None)
+        return self.from_json(values)
 
     def tiers_reached(self, milestones: Collection[str]) -> list[str]:
         return [

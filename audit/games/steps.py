@@ -38,6 +38,11 @@ class Timing(NamedTuple):
         """The step of each button at this timing, in the order of `BUTTONS`."""
         return tuple(_steps_by_letter(*self).values())
 
+    def stretched(self, frames: int) -> "Timing":
+        """This timing if it has that many frames, or else a hold of half of them, up to eight."""
+        hold = self.hold if frames == sum(self) else min(frames // 2, 8)
+        return Timing(hold, frames - hold)
+
     def spell(self, letters: str) -> Route:
         return tuple(map(_steps_by_letter(*self).__getitem__, letters))
 
@@ -67,11 +72,15 @@ def decode(text: str) -> Route:
 
 def length(text: str) -> int:
     """The number of steps in an encoded route."""
+    if "=" in text:  # an environment's route, with one `=ACTION` for each
+        return text.count(" =") + text.startswith("=")
     return sum(len(segment.partition(":")[2]) for segment in text.split())
 
 
 def actions_in(text: str) -> int:
     """The number of steps in an encoded route that are actions, not waits."""
+    if "=" in text:
+        return length(text)
     segments = (_parse(segment) for segment in text.split())
     return sum(len(letters) for timing, letters in segments if timing.hold)
 

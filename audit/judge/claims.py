@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from audit.games.profile import SUCCESS_KEYS
 from audit.judge.dossier import Dossier
 from audit.judge.results import Skill
 from audit.judge.rules import chain_to
@@ -41,7 +42,10 @@ def success(dossier: Dossier) -> bool | None:
     rule = dossier.declaration.as_json().get("success")
     if rule is None:
         return None
-    found = verdict(dossier)
+    found, final = verdict(dossier), dossier.final
+    if rule.keys() & set(SUCCESS_KEYS):
+        if not (final and any(grade.competent for grade in dossier.grades(final))):
+            return False
     return (
         all(found.claims[claim] for claim in rule.get("claims", ()))
         and ("milestone" not in rule or rule["milestone"] in found.discovered)

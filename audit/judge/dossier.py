@@ -8,6 +8,7 @@ from audit.agents.contract import Setup
 from audit.base.hashing import derive_seed
 from audit.declare.declaration import Declaration
 from audit.games.profile import Profile
+from audit.games.steps import MAX_IDLE
 from audit.judge.results import Sitting, Skill
 from audit.judge.rules import Grade, Terms, grade
 from audit.record.folder import RunFolder
@@ -95,7 +96,12 @@ class Dossier:
         )
 
     def terms(self, sitting: Sitting) -> Terms:
-        return Terms(self.seed, sitting.kind, sitting.series, self.declaration.exams)
+        return self.terms_of(sitting.kind, sitting.series)
+
+    def terms_of(self, kind: str, series: str) -> Terms:
+        """An environment's starts vary by their seed alone, so it has no idle frames."""
+        max_idle = 0 if self.profile.gymnasium else MAX_IDLE
+        return Terms(self.seed, kind, series, self.declaration.exams, max_idle)
 
     def grades(self, sitting: Sitting) -> list[Grade]:
         return grade(self.skills[: sitting.skills], self.terms(sitting), sitting.attempts)

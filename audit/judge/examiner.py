@@ -1,31 +1,28 @@
-"""Plays the attempts of a sitting, on an emulator of its own, so that training never notices."""
+"""Plays the attempts of a sitting, on a game of its own, so that training never notices."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import repeat
+from typing import Any
 
-from audit.agents.chance import random_actor
 from audit.agents.contract import Actor, Policy
-from audit.games.console import Game
-from audit.games.sights import Observation
-from audit.games.starts import Starts
-from audit.games.steps import ACTIONS, Route, Step, encode, idle
+from audit.judge.benches import Bench
 from audit.judge.results import Attempt, Skill
 from audit.judge.rules import Task, Terms, conduct, player_seed
-from audit.kanto.lane import Lane
 
 
 @dataclass(frozen=True)
 class _Play:
-    """The steps of one try, and how many it had taken at each milestone."""
+    """The moves of one try, and how many it had made at each milestone."""
 
-    steps: Route
+    moves: list[Any]
     reached: dict[str, int]
 
-    def judged(self, task: Task) -> tuple[Route, bool]:
+    def judged(self, task: Task) -> tuple[list[Any], bool]:
         """The part that counts for a task, which may be a shorter chain than it was played for."""
         needed = max(self.reached.get(goal, task.allowed + 1) for goal in task.goals)
-        return self.steps[: min(needed, task.allowed)], needed <= task.allowed
+        return self.moves[: min(needed, task.allowed)], needed <= task.allowed
 
 
 @dataclass
@@ -33,23 +30,21 @@ class _Blind:
     """An actor that is shown another attempt's observations, and after their end the last one."""
 
     actor: Actor
-    buttons: list[int] = field(default_factory=list)
-    last: Observation = field(default_factory=dict)
+    choices: list[Any] = field(default_factory=list)
+    last: Any = None
 
-    def show(self, observation: Observation) -> None:
-        self.last = observation
-        self.buttons.append(self.actor({name: a.copy() for name, a in observation.items()}))
+    def show(self, observation: Any) -> None:
+        self.last = deepcopy(observation)
+        self.choices.append(self.actor(self.last))
 
-    def __iter__(self) -> Iterator[int]:
-        yield from self.buttons
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.choices
         yield from map(self.actor, repeat(self.last))
 
 
 class Examiner:
-    def __init__(self, game: Game, sees: Sequence[str]) -> None:
-        self._lane = Lane(game, sees)
-        self._steps = game.profile.timing.steps
-        self._starts = Starts(self._lane.console)
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
 
     def hold(
         self,
@@ -81,54 +76,48 @@ class Examiner:
                         continue
                     if (player, number) not in plays:
                         between(task)
-                        steps = self._player(player, task, seed, policy, blinds, number)
-                        plays[player, number] = self._play(task, frames, player, steps)
-                    route, passed = plays[player, number].judged(task)
-                    row = number, seed, frames, task.allowed, encode(route), passed
-                    yield Attempt(task.kind, task.skill, player, *row)
+                        moves = self._moves(player, task, seed, policy, blinds, number)
+                        plays[player, number] = self._play(task, seed, frames, player, moves)
+                    yield self._row(task, player, number, seed, frames, plays[player, number])
 
         return conduct(skills, terms, sit)
 
-    def _player(
+    def _moves(
         self, player: str, task: Task, seed: int, policy: Policy, blinds: list[_Blind], number: int
-    ) -> Iterator[Step | int]:
-        """A player's choices, made one by one as they are asked for."""
+    ) -> Iterator[Any]:
+        """A player's moves, chosen one by one as they are asked for."""
+        bench = self._bench
         if player == "rote":
-            yield from task.rote
-        elif player == "blind":
-            if not blinds[number].buttons:  # the other attempt was won during its idle frames
-                blinds[number].show(self._lane.observe())
-            yield from blinds[number]
+            yield from bench.read(task.rote)
         elif player == "chance":
-            yield from map(random_actor(player_seed(seed, player)), repeat({}))
+            yield from bench.chance(player_seed(seed, player))
+        elif player == "blind":
+            if not blinds[number].choices:  # the other attempt was won during its idle frames
+                blinds[number].show(bench.observe())
+            yield from map(bench.move, blinds[number])
         else:
             actor = policy(player_seed(seed, player))
             while True:
-                observation = self._lane.observe()
+                observation = bench.observe()
                 if blinds:
                     blinds[number - 1].show(observation)
-                yield actor(observation)
+                yield bench.move(actor(observation))
 
-    def _play(self, task: Task, frames: int, player: str, choices: Iterator[Step | int]) -> _Play:
-        lane = self._lane
-        self._starts.go(task.start)
-        reached = dict.fromkeys(lane.begin(idle(frames)), 0)
-        steps: list[Step] = []
-        while len(steps) < task.allowed and not task.goals <= reached.keys():
-            choice = next(choices, None)
-            if choice is None:
+    def _play(self, task: Task, seed: int, frames: int, player: str, moves: Iterator[Any]) -> _Play:
+        bench, allowed = self._bench, task.allowed
+        play = _Play([], dict.fromkeys(bench.begin(task, seed, frames), 0))
+        while len(play.moves) < allowed and not (bench.over or task.goals <= play.reached.keys()):
+            if (move := next(moves, None)) is None:
                 break
-            step = choice if isinstance(choice, Step) else self._steps[_checked(choice)]
-            steps.append(step)
-            # Only the policy looks, so only its frames are drawn.
-            new = (
-                lane.press(step.button)[1] if player == "policy" else lane.console.play(step, False)
+            play.moves.append(move)
+            play.reached.update(
+                dict.fromkeys(bench.play(move, player == "policy"), len(play.moves))
             )
-            reached |= dict.fromkeys(new, len(steps))
-        return _Play(tuple(steps), reached)
+        return play
 
-
-def _checked(button: int) -> int:
-    if not 0 <= button < ACTIONS:
-        raise ValueError(f"a policy chose button {button}; there are 0 to {ACTIONS - 1}")
-    return button
+    def _row(
+        self, task: Task, player: str, number: int, seed: int, frames: int, play: _Play
+    ) -> Attempt:
+        moves, passed = play.judged(task)
+        result = self._bench.write(moves), passed, self._bench.replays(seed, moves, passed)
+        return Attempt(task.kind, task.skill, player, number, seed, frames, task.allowed, *result)

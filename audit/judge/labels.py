@@ -27,21 +27,32 @@ class Label:
 
 def labels(dossier: Dossier) -> list[Label]:
     """Every label for training and, if the run sat any, for exams."""
-    declaration = dossier.declaration
-    uses = declaration.needs.assistance
-    both: dict[str, str] = {}
+    phases = ("training", "exams") if dossier.sittings else ("training",)
+    return [_label(dossier, key, phase) for phase in phases for key in LABELS]
+
+
+def _label(dossier: Dossier, key: str, phase: str) -> Label:
+    if why := _refutations(dossier, phase).get(key):
+        return Label(key, phase, REFUTED, why)
+    # Even for a user's own policy, the toolkit sets up each attempt and builds what is seen in it.
+    seen = {"no_save_state_start"} | (set() if dossier.profile.gymnasium else {"pixels_only"})
+    if dossier.declaration.external and not (phase == "exams" and key in seen):
+        return Label(key, phase, DECLARED_ONLY, "playaudit cannot see inside the author's own code")
+    return Label(key, phase, SUPPORTED)
+
+
+def _refutations(dossier: Dossier, phase: str) -> dict[str, str]:
+    declaration, found = dossier.declaration, {}
+    # A user's loop is taken at its word that it used the help that it declares.
+    uses = declaration.assistance if declaration.external else declaration.needs.assistance
+    if phase == "training" and "memory_cells" in uses:
+        found["pixels_only"] = "cells from game memory choose where play goes on"
+    if phase == "training" and dossier.restores:
+        found["no_save_state_start"] = f"{dossier.restores:,} episodes did not begin at power-on"
+    if phase == "training" and "scripted" in uses:
+        found["no_scripted_play"] = found["from_scratch"] = "a script chose the buttons"
     if beyond := [name for name in declaration.sees if name in FIELDS]:
-        both["pixels_only"] = f"the actor also sees {', '.join(beyond)}, from game memory"
-    training = {}
-    if "memory_cells" in uses:
-        training["pixels_only"] = "cells from game memory choose where play goes on"
-    if dossier.restores:
-        training["no_save_state_start"] = f"{dossier.restores:,} episodes began from a restore"
-    if "scripted" in uses:
-        training["no_scripted_play"] = training["from_scratch"] = "a script chose the buttons"
-    phases = {"training": training | both} | ({"exams": both} if dossier.sittings else {})
-    return [
-        Label(key, phase, REFUTED if key in refuted else SUPPORTED, refuted.get(key, ""))
-        for phase, refuted in phases.items()
-        for key in LABELS
-    ]
+        found["pixels_only"] = f"the actor also sees {', '.join(beyond)}, from game memory"
+    if "observation" in declaration.sees:
+        found["pixels_only"] = "the actor sees the environment's own observation"
+    return found

@@ -41,17 +41,25 @@ def _check_skills(dossier: Dossier) -> Iterator[str]:
                 yield f"milestone {key} is not in the profile, or is discovered twice"
             owners[key] = skill.key
         try:
-            routes = [decode(text) for text in (skill.start, skill.recorded, skill.shortened)]
+            sizes = [
+                _size(dossier, text) for text in (skill.start, skill.recorded, skill.shortened)
+            ]
         except ValueError as error:
             yield f"skill {skill.key}: {error}"
             continue
-        if not 0 < len(routes[2]) <= len(routes[1]) or skill.actions > dossier.actions:
+        if not 0 < sizes[2] <= sizes[1] or skill.actions > dossier.actions:
             yield f"skill {skill.key} is longer than its recording, or later than the run's end"
+
+
+def _size(dossier: Dossier, route: str) -> int:
+    return length(route) if dossier.profile.gymnasium else len(decode(route))
 
 
 def _check_order(dossier: Dossier) -> Iterator[str]:
     kinds = [sitting.kind for sitting in dossier.sittings]
     closed = dossier.status == "finished" and "scripted" not in dossier.declaration.needs.assistance
+    if dossier.declaration.external:  # its author may have offered no policy
+        closed = closed and "final" in kinds
     expected = ["training"] * kinds.count("training")
     expected += ["final"] + ["further"] * kinds.count("further") if closed else []
     if kinds != expected:
@@ -97,17 +105,19 @@ def _fault(dossier: Dossier, task: Task, attempt: Attempt) -> str | None:
     taken = length(attempt.steps)
     if attempt.allowed != task.allowed or taken > task.allowed:
         return f"does not keep to the {task.allowed} actions allowed"
+    if dossier.profile.gymnasium:  # the rest needs the environment, so replay checks it
+        is_rote = attempt.steps.split() == task.rote.split()[:taken]
+        return None if attempt.player != "rote" or is_rote else "is not the stored route"
     try:
         route = decode(attempt.steps)
     except ValueError as error:
         return f"is unreadable: {error}"
-    if not attempt.passed and taken != (
-        len(task.rote) if attempt.player == "rote" else task.allowed
-    ):
-        return "was given up early"
+    whole = length(task.rote) if attempt.player == "rote" else task.allowed
+    if not attempt.replays or not (attempt.passed or taken == whole):
+        return "was given up early, or is marked as not replaying"
     steps = dossier.profile.timing.steps[:ACTIONS]
     if attempt.player == "rote":
-        return None if route == task.rote[:taken] else "is not the stored route"
+        return None if route == decode(task.rote)[:taken] else "is not the stored route"
     if attempt.player == "chance":
         buttons = map(random_actor(player_seed(attempt.seed, "chance")), repeat({}, taken))
         return None if route == tuple(steps[b] for b in buttons) else "is not what its seed draws"

@@ -6,6 +6,7 @@ from typing import Any
 from audit.agents.contract import Agent, Setup
 from audit.agents.families import family
 from audit.games.console import Game
+from audit.judge.benches import ConsoleBench
 from audit.judge.dossier import Dossier
 from audit.judge.examiner import Examiner
 from audit.judge.results import Attempt, Sitting
@@ -37,7 +38,7 @@ def reexamine(game: Game, dossier: Dossier, sitting: Sitting, model: bytes | Non
     again: tuple[Attempt, ...] = ()
     if policy is not None:
         controls = (a for a in sitting.attempts if a.kind == "skill" and a.player != "blind")
-        examiner = Examiner(game, dossier.declaration.sees)
+        examiner = Examiner(ConsoleBench(game, dossier.declaration.sees))
         skills = dossier.skills[: sitting.skills]
         again = examiner.hold(skills, dossier.terms(sitting), policy, controls)
     there, here = map(fingerprints.masked, (sitting.platform, exam_platform(kind, setup)))

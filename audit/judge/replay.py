@@ -58,7 +58,11 @@ def replay_training(
     """Replays every episode, comparing RAM after each piece, and finds each discovery in them."""
     episodes = Episodes()
     digests: dict[int, list[str | None]] = {}
+    foreign = set()  # episodes from a user's state file, which no route leads to
     for piece in pieces:
+        if "state" in piece or piece["episode"] in foreign:
+            foreign.add(piece["episode"])
+            continue
         episodes.add_piece(piece)
         digests.setdefault(piece["episode"], []).append(piece.get("ram"))
     try:

@@ -24,8 +24,8 @@ class Skill:
     recorded: str
     """The route on from there, as it was played."""
     shortened: str
-    ram_sha256: str
-    """Work RAM at the end of `start` and `recorded`."""
+    ram_sha256: str | None
+    """Work RAM at the end of `start` and `recorded`, on a Game Boy."""
     actions: int
     """The run's count of actions at the discovery."""
     replayed: int
@@ -52,6 +52,13 @@ class Attempt:
     allowed: int
     steps: str
     passed: bool
+    replays: bool = True
+    """False if the environment did not give the same result again for the same seed and actions."""
+
+    @property
+    def counts(self) -> bool:
+        """A pass that nobody could check is never held in the policy's favour."""
+        return self.passed and (self.replays or self.player != "policy")
 
 
 @dataclass(frozen=True)

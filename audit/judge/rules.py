@@ -6,10 +6,11 @@ about which attempts there should be.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from audit.base.hashing import derive_seed
 from audit.declare.declaration import ExamRules
-from audit.games.steps import MAX_IDLE, Route, decode, length
+from audit.games.steps import MAX_IDLE, length
 from audit.judge.results import PLAYERS, Attempt, Skill
 from audit.judge.statistics import ALPHA, fisher, holm, wilson
 
@@ -25,11 +26,11 @@ class Task:
     skill: str
     start: str
     goals: frozenset[str]
-    rote: Route
+    rote: str
 
-    @property
+    @cached_property
     def allowed(self) -> int:
-        return max(MIN_ALLOWED, 2 * len(self.rote))
+        return max(MIN_ALLOWED, 2 * length(self.rote))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Terms:
     kind: str
     series: str
     rules: ExamRules
+    max_idle: int = MAX_IDLE
 
     @property
     def full(self) -> bool:
@@ -62,7 +64,7 @@ class Terms:
         """An attempt's seed and idle frames. All chains share theirs, so none gets a second try."""
         name = task.skill if task.kind == "skill" else None
         seed = derive_seed("exam", self.run_seed, self.series, name, number)
-        return seed, seed % (MAX_IDLE + 1)
+        return seed, seed % (self.max_idle + 1)
 
 
 def series_of(kind: str, number: int, forks: int) -> str:
@@ -121,9 +123,7 @@ class Grade:
 
 
 def skill_task(skill: Skill) -> Task:
-    return Task(
-        "skill", skill.key, skill.start, frozenset(skill.milestones), decode(skill.shortened)
-    )
+    return Task("skill", skill.key, skill.start, frozenset(skill.milestones), skill.shortened)
 
 
 def chain_to(key: str, skills: Iterable[Skill]) -> list[Skill]:
@@ -137,7 +137,7 @@ def chain_to(key: str, skills: Iterable[Skill]) -> list[Skill]:
 
 def chain_task(chain: Sequence[Skill]) -> Task:
     goals = frozenset(key for skill in chain for key in skill.milestones)
-    rote = tuple(step for skill in chain for step in decode(skill.shortened))
+    rote = " ".join(skill.shortened for skill in chain)
     return Task("chain", chain[-1].key, "", goals, rote)
 
 
@@ -156,7 +156,7 @@ def conduct(
         if skill.prerequisite in open_gates:
             rows = list(sit(skill_task(skill)))
             attempts += rows
-            if sum(row.passed for row in rows if row.player == "policy") >= terms.pass_mark:
+            if sum(row.counts for row in rows if row.player == "policy") >= terms.pass_mark:
                 open_gates.add(skill.key)
     if terms.full:
         earned = [each.skill for each in grade(skills, terms, attempts) if each.earned]
@@ -173,7 +173,7 @@ def grade(skills: Sequence[Skill], terms: Terms, attempts: Iterable[Attempt]) ->
     tallies: dict[tuple[str, str], dict[str, int]] = {}
     for attempt in attempts:
         passes = tallies.setdefault((attempt.kind, attempt.skill), {})
-        passes[attempt.player] = passes.get(attempt.player, 0) + attempt.passed
+        passes[attempt.player] = passes.get(attempt.player, 0) + attempt.counts
     grades = []
     for kind in ("skill", "chain"):
         keys = [each.key for each in skills if kind == "skill" or (kind, each.key) in tallies]
@@ -205,7 +205,7 @@ def affordable(
     cached = {attempt.skill for attempts in earlier for attempt in attempts}
     spent = cost(earlier)
     for task in map(skill_task, skills):
-        controls = 0 if task.skill in cached else task.allowed + len(task.rote)
+        controls = 0 if task.skill in cached else task.allowed + length(task.rote)
         spent += terms.attempts * (task.allowed + controls)
     return spent <= terms.rules.share * (spent + actions)
 

@@ -19,7 +19,6 @@ from audit.games.steps import Route, Timing
 PathLike = str | os.PathLike[str]
 
 MOST_FRAMES = 600
-_LONGEST_HOLD = 8  # Red takes a press of 8 frames as exactly one step
 _LARGEST_STATE = 16 * 1024 * 1024
 
 
@@ -43,20 +42,13 @@ def open_game(game: PathLike | Profile | None, rom: PathLike | None, frames: int
 
 
 def timing_of(profile: Profile, frames: int | None) -> Timing:
-    """The profile's own timing, or else a hold of half the frames and at most eight."""
-    if frames is None or frames == sum(profile.timing):
+    if frames is None:
         return profile.timing
-    frames = whole_number("frames", frames, 2, MOST_FRAMES)
-    hold = min(frames // 2, _LONGEST_HOLD)
-    return Timing(hold, frames - hold)
+    return profile.timing.stretched(whole_number("frames", frames, 2, MOST_FRAMES))
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
         hint = f"give a whole number from {least:,} to {most:,}"
         raise InputError(f"`{name}` cannot be {value!r}", hint)
     return int(value)

@@ -12,6 +12,8 @@ from audit.record.ledger import Entry, Position
 FORMAT = 1
 CLAIMS = ("activity", "discovery", "retention", "composition")
 
+_NOT_POWER_ON = ("from", "lead", "state")
+
 
 @dataclass(frozen=True)
 class Work:
@@ -114,7 +116,7 @@ class History:
         self.checkpoints = {number: self.checkpoints[number]}
 
     def _actions(self, entry: Entry, after: Position) -> None:
-        restores = sum("from" in piece for piece in entry["pieces"])
+        restores = sum(not piece.keys().isdisjoint(_NOT_POWER_ON) for piece in entry["pieces"])
         work = self.work
         self.work = replace(
             work, actions=work.actions + entry["count"], restores=work.restores + restores

@@ -1,5 +1,6 @@
 """An experiment ready to run: its declaration, with the profile and files that it names."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.declaration import Declaration
 from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
+from audit.declare.rewards import RewardName, read_name, source_files
 from audit.declare.variants import expand, gather_findings
-from audit.games.profile import Profile, load_profile, read_profile
+from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile, read_profile
 from audit.games.script import read_script
 from audit.games.sights import FIELDS
 from audit.record.fingerprints import user_files
@@ -45,6 +47,7 @@ def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) ->
         if isinstance(document.value, dict):
             profile, script = _profile(document, path.parent), _script(document, path.parent)
             _check_source(document, path.parent)
+            _bind_reward(document, path.parent)
             if profile is not None and not document.findings:
                 declaration = Declaration.from_json(document.value)
                 found.append(Experiment(path, name, declaration, deviations, profile, script))
@@ -73,6 +76,9 @@ def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
 
 def _profile(document: Document, folder: Path) -> Profile | None:
     values = document.value
+    if isinstance(values.get("game"), dict):
+        return None if document.findings else _environment(document)
+    _refuse_environment_keys(document)
     if not isinstance(values.get("game"), str) or not values["game"]:
         return None
     try:
@@ -82,6 +88,8 @@ def _profile(document: Document, folder: Path) -> Profile | None:
         return None
     if profile.is_shipped:
         values["game"] = profile.name
+    if type(frames := values.get("frames")) is int and frames > 1:
+        profile = profile.with_frames(frames)
     success = values.get("success")
     wanted = success.get("milestone") if isinstance(success, dict) else None
     if isinstance(wanted, str) and wanted not in profile.milestones:
@@ -98,6 +106,37 @@ def _profile(document: Document, folder: Path) -> Profile | None:
             message = f"'{sight}' reads {', '.join(lacking)}, which the profile does not define"
             document.report(("sees",), "unknown-value", message, "add them to its 'memory'")
     return profile
+
+
+def _environment(document: Document) -> Profile | None:
+    from audit.games.environment import environment_profile
+
+    values = document.value
+    success = values.get("success", {})
+    mistakes = {
+        ("agent", "kind"): values["agent"]["kind"] != "external" and "write kind: external",
+        ("frames",): "frames" in values and "remove it",
+        ("sees",): not set(values["sees"]) <= {"observation", "pixels"} and "write [observation]",
+        ("success", "milestone"): success.get("milestone", SUCCESS) != SUCCESS and "remove it",
+    }
+    for key, hint in mistakes.items():
+        if hint:
+            document.report(key, "unknown-value", "this is for Game Boy games alone", hint)
+    try:
+        return environment_profile(values["game"], success)
+    except InputError as error:
+        _report(document, ("game", "gymnasium"), "unknown-game", error)
+        return None
+
+
+def _refuse_environment_keys(document: Document) -> None:
+    success, sees = document.value.get("success"), document.value["sees"]
+    keys = [
+        ("success", key) for key in SUCCESS_KEYS if isinstance(success, dict) and key in success
+    ]
+    for key in [*keys, *[("sees",)] * (isinstance(sees, list) and "observation" in sees)]:
+        hint = "a Game Boy game has milestones, and sights such as pixels"
+        document.report(key, "unknown-value", "this is for Gymnasium environments alone", hint)
 
 
 def _script(document: Document, folder: Path) -> str | None:
@@ -123,6 +162,20 @@ def _check_source(document: Document, folder: Path) -> None:
         if not matches:
             hint = "write a pattern relative to the declaration, such as 'src/**/*.py'"
             document.report(("source", index), "missing-file", f"{pattern!r} matches no file", hint)
+
+
+def _bind_reward(document: Document, folder: Path) -> None:
+    """Adds the files of a user's reward to the declaration's `source`."""
+    reward, patterns = document.value.get("reward"), document.value["source"]
+    if not isinstance(reward, str) or any(each.key == "reward" for each in document.findings):
+        return
+    if isinstance(name := read_name(reward), RewardName) and isinstance(patterns, list):
+        try:
+            files = [glob.escape(file) for file in source_files(name, folder)]
+        except InputError as error:
+            _report(document, ("reward",), "missing-file", error)
+        else:
+            patterns += [file for file in files if file not in patterns]
 
 
 def _report(document: Document, key: tuple[str, ...], rule: str, error: InputError) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,7 @@ from audit.games.console import Game
 from audit.games.emulator import version_change
 from audit.games.profile import Profile
 from audit.games.rom import load_rom
+from audit.judge.benches import Bench, ConsoleBench
 from audit.judge.results import RULES, Sitting
 from audit.judge.rules import Task
 from audit.record import fingerprints
@@ -35,12 +36,20 @@ _FORKABLE = ("budget", "checkpoints")
 
 
 def start(experiment: Experiment, seed: int, path: Path, context: Context) -> RunFolder:
+    _refuse_external(experiment.declaration.agent)
+    game = Game(experiment.profile, load_rom(experiment.profile, context.rom))
+    folder = create(experiment, seed, path)
+    with RunWriter(folder) as writer:
+        train(writer, game, None, context)
+    return folder
+
+
+def create(experiment: Experiment, seed: int, path: Path) -> RunFolder:
     declaration, profile, home = experiment.declaration, experiment.profile, experiment.path.parent
-    game = Game(profile, load_rom(profile, context.rom))
     deviations = list(experiment.deviations)
     if seed not in declaration.seeds:
         deviations.append(Deviation("seed", list(declaration.seeds), seed))
-    folder = create_run(
+    return create_run(
         path,
         rules=RULES,
         declaration=declaration.as_json(),
@@ -53,9 +62,6 @@ def start(experiment: Experiment, seed: int, path: Path, context: Context) -> Ru
         home=[os.path.relpath(home.resolve(), path.resolve()), str(home.resolve())],
         binding=bind(declaration, profile, home),
     )
-    with RunWriter(folder) as writer:
-        train(writer, game, None, context)
-    return folder
 
 
 def resume(folder: RunFolder, context: Context, checkpoint: int | None = None) -> None:
@@ -66,20 +72,26 @@ def resume(folder: RunFolder, context: Context, checkpoint: int | None = None) -
             _intact_checkpoint(folder, history, None)
             writer.tidy()
             return
-        number = _intact_checkpoint(folder, history, checkpoint)
-        declaration = Declaration.from_json(history.start["declaration"])
-        if changes := _rebind(folder, history, declaration)[1]:
-            raise EvidenceError(
-                "\n  ".join(
-                    [f"{folder.path} cannot resume exactly, because these changed:", *changes]
-                ),
-                f"undo the changes, or go on in a child run: {_command(folder)} --fork",
-            )
+        _refuse_external(history.start["declaration"]["agent"])
         game = _game(history, context)
-        files = read_checkpoint(folder.checkpoint(number)) if number is not None else None
-        writer.go_back(number)
-        (folder.path / STOP).unlink(missing_ok=True)
-        train(writer, game, files, context)
+        train(writer, game, reopen(writer, checkpoint), context)
+
+
+def reopen(writer: RunWriter, checkpoint: int | None) -> dict[str, bytes] | None:
+    """Takes an unfinished run back to a checkpoint, and returns its files; None if it has none."""
+    folder, history = writer.folder, writer.history
+    number = _intact_checkpoint(folder, history, checkpoint)
+    declaration = Declaration.from_json(history.start["declaration"])
+    if changes := _rebind(folder, history, declaration)[1]:
+        other = f"go on in a child run: {_command(folder)} --fork"
+        raise EvidenceError(
+            "\n  ".join([f"{folder.path} cannot resume exactly, because these changed:", *changes]),
+            f"undo the changes, or {'start anew in other runs' if declaration.external else other}",
+        )
+    files = read_checkpoint(folder.checkpoint(number)) if number is not None else None
+    writer.go_back(number)
+    (folder.path / STOP).unlink(missing_ok=True)
+    return files
 
 
 def fork(
@@ -87,6 +99,7 @@ def fork(
 ) -> RunFolder:
     """Makes a child run to be resumed, beside the parent, which stays as it is."""
     history = folder.read_history()
+    _refuse_external(history.start["declaration"]["agent"])
     number = _intact_checkpoint(folder, history, checkpoint)
     if number is None:
         raise InputError(f"{folder.path} has no checkpoint to fork from", "start a new run")
@@ -132,6 +145,8 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
                 f"finish it with `{_command(folder)}`, or close it with `audit exam {path} --final`"
             )
             raise InputError(f"{folder.path} has not had its final sitting yet", hint)
+        if not final:
+            _refuse_external(history.start["declaration"]["agent"])
         if not final and not history.sealed.sittings:
             raise InputError("a script sits no exams", "`audit verify --replay` checks its route")
         number = _intact_checkpoint(folder, history, None)
@@ -139,18 +154,25 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
             raise InputError(
                 f"{folder.path} has no checkpoint to examine", f"run {_command(folder)}"
             )
-        require_family(history.start["declaration"]["agent"]["kind"])
+        declaration = Declaration.from_json(history.start["declaration"])
+        game = None if declaration.external else _game(history, context)
+        if game is not None:
+            require_family(declaration.agent["kind"])
         name, actions = folder.path.name, history.sealed.actions
 
         def between(task: Task) -> None:
             phase = f"examining {task.kind} {task.skill}"
             context.on_progress(Progress(name, phase, actions, actions, ()))
 
-        sittings = Sittings(writer, _game(history, context), between)
+        def bench() -> Bench:
+            assert game is not None  # an external run has no policy here, so it sits nothing
+            return ConsoleBench(game, declaration.sees)
+
+        sittings = Sittings(writer, bench, between)
         if final:
             writer.go_back(number)
             (folder.path / STOP).unlink(missing_ok=True)
-            sittings.close_run("closed early")
+            sittings.close_run("closed early", sittings.play("final"))
         else:
             sittings.hold("further")
             writer.seal()
@@ -175,6 +197,8 @@ def _intact_checkpoint(folder: RunFolder, history: History, asked: int | None) -
     for older in reversed(numbers[: numbers.index(number)]):
         if not check_sealed(folder.checkpoint(older), history.checkpoints[older]):
             command = f"{_command(folder)} --checkpoint {older}" + " --fork" * history.finished
+            if history.start["declaration"]["agent"]["kind"] == "external":
+                command = f"audit.start(..., checkpoint={older})"
             hint += f", or go on from the one before: {command}"
             break
     raise EvidenceError(f"checkpoint {number} of {folder.path} is damaged", hint, findings)
@@ -190,6 +214,14 @@ def _rebind(
     bindings = [bind(declaration, profile, folder.path.resolve() / home) for home in start["home"]]
     compared = [(each, fingerprints.differences(start["binding"], each)) for each in bindings]
     return min(compared, key=lambda pair: len(pair[1]))
+
+
+def _refuse_external(agent: Mapping[str, Any]) -> None:
+    if agent["kind"] == "external":
+        raise InputError(
+            "this experiment's training loop and policy are your own code",
+            "run your script: its `audit.start` begins the run, or resumes it",
+        )
 
 
 def _game(history: History, context: Context) -> Game:

@@ -4,31 +4,29 @@ Training advances in units of work. Everything else happens between two units an
 that the next depends on, so a run that stops and resumes ends exactly as one that did not.
 """
 
-import json
+import math
 import time
-import traceback
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from audit.agents.families import family
-from audit.base.errors import AuditError, RunError
-from audit.base.hashing import canonical, sha256
 from audit.games.console import Game
 from audit.judge.admission import admit
-from audit.judge.claims import verdict
+from audit.judge.benches import ConsoleBench
 from audit.judge.dossier import Dossier
 from audit.judge.rules import Task
-from audit.record.checkpoint import MODEL
 from audit.record.folder import STOP
 from audit.record.writer import RunWriter
 from audit.running.arena import RecordedArena
 from audit.running.context import Context, Progress
 from audit.running.lanes import Lanes, LaneSpec
+from audit.running.rewards import reward_of
+from audit.running.schedule import Schedule
+from audit.running.sealing import seal_checkpoint, seal_failure, seal_stop
 from audit.running.sittings import Sittings
-from audit.running.stopping import StoppedError, stop_file_reason
+from audit.running.stopping import PAUSED, StoppedError, stop_file_reason
 
-_SCHEDULE = "schedule.json"
 _FLUSH_SECONDS = 1.0
 
 
@@ -45,7 +43,7 @@ def train(
         with suppress(Exception):  # what was played before the failure is still worth having
             if loop is not None:
                 loop.flush(lanes_alive=False)
-        raise _failed(writer, error) from error
+        raise seal_failure(writer, error) from error
 
 
 class _Loop:
@@ -63,16 +61,19 @@ class _Loop:
         spec = LaneSpec(
             game,
             sees=declaration.sees if looks else (),
-            reward=dict(declaration.reward) if looks else None,
+            reward=reward_of(declaration, writer) if looks else None,
             cells="memory_cells" in declaration.needs.assistance,
+            positions=context.on_position is not None,
         )
         self.lanes = Lanes(spec, self._agent.lanes, context.cores)
         self._arena = RecordedArena(self.lanes, declaration, game.profile.timing)
         self._arena.discovered.update(dossier.milestones)
-        self._sittings = Sittings(writer, game, self._between_attempts)
-        self._next_sitting = declaration.exams.every
+        self._arena.on_position = context.on_position
+        self._sittings = Sittings(
+            writer, lambda: ConsoleBench(game, declaration.sees), self._between_attempts
+        )
+        self._schedule = Schedule(writer, declaration)
         self._flushed = time.monotonic()
-        self._clock_zero = time.monotonic() - dossier.seconds
 
     def run(self, files: Mapping[str, bytes] | None) -> None:
         if files is None:
@@ -84,6 +85,8 @@ class _Loop:
         try:
             while (reason := self._limit_reached()) is None:
                 self._raise_if_stopped()
+                if self._arena.actions >= (self._context.pause_at or math.inf):
+                    raise StoppedError(PAUSED)
                 self._keep_schedule()
                 self._agent.advance(self._arena)
                 self._admit()
@@ -92,11 +95,10 @@ class _Loop:
                 self._report("training")
             self._checkpoint()
             self.lanes.close()
-            self._sittings.close_run(reason)
+            self._sittings.close_run(reason, self._sittings.play("final"))
         except StoppedError as stopped:
             self._checkpoint()
-            self._writer.append("ended", status="stopped", reason=str(stopped))
-            self._writer.seal()
+            seal_stop(self._writer, str(stopped))
         (self._writer.folder.path / STOP).unlink(missing_ok=True)
         self._report(self._writer.history.status)
 
@@ -111,29 +113,20 @@ class _Loop:
         entries = self._writer.folder.entries(self._writer.history, "actions")
         self._arena.load(files, (piece for e, sealed in entries if sealed for piece in e["pieces"]))
         self._agent.load(files)
-        self._next_sitting = json.loads(files[_SCHEDULE])["next_sitting"]
+        self._schedule.load(files)
 
     def _limit_reached(self) -> str | None:
-        budget = self._declaration.budget
         if self._agent.done:
             return "end of script"
-        if self._arena.remaining <= 0:
-            return "actions budget"
-        if budget.minutes is not None and self._seconds() >= 60 * budget.minutes:
-            return "time budget"
-        if budget.disk_bytes is not None and self._writer.folder.size() >= budget.disk_bytes:
-            return "disk budget"
-        return None
+        return self._schedule.limit_reached(self._arena.actions)
 
     def _keep_schedule(self) -> None:
-        actions, every = self._arena.actions, self._declaration.checkpoints.every
-        if actions // every > self._writer.history.sealed.actions // every:
+        actions = self._arena.actions
+        if self._schedule.checkpoint_due(actions):
             self._checkpoint()
-        if actions >= self._next_sitting:
-            self._checkpoint()
+        if self._schedule.sitting_due(actions):
             self._sittings.hold("training")
-            every = self._declaration.exams.every
-            self._next_sitting = (actions // every + 1) * every
+            self._schedule.sitting_done(actions)
 
     def _admit(self) -> None:
         for candidate, route in self._arena.take_candidates():
@@ -165,25 +158,11 @@ class _Loop:
         if history.checkpoints and history.sealed is history.work and not self._unsealed_play():
             return
         self.flush()
-        files = self._agent.save() | self._arena.save()
-        files[_SCHEDULE] = canonical({"next_sitting": self._next_sitting})
-        model = sha256(files[MODEL]) if MODEL in files else None
-        updates = self._agent.updates
-        dossier = Dossier.from_history(history)
-        dossier = replace(dossier, updates=updates, model_sha256=model, skills=tuple(self._skills))
-        self._writer.checkpoint(
-            files,
-            self._declaration.checkpoints.keep,
-            updates=updates,
-            seconds=round(self._seconds(), 3),
-            claims=verdict(dossier).claims,
-        )
+        files = self._agent.save() | self._arena.save() | self._schedule.save()
+        seal_checkpoint(self._writer, files, self._agent.updates, self._schedule.seconds)
 
     def _unsealed_play(self) -> bool:
         return self._arena.actions > self._writer.history.sealed.actions
-
-    def _seconds(self) -> float:
-        return time.monotonic() - self._clock_zero
 
     def _between_attempts(self, task: Task) -> None:
         self._raise_if_stopped()
@@ -201,26 +180,3 @@ class _Loop:
         self._context.on_progress(
             Progress(self._name, phase, self._arena.actions, budget, milestones)
         )
-
-
-def _failed(writer: RunWriter, error: Exception) -> RunError:
-    """Records a failure as far as the disk still allows, and words it for the user."""
-    log = writer.folder.unsealed / "error.log"
-    if isinstance(error, AuditError):
-        reason, message, remedy = getattr(error, "reason", RunError.reason), str(error), error.hint
-    elif isinstance(error, OSError):
-        reason, message = "a storage error", f"cannot write to the run: {error.strerror}"
-        remedy = "free some space or restore the permissions"
-    else:
-        reason, message, remedy = RunError.reason, f"{type(error).__name__}: {error}", f"see {log}"
-    with suppress(OSError):
-        if not writer.history.finished:
-            writer.append("ended", status="failed", reason=reason, detail=message)
-        writer.seal()
-        log.write_text("".join(traceback.format_exception(error)))
-    sealed = writer.history.sealed.actions
-    return RunError(
-        f"{writer.folder.path} failed: {message}",
-        f"{remedy}. Its {sealed:,} sealed actions are safe: `audit resume` goes on from there, "
-        "and `audit exam --final` closes it",
-    )

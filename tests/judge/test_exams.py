@@ -11,6 +11,7 @@ from audit.games.rom import load_rom
 from audit.games.script import read_script
 from audit.games.steps import decode, length
 from audit.judge.admission import admit
+from audit.judge.benches import ConsoleBench
 from audit.judge.dossier import read_dossier
 from audit.judge.examiner import Examiner
 from audit.judge.rules import Terms, cost, grade
@@ -82,7 +83,7 @@ def test_a_policy_that_sees_passes_where_its_controls_do_not(game, skills):
         return lambda seen: way.get(tuple(seen["position"].tolist()), 7 * (next(turn) % 2))
 
     terms = Terms(1, "final", "final", RULES)
-    attempts = Examiner(game, ["position"]).hold(skills, terms, policy)
+    attempts = Examiner(ConsoleBench(game, ["position"])).hold(skills, terms, policy)
     grades = {(each.kind, each.skill): each for each in grade(skills, terms, attempts)}
     assert grades["skill", "started"].trivial
     assert grades["skill", "outside"].earned
@@ -108,7 +109,9 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
             seen.append(observation["pixels"].tobytes()) or generator.randrange(5)
         )
 
-    Examiner(game, ["pixels"]).hold(skills[:1], Terms(1, "final", "final", RULES), policy)
+    Examiner(ConsoleBench(game, ["pixels"])).hold(
+        skills[:1], Terms(1, "final", "final", RULES), policy
+    )
     blind, seeing = list(shown.values())[:6], list(shown.values())[6:]
     assert len({tuple(frames) for frames in seeing}) > 1
     assert blind == seeing[1:] + seeing[:1]

@@ -1,0 +1,1 @@
+"""Runs whose training is a loop of the user's own."""

@@ -1,0 +1,65 @@
+"""A user's actions and metrics on their way to the ledger.
+
+Recording only appends to memory. A thread writes it out twice a second, so a kill loses less than
+the last second.
+"""
+
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+
+from audit.games.console import Game
+from audit.games.environment import World
+from audit.games.episodes import Place
+from audit.judge.dossier import Dossier
+from audit.judge.results import Skill
+from audit.record.metrics import MetricBuffer
+from audit.record.writer import RunWriter
+from audit.running.external.tapes import ConsoleTape, EnvironmentTape, Tape
+
+_FLUSH_SECONDS = 0.5
+
+
+class Journal:
+    """Hold `lock` to touch the tape, the metrics or the writer."""
+
+    def __init__(self, writer: RunWriter, game: Game | World) -> None:
+        dossier = Dossier.from_history(writer.history)
+        self.lock = threading.RLock()
+        self.metrics = MetricBuffer()
+        self.skills = list(dossier.skills)
+        self.tape: Tape = (
+            ConsoleTape(game, dossier.declaration.exams.shorten, self.skills, self._discovered)
+            if isinstance(game, Game)
+            else EnvironmentTape(game, self.skills, self._discovered)
+        )
+        self.closed = threading.Event()
+        self._writer = writer
+        self._unwritten: list[tuple[str, dict[str, object]]] = []
+        threading.Thread(target=self._keep_flushing, name="playaudit-journal", daemon=True).start()
+
+    def flush(self) -> None:
+        with self.lock:
+            if played := self.tape.drain():
+                self._unwritten.append(("actions", played))
+            if series := self.metrics.drain():
+                self._unwritten.append(("metrics", {"series": series}))
+            while self._unwritten:
+                kind, fields = self._unwritten[0]
+                self._writer.append(kind, **fields)
+                del self._unwritten[0]
+
+    def _keep_flushing(self) -> None:
+        while not self.closed.wait(_FLUSH_SECONDS):
+            # After a storage error nothing is dropped: the next checkpoint writes it, or raises.
+            with self.lock, suppress(OSError):
+                if not self.closed.is_set():
+                    self.flush()
+
+    def _discovered(self, milestones: tuple[str, ...], place: Place, skill: Skill | None) -> None:
+        self.flush()
+        if skill is None:
+            self._writer.append("rejected", milestones=milestones, place=place)
+        else:
+            self._writer.append("skill", place=place, **asdict(skill))
+            self.skills.append(skill)

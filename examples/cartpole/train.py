@@ -1,0 +1,53 @@
+"""REINFORCE on CartPole in plain torch. Kill it at any moment and run it again: it ends the same.
+
+python examples/cartpole/train.py [KEY=VALUE]...
+"""
+
+import sys
+from pathlib import Path
+
+import gymnasium
+import torch
+
+import audit
+
+torch.set_num_threads(1)
+
+with audit.start(Path(__file__).with_name("experiment.yaml"), overrides=sys.argv[1:]) as run:
+    settings = run.settings
+    torch.manual_seed(run.seed)
+    env = run.record(gymnasium.make("CartPole-v1"))
+    model = torch.nn.Sequential(torch.nn.Linear(4, 32), torch.nn.Tanh(), torch.nn.Linear(32, 1))
+    optimizer = torch.optim.Adam(model.parameters(), settings["learning_rate"])
+    run.track(model=model, optimizer=optimizer)  # in a resumed run, this restores them
+
+    @torch.no_grad()
+    def policy(observation):
+        return int(torch.rand(()) < model(torch.from_numpy(observation)).sigmoid())
+
+    def play():
+        """One episode, as rows of observation, action and the return from there on."""
+        (observation, _), rows, over = env.reset(), [], False
+        while not over:
+            rows.append([torch.from_numpy(observation), policy(observation)])
+            observation, _, terminated, truncated, _ = env.step(rows[-1][1])
+            over = terminated or truncated
+        future = 1 / (1 - settings["gamma"]) if truncated else 0  # the pole was still up
+        for row in reversed(rows):
+            future = 1 + settings["gamma"] * future
+            row.append(future)
+        return rows
+
+    # Between two turns no episode is under way, so the tracked objects are all the state there is.
+    while run.keep_going(policy):
+        rows = [row for _ in range(settings["episodes_per_update"]) for row in play()]
+        seen, actions, returns = zip(*rows, strict=True)
+        advantages = torch.tensor(returns) - torch.tensor(returns).mean()
+        choices = torch.distributions.Bernoulli(logits=model(torch.stack(seen))[:, 0])
+        loss = -(choices.log_prob(torch.tensor(actions).float()) * advantages).mean()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        run.log(loss=loss)
+
+    print(run.finish(policy), run.path)

@@ -27,6 +27,8 @@ COMMANDS = {
     "resume": "run",
     "exam": "run",
     "replay": "replay",
+    "train": "train",
+    "eval": "eval",
     "ls": "read",
     "show": "read",
     "diff": "read",

@@ -3,21 +3,33 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from audit.base.errors import AuditError, InputError, RunError
-from audit.cli.options import RUNS, Overrides, Rom, Run, Workers
+from audit.cli.options import (
+    RUNS,
+    Cluster,
+    Overrides,
+    Rom,
+    Run,
+    TlsCaFile,
+    TlsCert,
+    TlsKey,
+    Workers,
+)
 from audit.cli.output import JsonFlag, note, note_error, say, say_json
 from audit.cli.tables import say_grades, say_runs
 
 if TYPE_CHECKING:
     from audit.record.folder import RunFolder
-    from audit.running.context import Context
+    from audit.running.context import Context, OnPosition
     from audit.running.experiment import Experiment
+    from audit.running.scheduler import Scheduler
+    from audit.running.study import Job
 
 
 def run(
@@ -28,7 +40,11 @@ def run(
     ] = None,
     overrides: Overrides = None,
     rom: Rom = None,
-    workers: Workers = 1,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    tls_ca_file: TlsCaFile = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run an experiment, once for each of its variants and seeds.
@@ -37,8 +53,11 @@ def run(
     a checkpoint.
     """
     from audit.running.experiment import load_variants
+    from audit.running.scheduler import name_scheduler
 
-    run_study(load_variants(file, overrides or ()), runs, seed or (), rom, workers, as_json)
+    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
+    variants = load_variants(file, overrides or ())
+    run_study(variants, runs, seed or (), rom, workers, as_json, scheduler)
 
 
 def resume(
@@ -106,20 +125,41 @@ def run_study(
     runs: Path,
     seeds: Sequence[int],
     rom: Path | None,
-    workers: int,
+    workers: int | None,
     as_json: bool,
+    cluster: "Scheduler | None" = None,
 ) -> None:
     from audit.record.folder import is_run
-    from audit.running.pool import execute
     from audit.running.study import plan
 
     jobs = plan(variants, runs, seeds)
+    failures = do_jobs(jobs, rom, workers, cluster)
+    begun = [job.folder for job in jobs if is_run(job.folder.path)]
+    conclude_runs(begun, failures, as_json, hint_resume=len(jobs) == 1)
+
+
+def do_jobs(
+    jobs: Sequence["Job"],
+    rom: Path | None,
+    workers: int | None,
+    cluster: "Scheduler | None",
+    on_position: "OnPosition | None" = None,
+) -> list[AuditError]:
+    """Does those that are not finished, and says what is left of a study afterwards."""
+    from audit.running.pool import execute
+    from audit.running.study import twins
+
+    for names in twins(list({job.experiment.variant: job.experiment for job in jobs}.values())):
+        note(f"note: {' and '.join(names)} have the same settings, so their runs will be the same")
     waiting = [job for job in jobs if not job.finished]
     if skipped := len(jobs) - len(waiting):
         note(f"{skipped} of {len(jobs)} already finished; to run again, give another --runs folder")
     with run_context(rom) as context:
-        failures = execute(waiting, context, workers)
-    conclude_runs([job.folder for job in jobs if is_run(job.folder.path)], failures, as_json)
+        failures = execute(waiting, replace(context, on_position=on_position), workers, cluster)
+    if len(jobs) > 1 and (left := sum(not job.finished for job in waiting)):
+        note(f"{left} of {len(jobs)} runs not finished")
+        note("hint: repeat the command to go on with them")
+    return failures
 
 
 @contextmanager
@@ -130,11 +170,14 @@ def run_context(rom: Path | None) -> Iterator["Context"]:
     from audit.running.stopping import listening
 
     with listening() as stop, showing_progress() as show:
-        yield Context(rom, stop=stop, on_progress=show)
+        yield Context(rom, stop=stop, on_progress=show, on_tally=show.tally, on_notice=show.notice)
 
 
 def conclude_runs(
-    runs: Sequence["RunFolder"], failures: Sequence[AuditError], as_json: bool
+    runs: Sequence["RunFolder"],
+    failures: Sequence[AuditError],
+    as_json: bool,
+    hint_resume: bool = True,
 ) -> None:
     summaries = [folder.summary_or_damage() for folder in runs]
     if as_json:
@@ -142,7 +185,7 @@ def conclude_runs(
     else:
         say_runs(summaries)
     for summary in summaries:
-        if summary["status"] == "stopped":
+        if hint_resume and summary["status"] == "stopped":
             note(f"hint: go on with `audit resume {shlex.quote(summary['path'])}`")
     for failure in failures:
         note_error(failure)

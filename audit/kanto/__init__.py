@@ -14,14 +14,23 @@ if TYPE_CHECKING:
     from audit.kanto.env import KantoRedEnv
     from audit.kanto.reward import RewardFunction, WeightedReward
     from audit.kanto.state import GameState
+    from audit.kanto.wrappers import StreamWrapper
 
-__all__ = ["REWARDS", "GameState", "KantoRedEnv", "RewardFunction", "WeightedReward"]
+__all__ = [
+    "REWARDS",
+    "GameState",
+    "KantoRedEnv",
+    "RewardFunction",
+    "StreamWrapper",
+    "WeightedReward",
+]
 
 _HOMES = {
     "REWARDS": "audit.declare.rewards",
     "GameState": "audit.kanto.state",
     "KantoRedEnv": "audit.kanto.env",
     "RewardFunction": "audit.kanto.reward",
+    "StreamWrapper": "audit.kanto.wrappers",
     "WeightedReward": "audit.kanto.reward",
 }
 

@@ -60,10 +60,9 @@ class KantoRedEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         if rom_path is not None and rom is not None:
             raise InputError("both `rom_path` and `rom` are given", "they are the same: give one")
-        if render_mode not in (None, *(modes := self.metadata["render_modes"])):
-            raise InputError(
-                f"there is no render mode {render_mode!r}", suggest(render_mode, modes)
-            )
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            hint = suggest(render_mode, self.metadata["render_modes"])
+            raise InputError(f"there is no render mode {render_mode!r}", hint)
         self.render_mode = render_mode
         self._max_idle = whole_number("max_idle", max_idle, 0, MAX_IDLE)
         limit = sys.maxsize if max_steps is None else max_steps

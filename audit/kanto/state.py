@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from audit.games.referee import Referee
 
+Position = tuple[int, int, int]
+"""x, y and map."""
+
 _JUST_LOST = 0xFF
 
 
@@ -34,6 +37,10 @@ class GameState:
     @property
     def event_count(self) -> int:
         return self.event_flags.bit_count()
+
+    @property
+    def position(self) -> Position | None:
+        return (self.x, self.y, self.map_id) if self.started else None
 
     @property
     def defeated(self) -> bool:

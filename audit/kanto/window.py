@@ -1,6 +1,7 @@
 """A window that shows the game at its real speed, through the SDL that comes with PyBoy."""
 
 import os
+import sys
 import time
 import warnings
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 FRAME_RATE = 59.73
 
 _WIDTH, _HEIGHT, _ZOOM = 160, 144, 4
+_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _UNSEEN = (b"dummy", b"offscreen")
 
 
@@ -22,6 +24,8 @@ class Window:
             import sdl2
 
         self._sdl, self._window, self._shown = sdl2, None, 0.0
+        if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAYS)):
+            return
         sdl2.SDL_SetHint(sdl2.SDL_HINT_NO_SIGNAL_HANDLERS, b"1")
         if sdl2.SDL_InitSubSystem(sdl2.SDL_INIT_VIDEO) == 0:
             if sdl2.SDL_GetCurrentVideoDriver() not in _UNSEEN or "SDL_VIDEODRIVER" in os.environ:
@@ -47,12 +51,9 @@ class Window:
         sdl.SDL_BlitScaled(picture, None, sdl.SDL_GetWindowSurface(self._window), None)
         sdl.SDL_FreeSurface(picture)
         sdl.SDL_UpdateWindowSurface(self._window)
-        event = sdl.SDL_Event()
+        event, closing = sdl.SDL_Event(), (sdl.SDL_WINDOWEVENT, sdl.SDL_WINDOWEVENT_CLOSE)
         while self._window and sdl.SDL_PollEvent(event):
-            if (
-                event.type == sdl.SDL_WINDOWEVENT
-                and event.window.event == sdl.SDL_WINDOWEVENT_CLOSE
-            ):
+            if (event.type, event.window.event) == closing:
                 self.close()
 
     def close(self) -> None:

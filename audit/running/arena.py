@@ -15,7 +15,9 @@ from audit.declare.declaration import Declaration
 from audit.games.episodes import Episodes, Place
 from audit.games.sights import Observation
 from audit.games.steps import Route, Step, Timing, encode, idle
+from audit.kanto.declared_reward import TOTAL
 from audit.record.metrics import MetricBuffer
+from audit.running.context import OnPosition
 from audit.running.lanes import Ending, Lanes, Outcome
 
 _STATE, _LANES = "arena.json", "lanes.safetensors"
@@ -50,6 +52,7 @@ class RecordedArena:
         self.actions = 0
         self.metrics = MetricBuffer()
         self.discovered: set[str] = set()
+        self.on_position: OnPosition | None = None
         self._lanes = lanes
         self._budget = declaration.budget.actions or sys.maxsize
         self._may_restore = "restores" in declaration.assistance
@@ -166,6 +169,8 @@ class RecordedArena:
             self._take(lane, outcome)
 
     def _take(self, lane: int, outcome: Outcome) -> None:
+        if self.on_position:
+            self.on_position(lane, outcome.position)
         self._observations[lane] = outcome.observation
         if outcome.news and not self.discovered.issuperset(outcome.news.reached):
             self._candidates.append(
@@ -192,7 +197,8 @@ class RecordedArena:
         track.written, track.pending = track.place.steps, []
 
     def _log_rewards(self, endings: Sequence[Ending]) -> None:
-        if endings and (terms := endings[0].rewards):
-            means = {t: sum(each.rewards[t] for each in endings) / len(endings) for t in terms}
+        if terms := dict.fromkeys(term for each in endings for term in each.rewards):
+            means = {t: sum(e.rewards.get(t, 0) for e in endings) / len(endings) for t in terms}
+            total = means.pop(TOTAL) if TOTAL in means else sum(means.values())
             named = {f"reward/{term}": mean for term, mean in means.items()}
-            self.log(episode_return=sum(means.values()), **named)
+            self.log(episode_return=total, **named)

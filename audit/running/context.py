@@ -7,6 +7,9 @@ from pathlib import Path
 from audit.base.hashing import cores
 from audit.running.stopping import StopRequest
 
+OnPosition = Callable[[int, tuple[int, int, int] | None], None]
+"""Is told a lane and its x, y and map before each action, and None between two episodes."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -33,6 +36,7 @@ class Context:
     cores: int = field(default_factory=cores)
     stop: StopRequest = field(default_factory=StopRequest)
     on_progress: Callable[[Progress], None] = lambda progress: None
+    on_position: OnPosition | None = None
     on_tally: Callable[[Tally], None] = lambda tally: None
     on_notice: Callable[[str], None] = lambda text: None
     pause_at: int | None = None

@@ -15,8 +15,9 @@ from audit.games.returns import Returns
 from audit.games.sights import Observation
 from audit.games.steps import Route
 from audit.judge.replay import RAM_DIGITS
+from audit.kanto.declared_reward import RewardSpec
 from audit.kanto.lane import Lane
-from audit.kanto.reward import WeightedReward
+from audit.kanto.state import Position
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,10 @@ class LaneSpec:
 
     game: Game
     sees: tuple[str, ...]
-    reward: dict[str, float] | None
+    reward: RewardSpec | None
     cells: bool
+    positions: bool = False
+    """For a stream. The agent never gets them."""
 
 
 class News(NamedTuple):
@@ -41,13 +44,14 @@ class Outcome(NamedTuple):
     news: News | None
     reward: float = 0.0
     cell: Cell = ()
+    position: Position | None = None
 
 
 class Ending(NamedTuple):
     """How a lane stands at the end of a piece."""
 
     ram: str
-    rewards: dict[str, float]
+    rewards: Mapping[str, float]
 
 
 class Lanes:
@@ -86,9 +90,9 @@ class _Group:
     """The lanes of one process."""
 
     def __init__(self, spec: LaneSpec, numbers: Sequence[int]) -> None:
-        self._cells = spec.cells
+        self._cells, self._positions = spec.cells, spec.positions
         self._lanes = {
-            n: Lane(spec.game, spec.sees, WeightedReward(spec.reward) if spec.reward else None)
+            n: Lane(spec.game, spec.sees, spec.reward.make() if spec.reward else None)
             for n in numbers
         }
         self._returns = Returns(self._lanes[numbers[0]].console.snapshot())
@@ -104,9 +108,10 @@ class _Group:
         return Outcome(lane.observe(), _news(lane, reached))
 
     def press(self, lane: Lane, button: int) -> Outcome:
+        position = lane.game_state.position if self._positions else None
         reward, reached = lane.press(button)
         cell = lane.console.referee.cell() if self._cells else ()
-        return Outcome(lane.observe(), _news(lane, reached), reward, cell)
+        return Outcome(lane.observe(), _news(lane, reached), reward, cell, position)
 
     def ending(self, lane: Lane, _: None) -> Ending:
         ram = lane.console.emulator.ram_sha256()[:RAM_DIGITS]

@@ -17,5 +17,22 @@ Overrides = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),
 ]
 Workers = Annotated[
-    int, Option("--workers", metavar="N", min=1, help="Runs at a time, as far as the cores go.")
+    int | None,
+    Option(
+        "--workers",
+        metavar="N",
+        min=1,
+        help="Runs at a time, as far as the cores go. By default 1, or all that a cluster can do.",
+    ),
 ]
+Cluster = Annotated[
+    str | None,
+    Option("--cluster", metavar="ADDRESS", help="Send the runs to this Dask scheduler."),
+]
+TlsCaFile = Annotated[
+    Path | None, Option("--tls-ca-file", metavar="FILE", help="The cluster's authority, as PEM.")
+]
+TlsCert = Annotated[
+    Path | None, Option("--tls-cert", metavar="FILE", help="Your certificate for the cluster.")
+]
+TlsKey = Annotated[Path | None, Option("--tls-key", metavar="FILE", help="Its private key.")]

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
@@ -12,16 +12,18 @@ from rich.progress import Progress as Bars
 from rich.table import Column
 
 from audit.cli.output import note, printable, silence
-from audit.running.context import Progress
+from audit.running.context import Progress, Tally
 
 _LINE_SECONDS = 10.0
-_ENDS = ("finished", "stopped")
+_ENDS = ("finished", "stopped", "failed", "dead", "pruned")
+_MAX_BARS = 8
 
 
 @contextmanager
-def showing_progress() -> Iterator[Callable[[Progress], None]]:
+def showing_progress() -> Iterator["_Lines | _Bars"]:
+    """The view is called with a run's progress, and also takes a study's tally and notices."""
     if sys.stderr is None or not sys.stderr.isatty():
-        yield _Lines().show
+        yield _Lines()
         return
     bars = Bars(
         TextColumn("{task.description}", markup=False),
@@ -34,7 +36,7 @@ def showing_progress() -> Iterator[Callable[[Progress], None]]:
         redirect_stderr=False,
     )
     with bars:
-        yield _Bars(bars).show
+        yield _Bars(bars)
 
 
 class _Terminal(Console):
@@ -71,26 +73,68 @@ class _Pace:
         return ", ".join(parts)
 
 
+def _counted(tally: Tally) -> str:
+    return f"{tally.done:,} of {tally.total:,} {tally.noun} ended" + (
+        f", {tally.failed:,} failed" if tally.failed else ""
+    )
+
+
 class _Lines:
+    """However many runs are under way, they take turns at about one line every few seconds."""
+
     def __init__(self) -> None:
         self._pace = _Pace()
         self._said: dict[str, float] = {}
+        self._ended: set[str] = set()
 
-    def show(self, progress: Progress) -> None:
-        now, last = time.monotonic(), self._said.get(progress.run)
-        if last is None or now - last >= _LINE_SECONDS or progress.phase in _ENDS:
-            self._said[progress.run] = now
-            note(f"{progress.run}: {self._pace.describe(progress)}")
+    def __call__(self, progress: Progress) -> None:
+        now, run = time.monotonic(), progress.run
+        if progress.phase in _ENDS:
+            due = run not in self._ended
+            self._ended.add(run)
+            self._said.pop(run, None)
+        else:
+            last = self._said.get(run)
+            due = last is None or now - last >= _LINE_SECONDS * len(self._said)
+            self._ended.discard(run)
+            if due:
+                self._said[run] = now
+        if due:
+            note(f"{run}: {self._pace.describe(progress)}")
+
+    def tally(self, tally: Tally) -> None:
+        if tally.done:
+            note(_counted(tally))
+
+    def notice(self, text: str) -> None:
+        note(f"note: {text}")
 
 
 class _Bars:
+    """A study has a bar of its own, and below it one for each of the first few runs under way."""
+
     def __init__(self, bars: Bars) -> None:
         self._bars, self._pace = bars, _Pace()
         self._tasks: dict[str, TaskID] = {}
+        self._study: TaskID | None = None
 
-    def show(self, progress: Progress) -> None:
-        if progress.run not in self._tasks:
-            name = printable(progress.run)
-            self._tasks[progress.run] = self._bars.add_task(name, total=progress.budget, text="")
-        text = printable(self._pace.describe(progress))
-        self._bars.update(self._tasks[progress.run], completed=progress.actions, text=text)
+    def __call__(self, progress: Progress) -> None:
+        run, text = progress.run, printable(self._pace.describe(progress))
+        if self._study is not None and progress.phase in _ENDS:
+            if run in self._tasks:
+                self._bars.remove_task(self._tasks.pop(run))
+            return
+        if run not in self._tasks and len(self._tasks) < _MAX_BARS:
+            self._tasks[run] = self._bars.add_task(printable(run), total=progress.budget, text="")
+        if run in self._tasks:
+            self._bars.update(self._tasks[run], completed=progress.actions, text=text)
+
+    def tally(self, tally: Tally) -> None:
+        if self._study is None:
+            self._study = self._bars.add_task("study", text="")
+        self._bars.update(
+            self._study, total=tally.total, completed=tally.done, text=_counted(tally)
+        )
+
+    def notice(self, text: str) -> None:
+        self._bars.console.print(f"note: {printable(text)}", markup=False, highlight=False)

@@ -4,95 +4,123 @@ A job in another process is watched and stopped through its folder alone, so the
 serves local workers and a cluster.
 """
 
-import queue
-from collections.abc import Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any
 
-from audit.agents.families import require_family
-from audit.base.errors import AuditError, WorkerError
-from audit.base.workers import Worker
-from audit.games.rom import load_rom
+from audit.base.errors import AuditError, InputError
+from audit.base.extras import require
+from audit.base.files import replace_file
 from audit.record.folder import STOP, is_run
-from audit.running.context import Context, Progress
+from audit.running.context import Context, Progress, Tally
+from audit.running.crew import Crew, Outcome, local_crew
+from audit.running.experiment import Experiment
+from audit.running.scheduler import Scheduler
 from audit.running.study import Job
 
-_POLL_SECONDS = 0.25
+_REPORT_SECONDS = 1.0
 
 
-def execute(jobs: Sequence[Job], context: Context, workers: int = 1) -> list[AuditError]:
-    """Returns the failures. A request to stop reaches every run, and starts no more."""
-    for job in jobs:  # what would refuse one run should refuse before any has begun
-        require_family(job.experiment.declaration.agent["kind"])
-        load_rom(job.experiment.profile, context.rom)
-    threads = max((job.experiment.declaration.agent.get("threads", 1) for job in jobs), default=1)
-    workers = min(workers, len(jobs), max(1, context.cores // threads))
-    if workers <= 1:
-        outcomes = (job.execute(context) for job in jobs if not context.stop.reason)
-        return [failure for failure in outcomes if failure]
-    idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-    with ThreadPoolExecutor(workers) as pool, ExitStack() as started:
+def execute(
+    jobs: Sequence[Job],
+    context: Context,
+    workers: int | None = None,
+    cluster: Scheduler | None = None,
+) -> list[AuditError]:
+    """Returns the failures. A request to stop reaches every run, and starts no more.
 
-        def do(job: Job) -> AuditError | None:
-            try:
-                worker = idle.get_nowait()
-            except queue.Empty:
-                worker = started.enter_context(closing(Worker(_Runner)))
-            worker.ask("execute", job, context.rom, context.cores // workers)
-            failure: AuditError | None = worker.answer()
-            idle.put(worker)  # not reached if it died, so the next job gets a new one
-            return failure
+    By default there is one run at a time here, and on a cluster as many as it has threads.
+    """
+    if not jobs:
+        return []
+    waiting, failures = deque(jobs), []
 
-        return supervise({pool.submit(do, job): job for job in jobs}, context)
+    def tell(done: int) -> None:
+        if len(jobs) > 1:
+            context.on_tally(Tally("runs", len(jobs), done, len(failures)))
+
+    experiments, folder = [job.experiment for job in jobs], jobs[0].folder.path.parent
+    with hire(experiments, folder, context, workers, cluster, len(jobs)) as crew:
+        tell(0)
+        outcomes = supervise(crew, lambda: waiting.popleft() if waiting else None, context)
+        for done, (_, failure) in enumerate(outcomes, 1):
+            failures += [failure] if failure else []
+            tell(done)
+    begun = any(is_run(job.folder.path) for job in jobs)
+    if failures and isinstance(failures[0], InputError) and not begun:
+        raise failures[0]
+    return list({str(failure): failure for failure in failures}.values())
 
 
-def supervise(futures: Mapping[Any, Job], context: Context) -> list[AuditError]:
-    """Reports progress and passes on a request to stop, until every future is done."""
-    failures, waiting = [], set(futures)
-    while waiting:
-        done, waiting = wait(waiting, _POLL_SECONDS, FIRST_COMPLETED)
-        for future in done:
-            job = futures[future]
-            if context.stop.reason:
+def hire(
+    experiments: Sequence[Experiment],
+    folder: Path,
+    context: Context,
+    workers: int | None,
+    cluster: Scheduler | None,
+    jobs: int,
+) -> AbstractContextManager[Crew]:
+    """A crew for this many runs of these experiments, which will be kept below `folder`."""
+    if cluster is None:
+        return local_crew(experiments, context, workers or 1, jobs)
+    require("cluster", "--cluster")
+    from audit.running.cluster import cluster_crew
+
+    return cluster_crew(cluster, folder, context, workers or jobs)
+
+
+def supervise(
+    crew: Crew, next_job: Callable[[], Job | None], context: Context
+) -> Iterator[Outcome]:
+    """Keeps the crew busy, reports progress and passes on a request to stop.
+
+    `next_job` is asked whenever there is room, so it can depend on the outcomes so far. The work
+    ends when it has nothing to give and no job is under way.
+    """
+    active: dict[Path, Job] = {}
+    reported = time.monotonic()
+    while True:
+        while not context.stop.reason and crew.has_room() and (job := next_job()):
+            active[job.folder.path] = job
+            crew.start(job)
+        if not active:
+            return
+        for outcome in crew.collect():
+            job = active.pop(outcome.job.folder.path)
+            if context.stop.reason and is_run(job.folder.path):
                 (job.folder.path / STOP).unlink(missing_ok=True)
-            if not future.cancelled() and (failure := _outcome(future, job)):
-                failures.append(failure)
-            _report(job, context)
-        for future in list(waiting):
-            if context.stop.reason and future.cancel():
-                waiting.remove(future)
-            elif future.running() and is_run((job := futures[future]).folder.path):
-                _report(job, context)
-                if context.stop.reason:
-                    (job.folder.path / STOP).write_text(context.stop.reason)
-    return failures
+            _report(job, context, ended=True)
+            yield outcome
+        for job in active.values():
+            _pass_on(context.stop.reason, job)
+        if time.monotonic() - reported >= _REPORT_SECONDS:
+            reported = time.monotonic()
+            for job in active.values():
+                _report(job, context, ended=False)
 
 
-class _Runner:
-    def execute(self, job: Job, rom: Path | None, cores: int) -> AuditError | None:
-        return job.execute(Context(rom, cores))
+def _pass_on(reason: str | None, job: Job) -> None:
+    """Done again at every turn: the run may not have begun, and resuming clears the file."""
+    path = job.folder.path / STOP
+    if reason and is_run(job.folder.path) and not path.exists():
+        with suppress(OSError):
+            replace_file(path, reason.encode(), job.folder.unsealed)
 
 
-def _outcome(future: Future[AuditError | None], job: Job) -> AuditError | None:
-    try:
-        return future.result()
-    except WorkerError:
-        return WorkerError(
-            f"the process running {job.folder.path} died", "repeat the command to resume it"
-        )
-    except AuditError as error:
-        return error
-
-
-def _report(job: Job, context: Context) -> None:
+def _report(job: Job, context: Context, ended: bool) -> None:
     with suppress(AuditError, OSError):  # it may not have begun
         summary = job.folder.summary()
-        phase = "training" if summary["status"] == "running" else summary["status"]
-        actions = summary["actions"] + summary["unsealed_actions"]
-        budget = job.experiment.declaration.budget.actions
-        found = tuple(summary["milestones"] + summary["unsealed_milestones"])
+        running = summary["status"] == "running"
+        if running == ended:  # not yet taken up, or written by someone else
+            return
         context.on_progress(
-            Progress(job.folder.title(summary["name"]), phase, actions, budget, found)
+            Progress(
+                job.folder.title(summary["name"]),
+                "training" if running else summary["status"],
+                summary["actions"] + summary["unsealed_actions"],
+                job.experiment.declaration.budget.actions,
+                tuple(summary["milestones"] + summary["unsealed_milestones"]),
+            )
         )

@@ -95,7 +95,10 @@ def _discovery(dossier: Dossier) -> Figure:
     rows, end = list(range(len(found))), max(dossier.actions, 1)
     axes.step([*found, end], [*rows, rows[-1]], where="post", color="#8fc3e4", linewidth=1.5)
     retained = verdict(dossier).retained
-    for label, kept, face in (("discovered", False, "white"), ("and retained", True, _BLUE)):
+    for label, kept, face in (
+        ("discovered", False, "white"),
+        ("discovered and retained", True, _BLUE),
+    ):
         own = [row for row in rows if (dossier.skills[row].key in retained) == kept]
         style: dict[str, Any] = {"color": _BLUE, "markerfacecolor": face, "clip_on": False}
         if own or not kept:

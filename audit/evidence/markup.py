@@ -82,6 +82,8 @@ class Table:
     rows: Sequence[Sequence[Text]]
     numeric: Sequence[int] = ()
     """The columns that are aligned to the right."""
+    wide: bool = False
+    """On a phone, each row's name then goes above its other cells."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ class Curve:
         """The least and the greatest finite value; NaN if there is none."""
         if self.points == self.not_finite:
             return np.nan, np.nan
-        return float(self._low.min()), float(self._high.max())
+        # Processors disagree on whether -0.0 is below 0.0, and adding zero drops that sign.
+        return float(self._low.min()) + 0.0, float(self._high.max()) + 0.0
 
     def outline(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The mean step and the least, mean and greatest value of each bucket that has any."""

@@ -53,7 +53,8 @@ def _runs(contents: Contents) -> Iterator[Block]:
         yield from _overview(contents)
     if absent := [each for each in contents.accounts if not each.published]:
         missing = sum(each.status == "missing" for each in absent)
-        text = f"{count(len(absent) - missing, 'run')} left out, {count(missing, 'seed')} missing."
+        gaps = (len(absent) - missing, "run", "left out"), (missing, "seed", "missing")
+        text = ", ".join(f"{count(n, noun)} {fate}" for n, noun, fate in gaps if n) + "."
         yield Paragraph((Badge("incomplete", "warn"), text, Link("See every run", "accounting")))
     for dossier in dossiers:
         if several:
@@ -69,7 +70,8 @@ def _overview(contents: Contents) -> Iterator[Block]:
     )
     if len(questions) == 1:
         yield Paragraph(next(iter(questions))[1], "question")
-    yield Table(("Run", *map(str.capitalize, CLAIMS)), list(map(_claims, contents.dossiers)))
+    rows = list(map(_claims, contents.dossiers))
+    yield Table(("Run", *map(str.capitalize, CLAIMS)), rows, wide=True)
     yield Paragraph(_MEANINGS, "aside")
     if len(questions) > 1:
         yield Facts(list(questions))
@@ -151,6 +153,7 @@ def _integrity(contents: Contents) -> Iterator[Block]:
         "No check shows that no other run was hidden, and an actor in the same process is not "
         "sandboxed.",
     ]
+    yield Paragraph("Of this bundle:")
     yield Bullets(notes)
 
 
@@ -158,13 +161,20 @@ def _recheck(contents: Contents) -> Iterator[Block]:
     dossiers = contents.dossiers
     yield Heading(2, "Check it yourself")
     yield Paragraph("With playaudit installed, in the bundle's folder:")
-    rom = " --rom FILE" * any(each.declaration.as_json()["game"] != "practice" for each in dossiers)
+    cartridges = [each for each in dossiers if not each.profile.gymnasium]
+    rom = " --rom FILE" * any(d.declaration.as_json()["game"] != "practice" for d in cartridges)
     lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
-    if any(d.sittings and d.model_sha256 in (None, *contents.weights) for d in dossiers):
+    built_in = (each for each in cartridges if each.sittings and not each.declaration.external)
+    if any(each.model_sha256 in (None, *contents.weights) for each in built_in):
         lines.append(f"audit verify . --reexamine{rom}")
     if contents.signer:
         lines.append("audit verify . --key PUBLISHERS_KEY.pub")
     yield Commands(lines)
-    versions = ", ".join(sorted({each.binding["emulator"]["pyboy"] for each in dossiers}))
-    needs = " and your own copy of the ROM" * bool(rom)
-    yield Paragraph(f"Replay needs PyBoy {versions}{needs}.", "aside")
+    needs = sorted({_engine(each) for each in dossiers}) + ["your own copy of the ROM"] * bool(rom)
+    yield Paragraph(f"Replay needs {' and '.join(needs)}.", "aside")
+
+
+def _engine(dossier: Dossier) -> str:
+    if facts := dossier.profile.gymnasium:
+        return f"{facts['package']} {facts['package_version'] or '(unversioned)'}"
+    return f"PyBoy {dossier.binding['emulator']['pyboy']}"

@@ -23,7 +23,7 @@ def verdicts(dossier: Dossier) -> Verdicts:
 
 
 def limits(dossier: Dossier) -> Iterator[str]:
-    """What may not be claimed. Each reads as the end of 'It may not be claimed...'."""
+    """What may not be claimed, and why."""
     found, final = verdict(dossier), _final_skills(dossier)
     if dossier.status != "finished":
         yield f"That this is a final result. The run is {dossier.status}, with no final sitting."
@@ -34,22 +34,27 @@ def limits(dossier: Dossier) -> Iterator[str]:
             yield f"That it learned all that it discovered. Not retained: {_names(dossier, rest)}."
         if not found.composed:
             yield "That it can join its skills, playing from power-on."
-        yield "That it plays beyond these skills, or from other starts than their routes give."
+        yield "That it generalises. Each skill was examined from the start of one recorded route."
     if unreached := len(dossier.profile.milestones) - len(found.discovered):
         total = count(len(dossier.profile.milestones), "milestone")
-        yield f"That it finished the game. It never reached {unreached:,} of the {total}."
+        yield f"That it covered the whole game. It never reached {unreached:,} of {total}."
     if trivial := [grade.skill for grade in final if grade.trivial]:
         yield f"That it does better than chance at: {_names(dossier, trivial)}."
     if unseen := [grade.skill for grade in final if grade.needs_no_sight and grade.earned]:
         yield f"That it needs sight where rote or blind passes too: {_names(dossier, unseen)}."
     for label in labels(dossier):
         if label.standing == REFUTED:
-            yield f"“{LABELS[label.key].capitalize()}” in {label.phase}: {label.why}."
+            yield f"The label “{LABELS[label.key]}”, for {label.phase}: {label.why}."
         elif label.standing == DECLARED_ONLY:
             name = LABELS[label.key]
             yield f"That “{name}” in {label.phase} was checked. It is declared only."
     if dossier.sittings and (loose := looser_than_default(dossier.declaration.exams)):
         yield f"That it met the default exam rules. It had {'; '.join(loose)}."
+    if lost := sum(not each.replays for sitting in dossier.sittings for each in sitting.attempts):
+        yield f"That every attempt can be checked. {count(lost, 'attempt')} did not replay."
+    if search := dossier.declaration.as_json().get("search"):
+        how = f"the best of {search['tried']:,} trials" if "tried" in search else "one trial"
+        yield f"That these settings were the first to be tried. They are {how} of a search."
     if not dossier.committed:
         yield "That the question was fixed in advance. The declaration was not committed first."
 
@@ -72,7 +77,7 @@ def _retention(dossier: Dossier) -> str:
         return f"Competent and better than chance at {len(found.retained):,} of {skills}."
     if dossier.final is None:
         finished = dossier.status == "finished"
-        return "A script sits no exams." if finished else "The final sitting has not been held."
+        return "No policy sat an exam." if finished else "The final sitting has not been held."
     if earned := sum(grade.earned for grade in _final_skills(dossier)):
         return f"It beats chance at {count(earned, 'skill')}, but did not train."
     return "At no skill is it both competent and better than chance."

@@ -82,11 +82,20 @@ class RunReport:
         yield Facts(
             [
                 ("Status", (status, f"after {count(dossier.actions, 'action')}{why}")),
-                ("Success rule", (met, _settings(rule)) if rule else None),
+                ("Success rule", (met, self._rule(rule)) if rule else None),
                 ("Hypothesis", declared.get("hypothesis")),
                 ("Would refute it", declared.get("would_change_mind")),
             ]
         )
+
+    @staticmethod
+    def _rule(rule: Mapping[str, Any]) -> str:
+        needs = list(rule.get("claims", ()))
+        if "milestone" in rule:
+            needs.append(f"the milestone {rule['milestone']}")
+        if "skills" in rule:
+            needs.append(count(rule["skills"], "retained skill"))
+        return f"needs {', '.join(needs) or 'nothing'}"
 
     def _limits(self) -> Iterator[Block]:
         yield Bullets(list(limits(self.dossier)), "limits")
@@ -102,7 +111,7 @@ class RunReport:
         yield Facts(
             [
                 ("Game", profile.title + ", by the author's own profile" * custom),
-                ("Agent", f"{kind} ({_settings(agent)})" if agent else kind),
+                ("Agent", f"{kind}, with {_settings(agent)}" if agent else kind),
                 *((f"Agent's {key}", card[key]) for key in sorted(card)),
                 ("Seed and variant", f"seed {dossier.seed}, {dossier.variant}"),
                 ("Started", dossier.started.replace("T", " ").replace("+00:00", " UTC")),
@@ -117,7 +126,7 @@ class RunReport:
             "Run": dossier.run,
             "Ledger's last line": self.head,
             "Declaration": binding["original_declaration_sha256"],
-            "ROM": binding["rom_sha256"],
+            "Environment" if profile.gymnasium else "ROM": binding["rom_sha256"],
             "Game profile": binding["profile_sha256"],
             "Source": source["sha256"],
             "First model": dossier.first_model_sha256,
@@ -133,8 +142,8 @@ class RunReport:
             [
                 ("The actor sees", _words(declaration.sees) or "nothing"),
                 ("Assistance", _words(declaration.assistance) or "none"),
-                ("Reward", _settings(declaration.reward) or "none"),
-                ("The referee", "reads game memory to grade and reward, and never picks a button"),
+                ("Reward", str(declaration.own_reward or _settings(declaration.reward) or "none")),
+                ("The referee", "grades and rewards, and never picks, replaces or masks a button"),
             ]
         )
         cells: dict[tuple[str, str], Text] = defaultdict(lambda: "no exams")
@@ -238,10 +247,10 @@ class RunReport:
             "A chain runs from power-on to its milestone, with no restore."
         )
         yield Figure(chart_file(self.dossier, "controls"), caption)
-        players = [player.capitalize() for player in terms.players]
-        header = ("Task", *players, "95% interval", "p", "Standing")
+        policy, *controls = map(str.capitalize, terms.players)
+        header = ("Task", policy, "95% interval", *controls, "p", "Standing")
         rows = [self._grade(grade, terms.players) for grade in last.grades]
-        yield Table(header, rows, range(1, len(header) - 1))
+        yield Table(header, rows, range(1, len(header) - 1), wide=True)
         note = "p is Fisher's one-sided exact test against chance, with Holm's correction."
         yield Paragraph(note, "aside")
 
@@ -250,12 +259,12 @@ class RunReport:
         if not grade.attempts:
             return name, *["–"] * (len(players) + 2), Badge(grade.standing)
         scores = [f"{grade.passes[player]}/{grade.attempts}" for player in players]
-        interval = "{:.0%}–{:.0%}".format(*grade.interval())
+        interval = "{:.0f}–{:.0f}%".format(*(100 * bound for bound in grade.interval()))
         p_value = f"{grade.p_value:.3f}" if grade.p_value >= 0.001 else "<0.001"
         words = "beats chance" if grade.earned else "trivial" if grade.trivial else grade.standing
         badges = [Badge(words, "good" if grade.earned else "plain")]
         badges += [Badge("needs no sight", "warn")] * grade.needs_no_sight
-        return name, *scores, interval, p_value, tuple(badges)
+        return name, scores[0], interval, *scores[1:], p_value, tuple(badges)
 
     def _attempts(self) -> Iterator[Block]:
         sat = [each for each in self._timeline if each.sitting.attempts]
@@ -277,7 +286,7 @@ class RunReport:
                 f"Sitting {sitting.number} ({sitting.kind}) at {count(sitting.actions, 'action')}: "
                 f"{count(len(sitting.attempts), 'attempt')}"
             )
-            table = Table(("Task", *map(str.capitalize, players)), rows)
+            table = Table(("Task", *map(str.capitalize, players)), rows, wide=True)
             yield Fold(summary, [table], open=sitting.kind == "final")
 
     def _metrics(self) -> Iterator[Block]:
@@ -308,7 +317,7 @@ class RunReport:
 def _marks(sitting: Sitting) -> dict[tuple[str, str, str], Text]:
     marks: dict[tuple[str, str, str], str] = defaultdict(str)
     for attempt in sorted(sitting.attempts, key=lambda each: each.number):
-        marks[attempt.kind, attempt.skill, attempt.player] += "●" if attempt.passed else "○"
+        marks[attempt.kind, attempt.skill, attempt.player] += "●" if attempt.counts else "○"
     return {
         key: tuple(Code(row[at : at + _MARKS_A_GROUP]) for at in range(0, len(row), _MARKS_A_GROUP))
         for key, row in marks.items()

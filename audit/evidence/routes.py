@@ -1,6 +1,7 @@
-"""Routes as text files. Without its comments, each file is a route that `steps.decode` reads."""
+"""Routes as text files. Without its comments, each file is one encoded route."""
 
 from collections.abc import Iterator
+from textwrap import wrap
 
 from audit.evidence.layout import ROUTES, run_slug
 from audit.games.steps import length
@@ -11,6 +12,7 @@ _LEGEND = (
     "Each line is HOLD+RELEASE:LETTERS: frames held, frames released, then one letter a step.",
     "U D L R A B are those buttons, S is Start, E is Select, and a dot is none.",
 )
+_ENVIRONMENT_LEGEND = "seed=N is the seed of the reset, and each =ACTION is one step's, as JSON."
 
 
 def route_file(dossier: Dossier, index: int, suffix: str = "") -> str:
@@ -31,9 +33,16 @@ def route_files(dossier: Dossier) -> Iterator[tuple[str, bytes]]:
 
 
 def _page(dossier: Dossier, title: str, route: str) -> bytes:
-    about = f"{title}: {length(route):,} steps.", f"Run {dossier.run}"
-    lines = [f"# {line}" for line in (*about, f"ROM {dossier.profile.rom.sha256}", *_LEGEND)]
-    for segment in route.split():
-        timing, _, letters = segment.partition(":")
-        lines += (f"{timing}:{letters[at : at + _WIDTH]}" for at in range(0, len(letters), _WIDTH))
+    about = [f"{title}: {length(route):,} steps.", f"Run {dossier.run}"]
+    if dossier.profile.gymnasium:
+        about.append(_ENVIRONMENT_LEGEND)
+        body = wrap(route, _WIDTH, break_long_words=False, break_on_hyphens=False)
+    else:
+        about += (f"ROM {dossier.profile.rom.sha256}", *_LEGEND)
+        body = [
+            f"{timing}:{letters[at : at + _WIDTH]}"
+            for timing, _, letters in (segment.partition(":") for segment in route.split())
+            for at in range(0, len(letters), _WIDTH)
+        ]
+    lines = [*(f"# {line}" for line in about), *body]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -1,6 +1,7 @@
 """Parquet tables. Each one's JSON Schema gives its columns, so nothing else can get in or out."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from jsonschema import Draft202012Validator
 
+from audit.base.errors import InputError
 from audit.base.hashing import canonical
 from audit.base.schema import Schema, load_schema
 from audit.base.stored import damage
@@ -68,8 +70,12 @@ def write_batches(folder: Path, table: str, batches: Iterable[Columns]) -> None:
     options = {"compression": "zstd", "use_dictionary": _text_columns(schema)}
     with (folder / table_file(table)).open("wb") as file:
         with pq.ParquetWriter(file, schema, store_schema=False, **options) as writer:
-            for batch in batches:
-                writer.write_table(pa.Table.from_pydict(batch, schema))
+            try:
+                for batch in batches:
+                    writer.write_table(pa.Table.from_pydict(batch, schema))
+            except (OverflowError, TypeError, ValueError) as error:
+                message = f"a run holds a value that {table_file(table)} cannot: {error}"
+                raise InputError(message, "publish the other runs") from None
         file.flush()
         os.fsync(file.fileno())
 
@@ -151,6 +157,8 @@ def _cells(name: str, column: Schema, array: pa.Array) -> list[Any]:
 def _validate(name: str, schema: Schema, values: Iterable[Any]) -> None:
     validator = Draft202012Validator(schema)
     for value in values:
+        if isinstance(value, float) and math.isnan(value):  # which passes every bound
+            raise ValueError(f"{name} is not a number")
         for error in validator.iter_errors(value):
             raise ValueError(f"{name}: {error.message}")
 

@@ -10,7 +10,7 @@ def count(number: int, noun: str) -> str:
 
 
 def share(part: float, whole: float) -> str:
-    return f"{part / whole:.0%}" if whole else "n/a"
+    return f"{part / whole:,.0%}" if whole else "n/a"
 
 
 def duration(seconds: float) -> str:

@@ -1,0 +1,78 @@
+"""Ways to read bundles, and to forge them."""
+
+import shutil
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from audit.base.files import list_entries, write_durably
+from audit.evidence.accounting import Account
+from audit.evidence.charts import draw_charts, renderer
+from audit.evidence.contents import Contents
+from audit.evidence.derived import derived_files
+from audit.evidence.keys import fingerprint
+from audit.evidence.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
+from audit.evidence.levels import Options
+from audit.evidence.manifest import read_manifest, seal
+from audit.evidence.metrics import read_metrics
+from audit.evidence.rows import to_dossiers, to_rows
+from audit.evidence.tables import read_rows, write_rows
+from audit.evidence.verify import verify
+
+FORGERS_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
+PUBLISHED = Path(__file__).parent / "version-1"
+
+
+def files_of(folder):
+    names = (name for name in list_entries(folder) if (folder / name).is_file())
+    return {name: (folder / name).read_bytes() for name in names}
+
+
+def tables_of(bundle):
+    return {table: read_rows(bundle, table) for table in TABLES if table != "metrics"}
+
+
+def contents_of(bundle, tables=None, signer=None):
+    tables, manifest = tables or tables_of(bundle), read_manifest(bundle)
+    return Contents(
+        to_dossiers(tables),
+        read_metrics(bundle, manifest["runs"]),
+        [Account(**row) for row in tables["accounting"]],
+        tables["decisions"],
+        manifest["weights"],
+        signer or manifest["signer"],
+    )
+
+
+def found(bundle, **options):
+    """The file, rule and message of each finding."""
+    findings = verify(bundle, Options(**options)).findings
+    return [(f.path.removeprefix(str(bundle)).lstrip("/"), f.rule, f.message) for f in findings]
+
+
+def named(bundle, **options):
+    return {name for name, _, _ in found(bundle, **options)}
+
+
+def reseal(bundle, **facts):
+    """Mends every hash, and signs with the forger's key."""
+    manifest = read_manifest(bundle)
+    del manifest["sha256"]
+    for name in (MANIFEST, CHECKSUMS, ENVELOPE, PUBLIC_KEY):
+        (bundle / name).unlink(missing_ok=True)
+    seal(bundle, manifest | facts, FORGERS_KEY)
+
+
+def forge(bundle, change=lambda tables: None):
+    """Edits the rows, then makes every other table, route, chart and page agree with them."""
+    tables = tables_of(bundle)
+    change(tables)
+    contents = contents_of(bundle, tables, fingerprint(FORGERS_KEY.public_key()))
+    for table, rows in (tables | to_rows(contents.dossiers)).items():
+        write_rows(bundle, table, rows)
+    for folder in ("routes", "charts"):
+        shutil.rmtree(bundle / folder, ignore_errors=True)
+    charts = draw_charts(contents)
+    for name, data in (charts | derived_files(contents, charts)).items():
+        write_durably(bundle / name, data)
+    reseal(bundle, charts=renderer())

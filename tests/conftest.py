@@ -10,6 +10,9 @@ from audit.cli import invoke
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_home(tmp_path_factory):

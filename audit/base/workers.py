@@ -66,6 +66,10 @@ class Worker:
     def ask(self, method: str, *arguments: Any) -> None:
         self._send((method, arguments))
 
+    def ready(self, seconds: float) -> bool:
+        """Waits at most this long for the answer, or for the worker's death."""
+        return self._connection.poll(seconds)
+
     def answer(self) -> Any:
         try:
             error, result = self._connection.recv()

@@ -33,10 +33,12 @@ COMMANDS = {
     "show": "read",
     "diff": "read",
     "verify": "verify",
+    "compare": "compare",
     "publish": "publish",
     "guard": "guard",
     "decide": "decisions",
     "decisions": "decisions",
+    "mlflow": "mlflow",
 }
 EXIT_CODES = (
     "Exit 0: all is well. Exit 1: a check found something, or a run failed. "
@@ -55,7 +57,11 @@ def invoke(arguments: list[str]) -> int:
     app.callback()(_options)
     for name in [asked] if asked else COMMANDS:
         module = import_module(f"audit.cli.{COMMANDS[name]}")
-        app.command(name, epilog=EXIT_CODES)(getattr(module, name.replace("-", "_")))
+        found = getattr(module, name.replace("-", "_"))
+        if isinstance(found, typer.Typer):  # it has commands of its own
+            app.add_typer(found, name=name, epilog=EXIT_CODES)
+        else:
+            app.command(name, epilog=EXIT_CODES)(found)
     command = typer.main.get_command(app)
     try:
         code = command.main(

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -79,10 +79,11 @@ def resume(
     if overrides and not fork:
         raise InputError("a run's declaration cannot change", "add --fork to change it in a child")
     folder, failures = one_run(path), []
-    with run_context(rom) as context:
+    with ExitStack() as mirror, run_context(rom) as context:
         try:
             if fork:
                 folder = lifecycle.fork(folder, context, checkpoint, overrides or ())
+            mirror.enter_context(mirrored([folder]))
             lifecycle.resume(folder, context, None if fork else checkpoint)
         except RunError as error:
             failures.append(error)
@@ -105,7 +106,7 @@ def exam(
     from audit.running.lifecycle import examine
 
     folder = one_run(path)
-    with showing_progress() as show:
+    with mirrored([folder]), showing_progress() as show:
         sitting = examine(folder, Context(rom, on_progress=show), final)
     grades = Dossier.from_history(folder.read_history()).grades(sitting) if sitting else []
     if as_json:
@@ -154,12 +155,20 @@ def do_jobs(
     waiting = [job for job in jobs if not job.finished]
     if skipped := len(jobs) - len(waiting):
         note(f"{skipped} of {len(jobs)} already finished; to run again, give another --runs folder")
-    with run_context(rom) as context:
+    with mirrored([job.folder for job in waiting]), run_context(rom) as context:
         failures = execute(waiting, replace(context, on_position=on_position), workers, cluster)
     if len(jobs) > 1 and (left := sum(not job.finished for job in waiting)):
         note(f"{left} of {len(jobs)} runs not finished")
         note("hint: repeat the command to go on with them")
     return failures
+
+
+def mirrored(folders: Sequence["RunFolder"]) -> AbstractContextManager[None]:
+    """One MLflow mirror for these runs of one study."""
+    from audit.evidence.mirror import mirroring, runs_folder_of
+
+    runs = runs_folder_of(folders[0].path.resolve().parent) if folders else RUNS
+    return mirroring(runs, [folder.path for folder in folders], note)
 
 
 @contextmanager

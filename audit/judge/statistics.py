@@ -7,7 +7,7 @@ ALPHA = 0.05
 _Z = 1.959963984540054  # the normal quantile of a 95% interval
 
 
-def wilson(passes: int, attempts: int) -> tuple[float, float]:
+def wilson(passes: float, attempts: int) -> tuple[float, float]:
     """The 95% Wilson interval of a pass rate."""
     if not attempts:
         return 0.0, 1.0

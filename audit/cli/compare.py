@@ -1,0 +1,99 @@
+"""`audit compare`."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from audit.base.errors import InputError
+from audit.cli.options import RUNS
+from audit.cli.output import JsonFlag, describe, note, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from audit.evidence.markup import Block, Text
+
+_WIDTH = 100
+
+
+def compare(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[RUN|RUNS_DIR|BUNDLE]...", help="What to compare.", show_default=str(RUNS)
+        ),
+    ] = None,
+    runs: Annotated[
+        Path | None, Option("--runs", metavar="DIR", help="The same as RUNS_DIR.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="GROUP", help="Test each group against this one alone.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", metavar="DIR", help="Also write Markdown, HTML, JSON, Parquet and charts."),
+    ] = None,
+    seed: Annotated[
+        int, Option("--bootstrap-seed", metavar="N", min=0, help="The seed of the resampling.")
+    ] = 0,
+    markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare variants and experiments by their final exams, with intervals.
+
+    Each declared seed counts once, and one that did not finish scores 0. Exits with 1 if a run or
+    a bundle is damaged.
+    """
+    from audit.evidence.comparison.compare import compare as compare_outcomes
+    from audit.evidence.comparison.page import whole_page
+    from audit.evidence.comparison.reading import read_evidence
+    from audit.evidence.comparison.rows import to_json
+    from audit.evidence.markup import to_markdown
+
+    if markdown and as_json:
+        raise InputError("--markdown and --json both print", "drop one, or write both with --out")
+    if out:
+        from audit.evidence.comparison.export import check_folder, export
+
+        check_folder(out)
+    evidence = read_evidence([*(paths or ()), *([runs] if runs else ())] or [RUNS])
+    comparison = compare_outcomes(evidence.outcomes, evidence.accounts, baseline, seed)
+    page = whole_page(comparison, with_charts=False)
+    if as_json:
+        findings = [each.as_json() for each in evidence.findings]
+        say_json(to_json(comparison) | {"ok": not findings, "findings": findings})
+    elif markdown:
+        say(to_markdown(page).decode().rstrip())
+    else:
+        for place, block in enumerate(page.blocks):
+            if place:
+                say()
+            _say_block(block)
+    if out:
+        export(comparison, out)
+        note(f"wrote {out / 'comparison.html'}, with its tables and charts beside it")
+    if evidence.findings:
+        note("error: what is damaged was not read, so its declared seeds count as missing")
+        for finding in evidence.findings:
+            note(describe(finding))
+        note("hint: restore it from a copy")
+        raise Exit(1)
+
+
+def _say_block(block: "Block") -> None:
+    from audit.evidence.markup import Bullets, Heading, Paragraph, Table
+
+    match block:
+        case Heading(_, text) | Paragraph(text):
+            say(textwrap.fill(_plain(text), _WIDTH, break_on_hyphens=False))
+        case Bullets(items):
+            for item in items:
+                line = f"warning: {_plain(item)}"
+                say(textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False))
+        case Table(header, rows):
+            say_table(header, (list(map(_plain, row)) for row in rows))
+
+
+def _plain(text: "Text") -> str:
+    spans = text if isinstance(text, tuple) else (text,)
+    return " ".join(span if isinstance(span, str) else span.text for span in spans)

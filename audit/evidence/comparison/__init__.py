@@ -1,0 +1,1 @@
+"""Comparing variants by their frozen exams. Equal runs give equal figures on every machine."""

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from audit import __version__
 from audit.base.errors import EvidenceError, InputError
 from audit.base.files import write_durably
 from audit.decisions.entry import Decision
@@ -162,7 +162,7 @@ def _write(
     charts = draw_charts(contents)
     for name, data in (charts | derived_files(contents, charts)).items():
         write_durably(draft / name, data)
-    facts = {"playaudit": __version__, "report": REPORT, "charts": renderer()}
+    facts = {"playaudit": version("playaudit"), "report": REPORT, "charts": renderer()}
     return seal(draft, facts | {"runs": ids, "weights": contents.weights}, key)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,12 +22,20 @@ from audit.evidence.layout import (
     table_file,
     weights_file,
 )
-from audit.evidence.levels import FAILED, Options, Verification, check_dossier, check_stored
+from audit.evidence.levels import (
+    FAILED,
+    INCONCLUSIVE,
+    Options,
+    Verification,
+    check_dossier,
+    check_stored,
+)
 from audit.evidence.manifest import Manifest
 from audit.evidence.metrics import read_metrics
-from audit.evidence.redaction import withheld_keys
+from audit.evidence.redaction import WITHHELD, withheld_keys
 from audit.evidence.rows import Tables, to_dossiers, to_rows
 from audit.evidence.tables import Row, read_rows
+from audit.judge.dossier import Dossier
 
 _MAX_MODEL_BYTES = 8 << 30
 
@@ -43,7 +52,8 @@ def recompute(result: Verification, path: Path, manifest: Manifest, options: Opt
     with _blaming(path / table_file("runs")):
         contents = _contents(path, manifest, tables)
         for dossier in contents.dossiers:
-            check_dossier(result, str(path), dossier, options, partial(_model, path, manifest))
+            possible = _possible(result, dossier, options)
+            check_dossier(result, str(path), dossier, possible, partial(_model, path, manifest))
         if result.levels["intact"].standing == FAILED:
             return  # nothing can be computed from rows that break the rules
         options.on_phase("computing the tables, routes and report again")
@@ -82,6 +92,17 @@ def _contents(path: Path, manifest: Manifest, tables: Tables) -> Contents:
         weights=manifest["weights"],
         signer=manifest["signer"],
     )
+
+
+def _possible(result: Verification, dossier: Dossier, options: Options) -> Options:
+    """An environment cannot be made without all of its options."""
+    facts = dossier.profile.gymnasium
+    if not (facts and WITHHELD in facts["options"].values()):
+        return options
+    if options.replay or options.reexamine:
+        name = f"{dossier.declaration.name} seed {dossier.seed}"
+        result.record("replayed", INCONCLUSIVE, f"{name}: an environment option is withheld")
+    return replace(options, replay=False, reexamine=False)
 
 
 def _model(path: Path, manifest: Manifest, digest: str) -> bytes | None:

@@ -7,25 +7,33 @@ from typing import Any
 
 from audit.base.hashing import json_sha256
 from audit.declare.declaration import Declaration
-from audit.games.profile import SHIPPED
+from audit.games.profile import SHIPPED, Profile
 from audit.judge.dossier import Dossier
 from audit.record.fingerprints import masked
 
 WITHHELD = "(withheld)"
 
-_PATH_KEY = re.compile(r"(?:^|\.)(?:game|file|source)$")
+_OPEN_KEY = re.compile(r"(?:^|\.)(?:agent|game\.options)\.")
+"""Below these, the author chooses the keys, so a path is known only by its name or its look."""
+_PRIVATE_NAME = re.compile(r"(?i)(?:file|filename|path|dir|directory|folder|host|user|url|uri)s?$")
+_PRIVATE_LOOK = re.compile(r"^(?:~|\.{0,2}/|[A-Za-z]:/)|\\|://|/[^/\s]+\.[A-Za-z]\w*$")
 _PUBLIC_CHANGES = ("source: audit/", "libraries.", "emulator.")
 
 
 def redact(dossier: Dossier) -> Dossier:
     """The public dossier. Its binding names its own declaration, and the original beside it."""
     declaration = Declaration.from_json(_without_paths("", dossier.declaration.as_json()))
+    profile = _profile(dossier.profile)
+    hashes = {"declaration_sha256": declaration.sha256}
+    if profile is not dossier.profile:
+        hashes["profile_sha256"] = profile.sha256
     return replace(
         dossier,
         declaration=declaration,
+        profile=profile,
         deviations=tuple(map(_deviation, dossier.deviations)),
         parents=tuple(map(_parent, dossier.parents)),
-        binding=_binding(dossier.binding, declaration),
+        binding=_binding(dossier.binding) | hashes,
         sittings=tuple(replace(each, platform=masked(each.platform)) for each in dossier.sittings),
     )
 
@@ -35,21 +43,34 @@ def withheld_keys(declaration: Declaration) -> list[str]:
         if isinstance(value, dict):
             for name, inner in value.items():
                 yield from search(f"{key}.{name}", inner)
-        elif _PATH_KEY.search(key) and WITHHELD in (value if isinstance(value, list) else [value]):
+        elif WITHHELD in (value if isinstance(value, list) else [value]):
             yield key[1:]
 
     return list(search("", declaration.as_json()))
 
 
 def _without_paths(key: str, value: Any) -> Any:
-    """Goes by the end of the dotted key, so that it finds a path in an override too."""
     if isinstance(value, dict):
         return {name: _without_paths(f"{key}.{name}", inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_without_paths(key, inner) for inner in value]
-    if not isinstance(value, str) or not _PATH_KEY.search(key):
-        return value
-    return value if key.endswith("game") and value in SHIPPED else WITHHELD
+    return WITHHELD if isinstance(value, str) and _is_private(key, value) else value
+
+
+def _is_private(key: str, text: str) -> bool:
+    if _OPEN_KEY.search(key):
+        return bool(_PRIVATE_NAME.search(key) or _PRIVATE_LOOK.search(text))
+    name = key.rpartition(".")[2]
+    return name == "source" or (name == "game" and text not in SHIPPED)
+
+
+def _profile(profile: Profile) -> Profile:
+    """An environment's profile repeats the declaration's options."""
+    if not profile.gymnasium:
+        return profile
+    values = profile.as_json()
+    values["gymnasium"]["options"] = _without_paths("game.options", values["gymnasium"]["options"])
+    return profile if values == profile.as_json() else Profile.from_json(values)
 
 
 def _deviation(deviation: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,12 +92,11 @@ def _change(text: str) -> str:
     return f"{text.partition(':')[0]} changed"
 
 
-def _binding(binding: Mapping[str, Any], declaration: Declaration) -> dict[str, Any]:
+def _binding(binding: Mapping[str, Any]) -> dict[str, Any]:
     source, files = binding["source"], binding["source"]["files"]
     ours = {name: digest for name, digest in files.items() if name.startswith("audit/")}
     return {
         **{key: binding[key] for key in ("rom_sha256", "profile_sha256", "emulator", "libraries")},
-        "declaration_sha256": declaration.sha256,
         "original_declaration_sha256": binding["declaration_sha256"],
         "platform": masked(binding["platform"]),
         "source": {

@@ -1,8 +1,11 @@
 """Ways to read bundles, and to forge them."""
 
+import json
 import shutil
+from base64 import b64decode
 from pathlib import Path
 
+import pyarrow.parquet as pq
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.files import list_entries, write_durably
@@ -26,6 +29,15 @@ PUBLISHED = Path(__file__).parent / "version-1"
 def files_of(folder):
     names = (name for name in list_entries(folder) if (folder / name).is_file())
     return {name: (folder / name).read_bytes() for name in names}
+
+
+def everything_in(bundle):
+    """Every name and byte, with the tables and the envelope unpacked."""
+    files = files_of(bundle)
+    parts = [*files, *(data.decode(errors="replace") for data in files.values())]
+    parts += (str(pq.read_table(path).to_pylist()) for path in bundle.glob("*.parquet"))
+    parts.append(b64decode(json.loads(files["signature.dsse.json"])["payload"]).decode())
+    return "\n".join(parts)
 
 
 def tables_of(bundle):

@@ -4,12 +4,10 @@ import getpass
 import json
 import re
 import socket
-from base64 import b64decode
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pyarrow.parquet as pq
 from markdown_it import MarkdownIt
 
 from audit.evidence.publish import publish
@@ -21,19 +19,10 @@ from audit.judge.dossier import read_dossier
 from audit.record.writer import RunWriter
 from audit.running.context import Context
 from audit.running.lifecycle import fork
-from tests.evidence.bundles import files_of, forge, found
+from tests.evidence.bundles import everything_in, forge, found
 from tests.runs import TINY_PPO, declare, execute
 
 MARKUP = "<script>x</script> **b** [l](http://e.invalid) $\\frac{$ a|b `c` &amp; 日本語"
-
-
-def everything_in(bundle):
-    """Every name and byte, with the tables and the envelope unpacked."""
-    files = files_of(bundle)
-    parts = [*files, *(data.decode(errors="replace") for data in files.values())]
-    parts += (str(pq.read_table(path).to_pylist()) for path in bundle.glob("*.parquet"))
-    parts.append(b64decode(json.loads(files["signature.dsse.json"])["payload"]).decode())
-    return "\n".join(parts)
 
 
 def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit):

@@ -30,6 +30,7 @@ from audit.running.binding import bind
 from audit.running.context import Context, Progress
 from audit.running.experiment import Experiment
 from audit.running.loop import train
+from audit.running.rewards import check_reward
 from audit.running.sittings import Sittings
 
 _FORKABLE = ("budget", "checkpoints")
@@ -38,6 +39,7 @@ _FORKABLE = ("budget", "checkpoints")
 def start(experiment: Experiment, seed: int, path: Path, context: Context) -> RunFolder:
     _refuse_external(experiment.declaration.agent)
     game = Game(experiment.profile, load_rom(experiment.profile, context.rom))
+    check_reward(experiment.declaration, experiment.path.parent)
     folder = create(experiment, seed, path)
     with RunWriter(folder) as writer:
         train(writer, game, None, context)

@@ -1,6 +1,7 @@
 """A declaration with `variants` stands for several, each its settings with some overridden."""
 
 import re
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -45,6 +46,18 @@ def gather_findings(written: Document, variants: dict[str, Document]) -> None:
         written.findings.append(replace(finding, message=finding.message + where))
 
 
+def check_name(document: Document, key: Key, name: str, taken: Iterable[str]) -> bool:
+    """Whether a variant may have this name. If not, reports why."""
+    if not _NAME.fullmatch(name):
+        hint = "give it a name of letters, digits, dots, hyphens and underscores"
+        document.report(key, "wrong-form", f"{name[:70]!r} is no name for a variant", hint)
+        return False
+    if name.lower() in map(str.lower, taken):  # they would share a folder on macOS
+        document.report(key, "duplicate-value", f"'{name}' is used twice", "rename one")
+        return False
+    return True
+
+
 def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, tuple[Key, Any]]:
     variants: dict[str, tuple[Key, Any]] = {}
     for place, overrides in listed.items() if isinstance(listed, dict) else enumerate(listed):
@@ -55,15 +68,10 @@ def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, 
             continue
         overrides = dict(overrides)
         name = place if isinstance(place, str) else _given_name(document, key, overrides)
-        if not _NAME.fullmatch(name):
-            hint = "give it a name of letters, digits, dots, hyphens and underscores"
-            document.report(key, "wrong-form", f"{name[:70]!r} is no name for a variant", hint)
-        elif name.lower() in map(str.lower, variants):  # they would share a folder on macOS
-            document.report(key, "duplicate-value", f"'{name}' is used twice", "rename one")
-        elif len(variants) == MAX_VARIANTS:
+        if len(variants) == MAX_VARIANTS:
             document.report(key, "limit", f"more than {MAX_VARIANTS} variants", "split the study")
             break
-        else:
+        if check_name(document, key, name, variants):
             for shared in filter(overrides.__contains__, _SHARED):
                 message, hint = f"all variants share '{shared}'", "set it at the top of the file"
                 document.report((*key, shared), "unknown-key", message, hint)

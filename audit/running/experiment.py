@@ -16,6 +16,7 @@ from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile, re
 from audit.games.script import read_script
 from audit.games.sights import FIELDS
 from audit.record.fingerprints import user_files
+from audit.running.benchmarks.file import is_benchmark, read_benchmark
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
     values = read_document(path).value
     if isinstance(values, dict) and "agent" not in values and values.keys() & {"rom", "extends"}:
         read_profile(path)
+    elif is_benchmark(values):
+        read_benchmark(read_document(path))
     else:
         load_variants(path, overrides)
 

@@ -35,7 +35,8 @@ def execute(
     """
     if not jobs:
         return []
-    waiting, failures = deque(jobs), []
+    waiting = deque(jobs)
+    failures: list[AuditError] = []
 
     def tell(done: int) -> None:
         if len(jobs) > 1:

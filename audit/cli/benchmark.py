@@ -1,0 +1,357 @@
+"""`audit benchmark single`, `run` and `search`."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from audit.base.errors import AuditError, InputError, RunError
+from audit.base.extras import require
+from audit.cli.options import RUNS, Cluster, TlsCaFile, TlsCert, TlsKey, Workers
+from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
+from audit.cli.run import do_jobs, run_context
+
+if TYPE_CHECKING:
+    from audit.base.document import Document
+    from audit.games.profile import Profile
+    from audit.running.benchmarks.baseline import Baseline
+    from audit.running.benchmarks.file import BenchmarkFile
+    from audit.running.benchmarks.results import Results
+    from audit.running.benchmarks.trials import Search
+    from audit.running.experiment import Experiment
+    from audit.running.scheduler import Scheduler
+
+benchmark = Typer(help="Train PPO towards a tier of the game, or search for its best settings.")
+
+_BEST_SHOWN = 10
+
+_Rom = Annotated[
+    Path | None,
+    Argument(metavar="ROM", help="Your own ROM. Without it or --game, the practice cartridge."),
+]
+_Game = Annotated[
+    str | None, Option("--game", metavar="GAME", help="A shipped game, or a profile's path.")
+]
+_Tier = Annotated[
+    str | None,
+    Option("--tier", metavar="TIER", help="bronze (the default), silver, gold or champion."),
+]
+_MaxSteps = Annotated[
+    int | None,
+    Option("--max-steps", metavar="N", min=1, max=10**12, help="Training actions for each run."),
+]
+_Envs = Annotated[
+    int | None, Option("--envs", metavar="N", min=1, max=256, help="Emulators in each run.")
+]
+_Seeds = Annotated[
+    list[int] | None,
+    Option("--seed", metavar="N", min=0, max=2**32 - 1, help="A seed; by default 42. Repeatable."),
+]
+_EarlyStop = Annotated[
+    bool | None,
+    Option(
+        "--early-stop/--no-early-stop",
+        help="End training once the tier is discovered (the default), or use the whole budget.",
+    ),
+]
+_Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set a key of the declaration.")
+]
+_Name = Annotated[
+    str | None, Option("--name", "--study-name", metavar="NAME", help="The experiment's name.")
+]
+_Runs = Annotated[
+    Path, Option("--runs", "--output", metavar="DIR", help="Where runs and results are kept.")
+]
+_DryRun = Annotated[bool, Option("--dry-run", help="Print the declaration, and run nothing.")]
+
+
+@benchmark.command()
+def single(
+    rom: _Rom = None,
+    tier: _Tier = None,
+    max_steps: _MaxSteps = None,
+    envs: _Envs = None,
+    seed: _Seeds = None,
+    early_stop: _EarlyStop = None,
+    game: _Game = None,
+    name: _Name = None,
+    overrides: _Set = None,
+    runs: _Runs = RUNS,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    tls_ca_file: TlsCaFile = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    dry_run: _DryRun = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train the baseline towards one tier."""
+    from audit.running.scheduler import name_scheduler
+
+    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
+    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
+    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
+    _run_configs(ask, None)
+
+
+@benchmark.command()
+def run(
+    file: Annotated[Path, Argument(metavar="FILE", help="KantoRL's file, or a declaration.")],
+    rom: _Rom = None,
+    tier: _Tier = None,
+    max_steps: _MaxSteps = None,
+    envs: _Envs = None,
+    seed: _Seeds = None,
+    early_stop: _EarlyStop = None,
+    game: _Game = None,
+    name: _Name = None,
+    overrides: _Set = None,
+    runs: _Runs = RUNS,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    tls_ca_file: TlsCaFile = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    dry_run: _DryRun = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run each configuration of a file with each seed. Options override the file."""
+    from audit.base.document import read_document
+    from audit.declare.reader import find_declaration
+    from audit.running.benchmarks.file import is_declaration
+    from audit.running.scheduler import name_scheduler
+
+    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
+    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
+    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
+    document = read_document(path := find_declaration(file))
+    if is_declaration(document.value):
+        _run_declared(ask, path)
+    else:
+        _run_configs(ask, document)
+
+
+@benchmark.command()
+def search(
+    rom: _Rom = None,
+    trials: Annotated[
+        int, Option(metavar="N", min=1, max=10_000, help="Trials in all, earlier ones included.")
+    ] = 50,
+    tier: _Tier = None,
+    max_steps: _MaxSteps = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="KantoRL's file, for its settings and its space.")
+    ] = None,
+    confirm: Annotated[
+        int, Option(metavar="N", min=1, max=1000, help="Fresh seeds that confirm the winner.")
+    ] = 3,
+    envs: _Envs = None,
+    seed: _Seeds = None,
+    early_stop: _EarlyStop = None,
+    game: _Game = None,
+    name: _Name = None,
+    overrides: _Set = None,
+    runs: _Runs = RUNS,
+    workers: Workers = None,
+    cluster: Cluster = None,
+    tls_ca_file: TlsCaFile = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    dry_run: _DryRun = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Search with Optuna, then confirm the winner on seeds that the search never saw.
+
+    Repeating the command goes on with the same search.
+    """
+    from audit.base.document import read_document
+    from audit.running.benchmarks.trials import DEFAULT_SPACE, Search
+    from audit.running.benchmarks.writing import as_yaml
+    from audit.running.scheduler import name_scheduler
+
+    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
+    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
+    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
+    file, base = _baseline(ask, "search", read_document(config) if config else None)
+    if file.configs:
+        note(f"note: a search does not use 'configs'; `audit benchmark run {config}` does")
+    if config and not file.space:
+        note(f"note: {config} has no 'search_space', so the default one is searched")
+    planned = Search(base, file.space or DEFAULT_SPACE, runs)
+    if dry_run and as_json:
+        say_json({"declaration": base.values, "search_space": planned.space})
+    elif dry_run:
+        space = as_yaml({"search_space": planned.space}).splitlines()
+        say(as_yaml(base.values) + "\n".join(f"# {line}" for line in space))
+    else:
+        _search(ask, planned, trials, confirm)
+
+
+@dataclass(frozen=True)
+class _Ask:
+    """The options that the three commands share."""
+
+    rom: Path | None
+    game: str | None
+    settings: Mapping[str, Any]
+    overrides: Sequence[str]
+    runs: Path
+    workers: int | None
+    cluster: "Scheduler | None"
+    dry_run: bool
+    as_json: bool
+
+
+def _typed(*values: Any) -> dict[str, Any]:
+    """The options that were given, under the names that they have in a file."""
+    names = ("tier", "max_steps", "n_envs", "seeds", "early_stop", "name")
+    return {key: value for key, value in zip(names, values, strict=True) if value not in (None, [])}
+
+
+def _profile(ask: _Ask) -> "Profile":
+    """A cluster's workers find their own ROMs, and a dry run needs none."""
+    from audit.games.choice import choose_game
+    from audit.games.profile import load_profile
+
+    if ask.game and (ask.cluster or ask.dry_run):
+        return load_profile(ask.game)
+    return choose_game(ask.game, ask.rom).profile
+
+
+def _baseline(
+    ask: _Ask, kind: str, document: "Document | None"
+) -> "tuple[BenchmarkFile, Baseline]":
+    from audit.running.benchmarks.baseline import baseline
+    from audit.running.benchmarks.file import BenchmarkFile, read_benchmark
+
+    profile, file = _profile(ask), BenchmarkFile()
+    if document:
+        file = read_benchmark(document, None if "tier" in ask.settings else profile)
+    base = baseline(kind, profile, ask.game, {**file.settings, **ask.settings}, ask.overrides)
+    if not ask.cluster and not ask.dry_run:
+        require("learn", "a benchmark")
+    for notice in file.notices:
+        note(f"note: {notice}")
+    note(f"{profile.title}, {base.tier} tier")
+    return file, base
+
+
+def _run_configs(ask: _Ask, document: "Document | None") -> None:
+    from audit.running.benchmarks.parameters import inexact_batch, translate
+    from audit.running.benchmarks.writing import as_yaml, check_declaration, declare_study
+
+    file, base = _baseline(ask, "benchmark", document)
+    if document and file.space:
+        command = f"audit benchmark search --config {shlex.quote(document.name)}"
+        note(f"note: 'search_space' is not used here; `{command}` uses it")
+    for name, config in file.configs.items():
+        if "n_envs" in config and "n_envs" in ask.settings:
+            note(f"note: {name} keeps its own n_envs, {config['n_envs']}, in spite of --envs")
+        if inexact := inexact_batch(config, base.values):
+            note(f"note: {name}: {inexact}")
+    variants = {name: translate(config, base.values) for name, config in file.configs.items()}
+    values = {**base.values, "variants": variants} if variants else base.values
+    if not ask.dry_run:
+        _conclude(ask, *_do(ask, declare_study(values, ask.runs), base.tier))
+        return
+    check_declaration(values)
+    if ask.as_json:
+        say_json({"declaration": values})
+    else:
+        say(as_yaml(values).rstrip())
+
+
+def _run_declared(ask: _Ask, path: Path) -> None:
+    """A declaration is run as it is, and each option that changes it is a recorded deviation."""
+    from audit.running.benchmarks.declared import load_declared
+
+    if ask.game:
+        raise InputError("a declaration names its own game", "leave out --game")
+    variants, tier = load_declared(path, ask.settings, ask.overrides)
+    if ask.dry_run:
+        say_json({each.variant: each.declaration.as_json() for each in variants})
+    else:
+        _conclude(ask, *_do(ask, variants, tier, ask.settings.get("seeds", ())))
+
+
+def _search(ask: _Ask, planned: "Search", wanted: int, seeds: int) -> None:
+    require("search", "a search")
+    from audit.running.benchmarks.results import save, tables
+    from audit.running.benchmarks.search import run_search
+    from audit.running.benchmarks.trials import ranked, trials_table
+    from audit.running.benchmarks.writing import declare_study
+
+    with run_context(ask.rom) as context:
+        trials, failures = run_search(planned, wanted, context, ask.workers, ask.cluster)
+    states, best = [each.state for each in trials], ranked(trials)
+    counts = {
+        state: states.count(state) for state in ("complete", "pruned", "failed", "unfinished")
+    }
+    whole = len(trials) >= wanted and not counts["unfinished"] and not context.stop.reason
+    results: Results = {"tier": planned.baseline.tier, "variants": [], "runs": []}
+    if whole and best:
+        values = planned.confirmation_values(trials, best[0], seeds)
+        note(f"confirming trial {best[0].number} on fresh seeds, beside the baseline")
+        results, more = _do(ask, declare_study(values, ask.runs), planned.baseline.tier)
+        failures += more
+    elif whole:
+        failures.append(RunError("no trial ran to its end", "narrow the search space"))
+    else:
+        note("hint: the search is not finished; repeat the command to go on with it")
+    results["search"] = {"path": str(planned.folder), "tried": len(trials), **counts}
+    results["search"]["winner"] = best[0].as_json() if whole and best else None
+    results["search"]["trials"] = [each.as_json() for each in trials]
+    shown = [trials_table(trials, planned.space), *(tables(results) if results["runs"] else ())]
+    results["results"] = str(save(planned.folder, results, shown))
+    if not ask.as_json:
+        told = ", ".join(f"{number} {state}" for state, number in counts.items() if number)
+        say(f"Trials: {len(trials)} tried" + f" ({told})" * bool(told))
+        if best:
+            say("The best, whose scores flatter them because they were picked:\n")
+            say_table(*trials_table(best[:_BEST_SHOWN], planned.space))
+        if results["runs"]:
+            say(f"\nTrial {best[0].number}, on seeds that the search never saw:\n")
+    _conclude(ask, results, failures)
+
+
+def _do(
+    ask: _Ask, variants: Sequence["Experiment"], tier: str, seeds: Sequence[int] = ()
+) -> "tuple[Results, list[AuditError]]":
+    """Takes the path of `audit run`, and saves the results beside the runs."""
+    from audit.running.benchmarks.results import gather, save, tables
+    from audit.running.study import plan, study_folder
+
+    jobs = plan(variants, ask.runs, seeds)
+    failures = do_jobs(jobs, ask.rom, ask.workers, ask.cluster)
+    folder, results = study_folder(variants, ask.runs), gather(jobs, tier)
+    results |= {"path": str(folder)}
+    return results | {"results": str(save(folder, results, tables(results)))}, failures
+
+
+def _conclude(ask: _Ask, results: "Results", failures: Sequence[AuditError]) -> None:
+    from audit.running.benchmarks.results import tables
+
+    runs = results["runs"]
+    if ask.as_json:
+        say_json(results)
+    else:
+        for table in tables(results) if runs else ():
+            say_table(*table)
+            say()
+        for key in filter(results.__contains__, ("declaration", "results")):
+            say(f"{key.capitalize() + ':':<13}{results[key]}")
+    if len(runs) == 1 and runs[0]["status"] == "stopped":
+        note("hint: repeat the command to go on")
+    cut_short = (run for run in runs if str(run["reason"]).startswith("discovered"))
+    if any(not run["done_by_frozen_policy"] for run in cut_short):
+        note("hint: training ended at the discovery; --no-early-stop lets the policy learn it")
+    if len(results["variants"]) > 1:
+        note(f"hint: `audit compare {shlex.quote(results['path'])}` says whether they truly differ")
+    for failure in failures:
+        note_error(failure)
+    if failures:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""Benchmarks and searches. Each writes ordinary declarations, and makes ordinary runs."""

@@ -1,0 +1,121 @@
+"""The declaration that a benchmark's configurations and a search's trials override."""
+
+import re
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from audit.base.document import Document
+from audit.base.errors import InputError
+from audit.base.text import suggest
+from audit.declare.reader import resolve
+from audit.declare.rewards import REWARDS
+from audit.games.profile import Profile, shipped_profile
+from audit.running.benchmarks.file import find_tier
+from audit.running.benchmarks.parameters import BASELINE_REWARD
+from audit.running.benchmarks.standing import way_to
+
+SEED = 42
+
+# The settings of the practice-ppo template, which were tuned on that cartridge.
+_PRACTICE: dict[str, Any] = {
+    "agent": {"lanes": 16, "rollout": 16, "minibatches": 2, "epochs": 2, "learning_rate": 2e-3}
+    | {"anneal": True, "gamma": 0.95, "gae_lambda": 0.9, "entropy": 0.02},
+    "actions": 120_000,
+    "exams": 20_000,
+    "checkpoints": 20_000,
+}
+_PRACTICE_EPISODE = 32  # actions for each milestone on the way to the tier
+# KantoRL's settings for PPO, with the network of the red-ppo template.
+_OTHER_GAMES: dict[str, Any] = {
+    "agent": {"lanes": 16, "rollout": 128, "minibatches": 4, "epochs": 3, "learning_rate": 3e-4}
+    | {"anneal": False, "gamma": 0.995, "gae_lambda": 0.95, "entropy": 0.01}
+    | {"channels": 32, "hidden": 256, "memory": 128, "episode": 163_840},
+    "actions": 2_000_000,
+    "exams": 500_000,
+    "checkpoints": 100_000,
+}
+_FIXED = {
+    "game": "use --game",
+    "variants": "list them under 'configs' in a file",
+    "search": "a search writes it",
+    "source": "write a declaration, and give it to `audit benchmark run`",
+}
+
+
+@dataclass(frozen=True)
+class Baseline:
+    profile: Profile
+    tier: str
+    values: Mapping[str, Any]
+
+
+def choose_tier(profile: Profile, name: str | None) -> str:
+    """The named tier, or the easiest."""
+    if not profile.tiers:
+        raise InputError(f"{profile.title} has no tiers", "add 'tiers' to its profile")
+    if name is None:
+        return next(iter(profile.tiers))
+    if tier := find_tier(profile, name):
+        return tier
+    raise InputError(f"{profile.title} has no tier '{name}'", suggest(name, profile.tiers))
+
+
+def baseline(
+    kind: str,
+    profile: Profile,
+    game: str | None,
+    settings: Mapping[str, Any],
+    overrides: Sequence[str],
+) -> Baseline:
+    """`game` is how the user named the profile. `settings` is a file's `benchmark`, or options."""
+    tier = choose_tier(profile, settings.get("tier"))
+    practice = profile.rom == shipped_profile("practice").rom
+    usual = _PRACTICE if practice else _OTHER_GAMES
+    agent = {"kind": "ppo", **usual["agent"]}
+    agent.setdefault("episode", _PRACTICE_EPISODE * len(way_to(profile, tier)))
+    agent["lanes"] = settings.get("n_envs", agent["lanes"])
+    name = re.sub(r"[^A-Za-z0-9._-]", "-", f"{kind}-{profile.name}-{tier}")[:64]
+    until = {"until": tier} if settings.get("early_stop", True) else {}
+    values = {
+        "name": settings.get("name", name),
+        "question": f"Does PPO discover the {tier} tier of {profile.title}, "
+        "and can a frozen policy then do it?",
+        "game": profile.name if profile.is_shipped else str(Path(str(game)).expanduser().resolve()),
+        "agent": agent,
+        "sees": ["pixels", "recent_actions"],
+        "assistance": ["shaped_reward"],
+        "reward": dict(BASELINE_REWARD),
+        "budget": {"actions": settings.get("max_steps", usual["actions"]), **until},
+        "seeds": list(dict.fromkeys(settings.get("seeds", [SEED]))),
+        "exams": {"every": usual["exams"], "attempts": settings.get("eval_episodes", 10)},
+        "checkpoints": {"every": usual["checkpoints"]},
+    }
+    return Baseline(profile, tier, _overridden(values, overrides))
+
+
+def _overridden(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    """The declaration is not yet written, so `--set` edits it, and is no deviation from it."""
+    for text in overrides:
+        if (key := re.split(r"[.=]", text)[0].strip()) in _FIXED:
+            raise InputError(f"--set cannot change a benchmark's {key}", _FIXED[key])
+    document = Document("the command line", deepcopy(values))
+    changes = resolve(document, overrides)
+    document.findings = [replace(finding, line=None) for finding in document.findings]
+    document.raise_findings()
+    for change in changes:
+        *parents, last = change.key.split(".")
+        place = values
+        for part in parents:
+            place = place.setdefault(part, {})
+        place[last] = change.used
+        if change.used is None:
+            del place[last]
+    if isinstance(values.get("reward"), str):
+        values["reward"] = REWARDS.get(values["reward"])
+    if values["agent"]["kind"] != "ppo" or not isinstance(values.get("reward"), dict):
+        hint = "for others, write a declaration and give it to `audit benchmark run`"
+        raise InputError("this benchmark is for the ppo agent and the built-in rewards", hint)
+    return values

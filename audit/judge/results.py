@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from operator import itemgetter
 from typing import Any, Self
 
 RULES = 1
@@ -78,8 +79,11 @@ class Sitting:
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> Self:
-        attempts = tuple(Attempt(**_own(Attempt, each)) for each in row["attempts"])
+        attempts = tuple(Attempt(*_ATTEMPT_CELLS(each)) for each in row["attempts"])
         return cls(**_own(cls, row, attempts=attempts))
+
+
+_ATTEMPT_CELLS = itemgetter(*(field.name for field in fields(Attempt)))  # attempts are many
 
 
 def _own(kind: Any, row: Mapping[str, Any], **converted: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ The colours are Okabe and Ito's, and none carries a meaning that a shape or a nu
 import io
 import platform
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 from typing import Any
 
@@ -20,6 +20,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from audit.evidence.comparison.charts import figures as comparison_figures
+from audit.evidence.comparison.published import comparison_in
 from audit.evidence.contents import Contents
 from audit.evidence.layout import chart_file
 from audit.evidence.markup import one_line
@@ -67,14 +69,21 @@ def renderer() -> dict[str, str]:
 
 
 def draw_charts(contents: Contents) -> dict[str, bytes]:
+    charts = to_svgs(
+        (chart_file(dossier, name), figure)
+        for dossier in contents.dossiers
+        for name, figure in _figures(dossier, contents.metrics[dossier.run])
+    )
+    comparison = comparison_in(contents)
+    return charts | to_svgs(comparison_figures(comparison) if comparison else ())
+
+
+def to_svgs(figures: Iterable[tuple[str, Figure]]) -> dict[str, bytes]:
+    """The figures must be made as they are asked for, which is when the style holds."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # Text stays text, so the reader's fonts supply what matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return {
-            chart_file(dossier, name): _svg(figure)
-            for dossier in contents.dossiers
-            for name, figure in _figures(dossier, contents.metrics[dossier.run])
-        }
+        return {file: _svg(figure) for file, figure in figures}
 
 
 def _figures(dossier: Dossier, metrics: Metrics) -> Iterator[tuple[str, Figure]]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from audit.evidence.accounting import Account
+from audit.evidence.comparison.page import blocks as comparison_blocks
+from audit.evidence.comparison.published import comparison_in
 from audit.evidence.contents import Contents
 from audit.evidence.layout import run_slug
 from audit.evidence.markup import (
@@ -56,6 +58,8 @@ def _runs(contents: Contents) -> Iterator[Block]:
         gaps = (len(absent) - missing, "run", "left out"), (missing, "seed", "missing")
         text = ", ".join(f"{count(n, noun)} {fate}" for n, noun, fate in gaps if n) + "."
         yield Paragraph((Badge("incomplete", "warn"), text, Link("See every run", "accounting")))
+    if comparison := comparison_in(contents):
+        yield from comparison_blocks(comparison)
     for dossier in dossiers:
         if several:
             yield Heading(2, run_title(dossier), run_slug(dossier))

@@ -21,7 +21,7 @@ from audit.evidence.markup import (
 )
 
 MAX_DRAWN = 6
-"""Groups in a chart of curves, where more could not be told apart."""
+"""Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""
 MAX_ROWS_DRAWN = 30
 
 _CAPTIONS = {
@@ -131,7 +131,7 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
             *(f"{count}/{attempts}" if attempts else "-" for count in (passes, by_chance)),
         )
 
-    summaries = ranking.summaries
+    summaries = ranking.summaries[:MAX_DRAWN]
     every = zip(*(each.milestones for each in summaries), strict=True)
     reached = [by_group for by_group in every if any(each.reached for each in by_group)]
     rows = [
@@ -145,10 +145,11 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
         header = *discovery, "Pass rate", "95% interval", "Policy", "Chance"
         yield Table(header, rows, (2, 3, 4, 6, 7))
     total = len(ranking.game.milestones)
+    whose = f"The first {MAX_DRAWN} groups" if len(ranking.summaries) > MAX_DRAWN else "Runs"
     yield Paragraph(
-        f"Runs reached {len(reached)} of the game's {total}. Medians are Kaplan and Meier's: a run "
-        "that never got there is censored where it ended. The pass rate is over all seeds; policy "
-        "and chance count the final attempts of those that sat the skill.",
+        f"{whose} reached {len(reached)} of the game's {total}. Medians are Kaplan and Meier's: "
+        "a run that never got there is censored where it ended. The pass rate is over all seeds; "
+        "policy and chance count the final attempts of those that sat the skill.",
         "aside",
     )
 

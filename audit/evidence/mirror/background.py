@@ -4,6 +4,7 @@ import math
 import os
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -56,22 +57,29 @@ def mirroring(
         try:
             yield
         finally:
-            usual = FIRST_PATIENCE if destination.is_unborn else PATIENCE
-            begun = list(filter(is_run, paths))
-            if begun and (trouble := _finish(worker, usual if asked is None else asked)):
-                for path in begun:
-                    Backlog(destination).add(path)
-                tell(f"MLflow is behind: {trouble}")
-                tell(f"hint: the next run catches up, as does `audit mlflow sync {_named(runs)}`")
+            if begun := list(filter(is_run, paths)):
+                backlog = Backlog(destination)
+                first = destination.is_unborn and not backlog.runs()
+                usual = FIRST_PATIENCE if first else PATIENCE
+                if trouble := _finish(worker, usual if asked is None else asked):
+                    for path in begun:
+                        backlog.add(path)
+                    command = f"audit mlflow sync {shlex.quote(str(runs))}"
+                    tell(f"MLflow is behind: {trouble}")
+                    tell(f"hint: a later run catches up, as does `{command}`")
 
 
 def _finish(worker: Worker, seconds: float) -> str | None:
-    """Why the mirror has not caught up, if it has not."""
+    """Why this command's runs are not all mirrored, if so. Spare time goes to the backlog."""
+    deadline = time.monotonic() + seconds
     try:
         worker.ask("finish")
         if not worker.ready(seconds):
             return f"the mirror needed more than {seconds:g} s"
         trouble: str | None = worker.answer()
+        if trouble is None:
+            worker.ask("repay")
+            worker.ready(max(0, deadline - time.monotonic()))
     except WorkerError:
         return "the mirror's process died"
     except KeyboardInterrupt:
@@ -93,7 +101,3 @@ def _asked_patience() -> float | None:
         if 0 <= float(value) < math.inf:
             return min(float(value), 86_400)
     raise InputError(f"{WAIT} is {value!r}", "set it to a number of seconds, such as 0 or 60")
-
-
-def _named(runs: Path) -> str:
-    return shlex.quote(str(runs))

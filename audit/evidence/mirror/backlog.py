@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from audit.base.files import replace_file
 from audit.base.hashing import json_sha256, sha256
 from audit.evidence.mirror.destination import Destination
 
@@ -19,7 +18,8 @@ class Backlog:
     def add(self, run: Path) -> None:
         with suppress(OSError):  # `audit mlflow sync` needs no backlog
             self._destination.make_home()
-            replace_file(self._file(run), self._relative(run))
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._file(run).write_bytes(self._relative(run))
 
     def discard(self, run: Path) -> None:
         with suppress(OSError):
@@ -27,7 +27,7 @@ class Backlog:
 
     def runs(self) -> list[Path]:
         found = []
-        for file in sorted(self._folder.glob("[!.]*")):
+        for file in sorted(self._folder.glob("*")):
             with suppress(OSError):
                 found.append((self._destination.runs / os.fsdecode(file.read_bytes())).resolve())
         return found

@@ -22,12 +22,12 @@ _PATH = re.compile(
 
 
 @lru_cache(4096)
-def key_of(name: str) -> str:
+def key_of(name: str, limit: int = MAX_KEY) -> str:
     """The name itself if MLflow takes it, and otherwise a likeness that no other name has."""
     key = posixpath.normpath(_REFUSED.sub("_", _PATH.sub("_", name))).lstrip("./ ").rstrip()
-    if key == name and 0 < len(key) <= MAX_KEY and not key.startswith(OURS):
+    if key == name and 0 < len(key) <= limit and not key.startswith(OURS):
         return key
-    return f"{key.replace('/', '_')[: MAX_KEY - 9]}-{json_sha256(name)[:8]}"
+    return f"{key.replace('/', '_')[: limit - 9]}-{json_sha256(name)[:8]}"
 
 
 def value_of(value: object) -> str:

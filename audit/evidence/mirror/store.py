@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,13 +12,12 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from audit.base.errors import AuditError, InputError
-from audit.base.files import replace_file
+from audit.base.files import replace_file, write_durably
 from audit.evidence.mirror.destination import (
     PRIVATE,
     VARIABLE,
     Destination,
     MirrorError,
-    sqlite_uri,
     without_passwords,
 )
 from audit.evidence.mirror.translation import Point
@@ -63,7 +62,7 @@ class Store:
             if destination.named is None:
                 destination.make_home()
             if destination.database and destination.is_unborn:
-                _create(destination.database)
+                _create(destination.database, "./mlruns" if destination.named else _RELATIVE)
             self._client = MlflowClient(destination.uri)
 
     def find(self, experiment: str, run: str) -> list[Remote]:
@@ -173,18 +172,18 @@ def _knock(destination: Destination) -> None:
         socket.create_connection((address.hostname or "", port), timeout=5).close()
 
 
-def _create(database: Path) -> None:
-    """Whole or not at all: MLflow cannot open a store whose making was cut short."""
+def _create(database: Path, artifacts: str) -> None:
+    """In memory, and then whole or not at all: MLflow cannot open a store that is half made."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+    store = SqlAlchemyStore("sqlite:///:memory:", artifacts)  # type: ignore[no-untyped-call]
+    blank = store.engine.raw_connection().driver_connection.serialize()
     database.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".partial", ".", database.parent) as staging:
         draft = Path(staging, database.name)
-        store = SqlAlchemyStore(sqlite_uri(draft), _RELATIVE)  # type: ignore[no-untyped-call]
-        store.engine.dispose()
+        write_durably(draft, blank)
         try:
-            with suppress(FileExistsError):  # another mirror was quicker
-                database.hardlink_to(draft)
-        except OSError:  # a file system with no links
+            database.hardlink_to(draft)
+        except OSError:  # another mirror was quicker, or the file system has no links
             if not database.exists():
                 draft.rename(database)

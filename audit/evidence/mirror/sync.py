@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from audit.base.errors import AuditError
@@ -22,22 +23,28 @@ class Mirror:
         self._destination = destination
         self._store: Store | None = None
 
-    def catch_up(self, on_phase: Callable[[str], None] = lambda phase: None) -> None:
+    def catch_up(
+        self,
+        on_phase: Callable[[str], None] = lambda phase: None,
+        until: Callable[[], bool] = lambda: False,
+    ) -> None:
         """One pass, with the slow reports last. Raises `MirrorError` if MLflow fails."""
         backlog, self.failures = Backlog(self._destination), {}
+        owed = set(backlog.runs())
         begun = [each for each in self.followers if is_run(each.folder.path)]
         if not begun:
             return
         store = self._store = self._store or Store(self._destination)
-        for follower in begun:
+        for follower in takewhile(lambda _: not until(), begun):
             with self._apart(follower.folder.path):
                 follower.follow(store)
-        for follower in begun:
+        for follower in takewhile(lambda _: not until(), begun):
             if follower.report_due:
                 on_phase(f"attaching the report of {follower.folder.path}")
                 with self._apart(follower.folder.path):
                     follower.report(store)
-            backlog.discard(follower.folder.path)
+            if owed and follower.folder.path.resolve() in owed:
+                backlog.discard(follower.folder.path)
 
     @contextmanager
     def _apart(self, path: Path) -> Iterator[None]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from audit.declare.variants import DEFAULT
 from audit.evidence.comparison.outcome import exam_of
-from audit.evidence.mirror.names import OURS, flattened, key_of
+from audit.evidence.mirror.names import MAX_KEY, OURS, flattened, key_of
 from audit.evidence.redaction import redact
 from audit.judge.claims import success
 from audit.judge.dossier import Dossier
@@ -89,7 +89,7 @@ def points(entry: Entry, history: History, milestones: int) -> Iterator[Point]:
     else:
         step = entry.get("actions", history.work.actions)
         for name, value in _computed(entry, history, milestones):
-            yield Point(OURS + key_of(name), float(value), time, step)
+            yield Point(OURS + key_of(name, MAX_KEY - len(OURS)), float(value), time, step)
 
 
 def _computed(entry: Entry, history: History, milestones: int) -> Iterator[tuple[str, float]]:

@@ -1,9 +1,11 @@
 """The mirror's own process: a pass every few seconds, and a last one when it is asked for."""
 
+import gc
 import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from audit.base.errors import AuditError
@@ -18,38 +20,47 @@ _NICENESS = 10
 
 class Watcher:
     def __init__(self, destination: Destination, folders: Sequence[Path]) -> None:
-        os.nice(_NICENESS)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the terminal belongs to the run
-        self._destination, self._folders = destination, folders
+        gc.disable()  # a quarter of the time that starting takes
+        from audit.evidence.mirror.sync import Mirror
+
+        backlog = Backlog(destination)
+        owed = set(backlog.runs()).difference(folders)
+        for path in (path for path in owed if not is_run(path)):
+            backlog.discard(path)
+        self._folders = folders
+        self._own, self._owed = Mirror(destination, folders), Mirror(destination, sorted(owed))
         self._finishing = threading.Event()
-        self._trouble: str | None = "its process failed"
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
     def finish(self) -> str | None:
-        """Waits for a pass that began after this call. Returns what went wrong in it."""
+        """The last pass, in a thread that has not given way. Returns what went wrong in it."""
         self._finishing.set()
         self._thread.join()
-        return self._trouble
+        try:
+            self._own.catch_up()
+        except Exception as error:  # nothing that happens here may fail the command
+            return error.message if isinstance(error, AuditError) else repr(error)
+        return next((error.message for error in self._own.failures.values()), None)
+
+    def repay(self) -> None:
+        """Takes up the backlog of earlier commands."""
+        with suppress(Exception):
+            self._owed.catch_up()
 
     def _watch(self) -> None:
-        from audit.evidence.mirror.sync import Mirror
-
-        backlog = Backlog(self._destination)
-        owed = [path for path in backlog.runs() if path not in self._folders]
-        for path in (path for path in owed if not is_run(path)):
-            backlog.discard(path)
-        own, others = Mirror(self._destination, self._folders), Mirror(self._destination, owed)
-        while True:
-            last = self._finishing.is_set()
-            try:
-                own.catch_up()
-                trouble = next((error.message for error in own.failures.values()), None)
-                with suppress(AuditError):
-                    others.catch_up()
-            except AuditError as error:
-                trouble = error.message
-            if last:
-                self._trouble = trouble
+        """It gives way only once it is warm, or a busy machine would never see a short run sent."""
+        while not any(map(is_run, self._folders)):
+            if self._finishing.wait(0.05):
                 return
-            self._finishing.wait(PAUSE if trouble or any(map(is_run, self._folders)) else 0.05)
+        with suppress(AuditError):
+            self._own.catch_up()
+            import_module("audit.evidence.publish")
+        gc.freeze()
+        gc.enable()
+        os.nice(_NICENESS)  # on Linux, of this thread alone
+        while not self._finishing.wait(PAUSE):
+            with suppress(AuditError):  # the next pass tries again
+                self._own.catch_up()
+                self._owed.catch_up(until=self._finishing.is_set)

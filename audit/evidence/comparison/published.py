@@ -1,0 +1,15 @@
+"""The comparison in a bundle's report."""
+
+from collections import Counter
+
+from audit.evidence.comparison.compare import Comparison, compare
+from audit.evidence.comparison.outcome import Outcome
+from audit.evidence.contents import Contents
+
+
+def comparison_in(contents: Contents) -> Comparison | None:
+    """None unless the bundle holds a study: more than one run of an experiment."""
+    runs = Counter(dossier.declaration.name for dossier in contents.dossiers)
+    if max(runs.values(), default=0) < 2:
+        return None
+    return compare(map(Outcome.of, contents.dossiers), contents.accounts)

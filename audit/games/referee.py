@@ -1,6 +1,7 @@
 """The referee reads game memory and latches milestones. It can neither write nor press a button."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from audit.games.profile import Field, Profile
@@ -18,9 +19,10 @@ class Referee:
             name: _amount(field, self._values[name]) for name, field in profile.memory.items()
         }
         self._conditions = {
-            key: [self._test(name, test, read) for name, test in milestone.when.items()]
+            key: _all([self._test(name, test, read) for name, test in milestone.when.items()])
             for key, milestone in profile.milestones.items()
         }
+        self._lost = [self._test(name, test, read) for name, test in profile.lost.items()]
         self._cell = [(self._amounts[name], width) for name, width in profile.cell.items()]
         self.ready = self._values[profile.ready] if profile.ready else lambda: 1
         self.restore(())
@@ -39,7 +41,7 @@ class Referee:
         if not self.ready():
             return ()
         before = len(self.latched)
-        while reached := [key for key, tests in self._open if all(test() for test in tests)]:
+        while reached := [key for key, holds in self._open if holds()]:
             self.restore((*self.latched, *reached))
         return self.latched[before:]
 
@@ -48,10 +50,19 @@ class Referee:
         reader = self._values.get(name)
         return reader() if reader else default
 
+    def reader(self, name: str, default: Any = 0) -> Callable[[], Any]:
+        """As `value`, for a field that is read at every action."""
+        return self._values.get(name, lambda: default)
+
     def cell(self) -> Cell:
-        """The situation, coarsely: the number of milestones, then the profile's cell fields."""
+        """The situation, coarsely: the number of milestones, then the profile's cell fields.
+
+        It is empty at the moment of a defeat.
+        """
         if not self.ready():
             return (len(self.latched),)
+        if self._lost and all(test() for test in self._lost):
+            return ()
         return (len(self.latched), *[amount() // width for amount, width in self._cell])
 
     def _test(self, name: str, test: int | Mapping[str, Any], read: Read) -> Callable[[], bool]:
@@ -73,10 +84,16 @@ class Referee:
         return lambda: all(check(argument) for check, argument in parts)
 
 
+def _all(tests: list[Callable[[], bool]]) -> Callable[[], bool]:
+    return tests[0] if len(tests) == 1 else lambda: all(test() for test in tests)
+
+
 def _reader(field: Field, read: Read) -> Callable[[], Any]:
     if field.kind == "flags":
+        if field.bytes == 1:
+            return partial(read, field.at)
         span = slice(field.at, field.at + field.bytes)
-        return lambda: int.from_bytes(read(span), "little")
+        return lambda: int.from_bytes(bytearray(read(span)), "little")
     if field.kind == "number":
         return _number(field, field.at, read)
     stride = field.stride or field.bytes
@@ -95,7 +112,12 @@ def _number(field: Field, at: int, read: Read) -> Callable[[], int]:
             return sum(((byte >> 4) * 10 + (byte & 15)) * 100**n for n, byte in digits)
         return int.from_bytes(read(span), "little" if field.encoding == "little" else "big")
 
-    number = (lambda: read(at)) if field.bytes == 1 and field.encoding != "bcd" else whole
+    def word() -> int:  # five times as fast as reading a slice
+        return int(read(at) << 8 | read(at + 1))
+
+    number: Callable[[], int] = word if (field.bytes, field.encoding) == (2, "big") else whole
+    if field.bytes == 1 and field.encoding != "bcd":
+        number = partial(read, at)
     bit = field.bit
     return number if bit is None else lambda: number() >> bit & 1
 

@@ -26,7 +26,7 @@ Info = dict[str, Any]
 _BUTTON = {number: number for number in range(ACTIONS)}
 
 
-class KantoRedEnv(gymnasium.Env[Observation, Any]):
+class KantoRedEnv(gymnasium.Env[Any, Any]):
     """A Game Boy game, played one button at a time. An episode is truncated, never terminated.
 
     Args:
@@ -106,7 +106,7 @@ class KantoRedEnv(gymnasium.Env[Observation, Any]):
         truncated = self._lane.game_state.step_count >= self._max_steps
         return self._observe(), reward, False, truncated, self._info()
 
-    def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> NDArray[np.uint8] | None:
         """The screen, 144×160 RGB. In `human` mode the window is drawn at every step anyway."""
         screen = self._lane.console.emulator.screen
         return screen[:, :, :3].copy() if self.render_mode == "rgb_array" else None

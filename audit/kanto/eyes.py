@@ -1,5 +1,6 @@
 """The only way from the game to an actor: builds the observations that `sees` lists."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -20,13 +21,13 @@ class Eyes:
         self.reads_memory = any(name in FIELDS for name in sees)
         self._sees = {name: getattr(self, f"_see_{name}") for name in sees}
         self._screen = screen[::2, ::2, 1]  # green carries most of a colour's brightness
-        self._frames = np.zeros((frames, *self._screen.shape), np.uint8)
+        self._frames = deque([np.zeros_like(self._screen)] * frames, frames)
         self._buttons = [0] * SHAPES["recent_actions"][0]
         self._visited: dict[int, NDArray[np.uint8]] = {}
 
     def open(self, state: GameState) -> None:
         """Begins an episode: every frame is the present one, and no button was pressed."""
-        self._frames[:] = self._screen
+        self._frames.extend([self._screen.copy()] * len(self._frames))
         self._buttons = [0] * len(self._buttons)
         self._visited = {}
         self._visit(state)
@@ -34,8 +35,7 @@ class Eyes:
     def follow(self, button: int, state: GameState) -> None:
         """Takes in the result of one action."""
         if "pixels" in self._sees:
-            self._frames[:-1] = self._frames[1:]
-            self._frames[-1] = self._screen
+            self._frames.append(self._screen.copy())
         self._buttons = [*self._buttons[1:], button]
         self._visit(state)
 
@@ -45,10 +45,10 @@ class Eyes:
 
     def state(self) -> dict[str, NDArray[Any]]:
         visited = {f"visited.{number}": grid for number, grid in self._visited.items()}
-        return {"frames": self._frames, "buttons": np.array(self._buttons), **visited}
+        return {"frames": np.array(self._frames), "buttons": np.array(self._buttons), **visited}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        self._frames[:] = state["frames"]
+        self._frames.extend(state["frames"].copy())
         self._buttons = state["buttons"].tolist()
         self._visited = {
             int(name.removeprefix("visited.")): grid.copy()
@@ -63,7 +63,7 @@ class Eyes:
             self._visited[state.map_id][state.y % 256 + _REACH, state.x % 256 + _REACH] = 255
 
     def _see_pixels(self, state: GameState) -> NDArray[Any]:
-        return self._frames.copy()
+        return np.array(self._frames)
 
     def _see_recent_actions(self, state: GameState) -> NDArray[Any]:
         return np.array(self._buttons, np.int64)
@@ -72,11 +72,10 @@ class Eyes:
         return np.array((state.map_id % 256, state.x % 256, state.y % 256), np.uint8)
 
     def _see_health(self, state: GameState) -> NDArray[Any]:
-        share = min(state.current_hp / state.max_hp, 1.0) if state.max_hp else 0.0
-        return np.array((share,), np.float32)
+        return _share(state.current_hp, state.max_hp).copy()
 
     def _see_level(self, state: GameState) -> NDArray[Any]:
-        return _fourier(sum(state.levels) / max(len(state.levels), 1)).copy()
+        return _fourier(state.levels).copy()
 
     def _see_badges(self, state: GameState) -> NDArray[Any]:
         return _bits(state.badge_flags, SHAPES["badges"][0]).copy()
@@ -92,7 +91,13 @@ class Eyes:
 
 
 @lru_cache(maxsize=64)
-def _fourier(level: float) -> NDArray[np.float32]:
+def _share(part: int, whole: int) -> NDArray[np.float32]:
+    return np.array((min(part / whole, 1.0) if whole else 0.0,), np.float32)
+
+
+@lru_cache(maxsize=64)
+def _fourier(levels: tuple[int, ...]) -> NDArray[np.float32]:
+    level = sum(levels) / max(len(levels), 1)
     angles = 2 * np.pi * np.arange(1, 5) * level / 100
     return np.concatenate((np.sin(angles), np.cos(angles))).astype(np.float32)
 

@@ -13,7 +13,7 @@ from audit.games.sights import Observation
 from audit.games.steps import Route
 from audit.kanto.eyes import Eyes
 from audit.kanto.reward import LaneReward
-from audit.kanto.state import GameState, read_state
+from audit.kanto.state import GameState, state_reader
 
 
 class Lane:
@@ -24,6 +24,7 @@ class Lane:
         self.console = Console(game)
         self.reward = reward
         self._eyes = Eyes(sees, self.console.emulator.screen, frames)
+        self._read_state = state_reader(self.console.referee)
         self._steps = game.profile.timing.steps
         self._reads_memory = reward is not None or self._eyes.reads_memory
         self._draws = "pixels" in sees
@@ -34,7 +35,7 @@ class Lane:
         """The game as it is now. Never for an actor."""
         if self._reads_memory:
             return self._state
-        return read_state(self.console.referee, self._state.step_count)
+        return self._read_state(self._state.step_count)
 
     def begin(self, lead_in: Route = ()) -> tuple[str, ...]:
         """Begins an episode where the console is, after steps that the actor does not choose.
@@ -42,7 +43,7 @@ class Lane:
         Returns the milestones that those steps reached.
         """
         reached = self.console.follow(lead_in)
-        self._state = read_state(self.console.referee, 0)
+        self._state = self._read_state(0)
         self._eyes.open(self._state)
         if self.reward is not None:
             self.reward.reset()
@@ -54,7 +55,7 @@ class Lane:
         reached = self.console.play(self._steps[button], self._draws)
         before = self._state
         if self._reads_memory:
-            self._state = read_state(self.console.referee, before.step_count + 1)
+            self._state = self._read_state(before.step_count + 1)
         self._eyes.follow(button, self._state)
         return self.reward.calculate(self._state, before) if self.reward else 0.0, reached
 
@@ -77,7 +78,7 @@ class Lane:
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         facts = json.loads(state["facts"].tobytes())
         self.console.restore(Snapshot(state["emulator"].tobytes(), tuple(facts["latched"])))
-        self._state = read_state(self.console.referee, facts["step_count"])
+        self._state = self._read_state(facts["step_count"])
         self._eyes.restore(state)
         if self.reward is not None:
             self.reward.restore(facts["reward"])

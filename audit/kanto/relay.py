@@ -3,8 +3,8 @@
 import logging
 import queue
 import threading
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Literal
 
 from audit.base.errors import InputError
 from audit.base.extras import require
@@ -40,6 +40,7 @@ class Relay:
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._work, name="relay", daemon=True)
         self._connection: ClientConnection | None = None
+        self._held = ExitStack()
 
     def offer(self, message: str) -> None:
         """Never waits and never fails."""
@@ -75,8 +76,9 @@ class Relay:
 
         try:
             if self._connection is None:
-                proxy = None if self._local else True
-                self._connection = connect(self.url, proxy=proxy, close_timeout=0.5, logger=_QUIET)
+                proxy: Literal[True] | None = None if self._local else True
+                opening = connect(self.url, proxy=proxy, close_timeout=0.5, logger=_QUIET)
+                self._connection = self._held.enter_context(opening)
             with suppress(TimeoutError):  # unread replies would stall the connection in the end
                 while True:
                     self._connection.recv(0)
@@ -87,7 +89,6 @@ class Relay:
         return True
 
     def _hang_up(self) -> None:
-        if self._connection is not None:
-            with suppress(Exception):
-                self._connection.close()
-            self._connection = None
+        self._connection = None
+        with suppress(Exception):
+            self._held.close()

@@ -56,37 +56,30 @@ class WeightedReward:
     """
 
     def __init__(self, weights: Mapping[str, float]) -> None:
-        self._weights = [weights.get(term, 0.0) for term in TERMS]
+        self._weights = {term: weights[term] for term in TERMS if weights.get(term)}
         self.reset()
 
     def reset(self) -> None:
         self._seen = _Seen()
-        self._paid = [0.0] * len(TERMS)
+        self._paid = dict.fromkeys(self._weights, 0.0)
 
     def calculate(self, state: GameState, prev: GameState | None) -> float:
         """The reward for going from `prev` to `state`. With no `prev`, only notes the start."""
-        seen = self._seen
-        events = (state.event_flags & ~seen.events).bit_count()
-        badges = (state.badge_flags & ~seen.badges).bit_count()
-        seen.events |= state.event_flags
-        seen.badges |= state.badge_flags
-        tile = state.map_id << 32 | state.x << 16 | state.y
-        new_map = state.started and state.map_id not in seen.maps
-        new_tile = state.started and tile not in seen.tiles
-        if new_tile:
-            seen.maps.add(state.map_id)
-            seen.tiles.add(tile)
+        amounts = self._news(state, prev or GameState())
         if prev is None:
             return 0.0
-        milestones = len(state.milestones) - len(prev.milestones)
-        if events or badges or new_map:
-            seen.healed = 0.0
-        seen.waited = 0 if milestones or events or badges or new_tile else seen.waited + 1
-        healing, stuck = self._healing(state, prev), seen.waited > PATIENCE
-        amounts = (milestones, events, badges, new_map, new_tile, healing, stuck, 1)
+        seen = self._seen
+        if len(state.milestones) > len(prev.milestones):
+            amounts["milestone"] = len(state.milestones) - len(prev.milestones)
+        seen.waited = 0 if amounts else seen.waited + 1
+        if seen.waited > PATIENCE:
+            amounts["stuck"] = 1
+        if state.max_hp and (healing := self._healing(state, prev)):
+            amounts["heal"] = healing
+        amounts["step"] = 1
         reward = 0.0
-        for term, amount in enumerate(amounts):
-            if amount:
+        for term, amount in amounts.items():
+            if term in self._weights:
                 pay = amount * self._weights[term]
                 self._paid[term] += pay
                 reward += pay
@@ -94,8 +87,7 @@ class WeightedReward:
 
     def get_info(self) -> dict[str, float]:
         """What each term with a weight has paid in this episode."""
-        terms = zip(TERMS, self._weights, self._paid, strict=True)
-        return {term: paid for term, weight, paid in terms if weight}
+        return self._paid.copy()
 
     def state(self) -> dict[str, Any]:
         seen = self._seen
@@ -105,7 +97,30 @@ class WeightedReward:
     def restore(self, state: Mapping[str, Any]) -> None:
         seen = state["seen"]
         self._seen = _Seen(**seen | {"maps": set(seen["maps"]), "tiles": set(seen["tiles"])})
-        self._paid = list(state["paid"])
+        self._paid = {term: state["paid"][term] for term in self._weights}
+
+    def _news(self, state: GameState, prev: GameState) -> dict[str, float]:
+        """How much of each kind the episode has not seen before. From now on it has."""
+        seen = self._seen
+        news: dict[str, float] = {}
+        if state.event_flags != prev.event_flags and (new := state.event_flags & ~seen.events):
+            news["event"] = new.bit_count()
+            seen.events |= new
+        if new := state.badge_flags & ~seen.badges:
+            news["badge"] = new.bit_count()
+            seen.badges |= new
+        if state.started and state.map_id not in seen.maps:
+            news["map"] = 1
+            seen.maps.add(state.map_id)
+        if news:
+            seen.healed = 0.0
+        if (
+            state.started
+            and (tile := state.map_id << 32 | state.x << 16 | state.y) not in seen.tiles
+        ):
+            news["tile"] = 1
+            seen.tiles.add(tile)
+        return news
 
     def _healing(self, state: GameState, prev: GameState) -> float:
         seen = self._seen

@@ -14,11 +14,11 @@ from audit.games.choice import choose_game
 from audit.games.console import Console, Game, Snapshot
 from audit.games.profile import Profile
 from audit.games.rom import load_rom
-from audit.games.steps import Route, Timing
+from audit.games.steps import Route
 
 PathLike = str | os.PathLike[str]
 
-MOST_FRAMES = 600
+_MOST_FRAMES = 600
 _LARGEST_STATE = 16 * 1024 * 1024
 
 
@@ -38,13 +38,10 @@ def open_game(game: PathLike | Profile | None, rom: PathLike | None, frames: int
         found = Game(game, load_rom(game, path))
     else:
         found = choose_game(None if game is None else os.fspath(game), path)
-    return Game(replace(found.profile, timing=timing_of(found.profile, frames)), found.rom)
-
-
-def timing_of(profile: Profile, frames: int | None) -> Timing:
     if frames is None:
-        return profile.timing
-    return profile.timing.stretched(whole_number("frames", frames, 2, MOST_FRAMES))
+        return found
+    timing = found.profile.timing.stretched(whole_number("frames", frames, 2, _MOST_FRAMES))
+    return Game(replace(found.profile, timing=timing), found.rom)
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:

@@ -1,5 +1,6 @@
 """What rewards and sights read of the game."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from audit.games.referee import Referee
@@ -47,21 +48,29 @@ class GameState:
         return self.battle == _JUST_LOST or (self.max_hp > 0 and self.current_hp == 0)
 
 
-def read_state(referee: Referee, step_count: int) -> GameState:
-    if not referee.ready():
-        return GameState(step_count, milestones=referee.latched)
-    value = referee.value
-    return GameState(
-        step_count,
-        True,
-        value("map"),
-        value("x"),
-        value("y"),
-        value("badges"),
-        value("events"),
-        sum(value("party_hp", ())),
-        sum(value("party_max_hp", ())),
-        value("party_levels", ()),
-        value("battle"),
-        referee.latched,
-    )
+def state_reader(referee: Referee) -> Callable[[int], GameState]:
+    """A function from the count of actions to the game's state now."""
+    numbers = ("map", "x", "y", "badges", "events", "battle")
+    map_id, x, y, badges, events, battle = map(referee.reader, numbers)
+    lists = ("party_hp", "party_max_hp", "party_levels")
+    hp, max_hp, levels = (referee.reader(name, ()) for name in lists)
+
+    def read(step_count: int) -> GameState:
+        if not referee.ready():
+            return GameState(step_count, milestones=referee.latched)
+        return GameState(
+            step_count,
+            True,
+            map_id(),
+            x(),
+            y(),
+            badges(),
+            events(),
+            sum(hp()),
+            sum(max_hp()),
+            levels(),
+            battle(),
+            referee.latched,
+        )
+
+    return read

@@ -18,7 +18,7 @@ from audit.declare.reader import FILE_NAMES
 from audit.declare.rewards import RewardName, read_name
 from audit.declare.workspace import EXPERIMENTS
 from audit.games.choice import choose_game
-from audit.games.profile import Profile
+from audit.games.profile import Profile, load_profile
 from audit.record.folder import RunFolder, find_runs
 from audit.running.context import Context
 from audit.running.experiment import Experiment, load_variants
@@ -114,7 +114,7 @@ class Session:
             for folder in created:
                 folder.rmdir()
             first = error.findings[0] if isinstance(error, DocumentError) else error
-            raise InputError(first.message, first.hint) from None
+            raise InputError(first.message, first.hint or "") from None
         context.on_notice(f"wrote {self.path}")
         return experiment
 
@@ -137,7 +137,8 @@ class Session:
         } | {key: template[key] for key in ("exams", "checkpoints") if key in template}
 
     def _asked_profile(self) -> Profile:
-        return choose_game(self._flags.game, self._flags.rom).profile
+        game, rom = self._flags.game, self._flags.rom
+        return choose_game(None, rom).profile if game is None else load_profile(game)
 
     def _asked_reward(self) -> dict[str, float] | RewardName:
         """A user's is typed relative to the working folder, and declared relative to home."""

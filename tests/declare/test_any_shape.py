@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from audit.base.errors import AuditError
 from audit.games.profile import read_profile
 from audit.games.referee import Referee
-from audit.kanto.state import read_state
+from audit.kanto.state import state_reader
 from audit.running.experiment import check_file
 
 DECLARATION = {
@@ -112,7 +112,7 @@ def use_profile(path):
     profile = read_profile(path)
     referee = Referee(profile, (b"\xff" * 0x10000).__getitem__)
     profile.tiers_reached(referee.observe())
-    state = read_state(referee, 0)
+    state = state_reader(referee)(0)
     hash((referee.cell(), state.map_id + state.x, state.badges, state.event_count, *state.levels))
 
 

@@ -34,6 +34,7 @@ COMMANDS = {
     "diff": "read",
     "verify": "verify",
     "compare": "compare",
+    "benchmark": "benchmark",
     "publish": "publish",
     "guard": "guard",
     "decide": "decisions",

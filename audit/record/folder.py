@@ -1,6 +1,7 @@
 """A run's folder, for reading. Nothing in it names its own location, so it can be moved."""
 
 import fcntl
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +14,7 @@ from audit.base.files import is_plain_file
 from audit.base.hashing import readable
 from audit.base.stored import damage, read_stored, read_stored_json
 from audit.record.history import FORMAT, History
-from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
+from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries
 
 LEDGER = "ledger.jsonl"
 SEAL = "seal.json"
@@ -78,7 +79,7 @@ class RunFolder:
                 dict.fromkeys(sorted(_SEAL_KEYS)) | known | {"path": str(self.path), "actions": 0}
             )
 
-    def read_history(self, validate: bool = False) -> History:
+    def read_history(self, validate: bool = False, parse: Parser = json.loads) -> History:
         """Folds the ledger, checking its chain and that the seal is a true summary of it.
 
         A broken line after the seal of an unfinished run is a write that a crash cut short. The
@@ -89,7 +90,7 @@ class RunFolder:
         history, seal_holds = History(), False
         with self.open_ledger() as ledger:
             try:
-                for entry, after in read_entries(ledger, Position()):
+                for entry, after in read_entries(ledger, Position(), parse):
                     self._apply(history, entry, after, validate)
                     if after == sealed_at:
                         seal_holds = readable(history.seal()) == seal

@@ -6,7 +6,7 @@ line, and a removed, added or moved one where the order breaks.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -15,6 +15,7 @@ from audit.base.hashing import canonical, sha256
 MAX_LINE = 256 * 1024 * 1024
 
 Entry = dict[str, Any]
+Parser = Callable[[bytes], Any]
 
 _OPEN, _MIDDLE, _CLOSE = b'{"hash":"', b'","entry":', b"}\n"
 _ENTRY_AT = len(_OPEN) + 64 + len(_MIDDLE)
@@ -42,7 +43,9 @@ def link(position: Position, entry: Mapping[str, Any]) -> tuple[bytes, Position]
     return _line(position, canonical(entry))
 
 
-def read_entries(file: BinaryIO, position: Position) -> Iterator[tuple[Entry, Position]]:
+def read_entries(
+    file: BinaryIO, position: Position, parse: Parser = json.loads
+) -> Iterator[tuple[Entry, Position]]:
     """Each entry from `position` on, with the position after it, checking the chain as it goes."""
     file.seek(position.bytes)
     while line := file.readline(MAX_LINE):
@@ -53,7 +56,7 @@ def read_entries(file: BinaryIO, position: Position) -> Iterator[tuple[Entry, Po
         if line != expected:
             raise BrokenChainError(position, "was altered, or does not follow the line before it")
         try:
-            entry = json.loads(body)
+            entry = parse(body)
         except (ValueError, RecursionError):
             entry = None
         if not isinstance(entry, dict):

@@ -1,6 +1,8 @@
 """Outcomes from run folders and bundles. Hashes are checked; `audit verify` checks the rest."""
 
+import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +14,12 @@ from audit.evidence.accounting import Account
 from audit.evidence.comparison.outcome import Outcome
 from audit.evidence.layout import table_file
 from audit.evidence.verify_bundle import is_bundle
-from audit.judge.dossier import read_dossier
+from audit.judge.dossier import Dossier
 from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
 
 _RUNS_A_JOB = 50
+_BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics)"}$')
+_COUNT = re.compile(rb'{"count":[0-9]+,')
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -51,12 +55,27 @@ class _Reader:
         evidence = Evidence()
         for path in paths:
             try:
-                evidence.outcomes.append(Outcome.of(read_dossier(RunFolder(path))))
+                evidence.outcomes.append(_read_run(RunFolder(path)))
             except EvidenceError as error:
                 evidence.findings += error.findings
             except _MALFORMED:
                 evidence.findings.append(_malformed(path / LEDGER))
         return evidence
+
+
+def _read_run(folder: RunFolder) -> Outcome:
+    alive = folder.has_writer()
+    return Outcome.of(Dossier.from_history(folder.read_history(parse=_skim), alive))
+
+
+def _skim(body: bytes) -> object:
+    """An entry without training's buttons and metrics, which are most of a ledger."""
+    if ending := _BULKY.search(body, max(0, len(body) - 80)):
+        if ending[1] == b"metrics":
+            return json.loads(b"{" + ending[0])
+        if count := _COUNT.match(body):
+            return json.loads(count[0] + b'"pieces":[],' + ending[0])
+    return json.loads(body)
 
 
 def _bundles(path: Path) -> Iterator[Path]:

@@ -53,6 +53,7 @@ def _runs(contents: Contents) -> Iterator[Block]:
     several = len(dossiers) > 1
     if several:
         yield from _overview(contents)
+    yield from _searches(contents)
     if absent := [each for each in contents.accounts if not each.published]:
         missing = sum(each.status == "missing" for each in absent)
         gaps = (len(absent) - missing, "run", "left out"), (missing, "seed", "missing")
@@ -65,6 +66,29 @@ def _runs(contents: Contents) -> Iterator[Block]:
             yield Heading(2, run_title(dossier), run_slug(dossier))
         metrics = contents.metrics[dossier.run]
         yield from RunReport(dossier, metrics, heads.get(dossier.run), 2 + several).blocks()
+
+
+def _searches(contents: Contents) -> Iterator[Block]:
+    """Settings that were picked from many are not shown without the number that was tried."""
+    picked: dict[str, None] = {}
+    trials = 0
+    for dossier in contents.dossiers:
+        search = dossier.declaration.as_json().get("search", {})
+        trials += "trial" in search
+        if "tried" in search:
+            fresh = not set(dossier.declaration.seeds) & set(search["seeds"])
+            fresh &= dossier.seed not in search["seeds"]
+            text = (
+                f"Search {search['id']} tried {count(search['tried'], 'setting')} "
+                f"({search['pruned']:,} pruned, {search['failed']:,} failed) and picked trial "
+                f"{search['winner']}. It is run again here on seeds that the search "
+                + ("never saw." if fresh else "also used, which confirms nothing.")
+            )
+            picked[text] = None
+    yield from (Paragraph((Badge("searched"), text)) for text in picked)
+    if trials:
+        text = f"Trials of a search: {count(trials, 'run')} here. The best of them flatters itself."
+        yield Paragraph((Badge("searched", "warn"), text, Link("See every run", "accounting")))
 
 
 def _overview(contents: Contents) -> Iterator[Block]:

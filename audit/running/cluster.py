@@ -40,7 +40,8 @@ def cluster_crew(
     scheduler: Scheduler, folder: Path, context: Context, limit: int
 ) -> Iterator[Crew]:
     """Up to `limit` runs at a time, each on one thread of a worker."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say what went wrong ourselves
+    for name in ("distributed", "distributed.client"):  # we say what went wrong ourselves
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with _connected(scheduler) as client, leasing(folder) as lease:
         yield _Cluster(client, lease, context, limit)
 

@@ -12,30 +12,24 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.reader import resolve
 from audit.declare.rewards import REWARDS
+from audit.declare.workspace import find_template
 from audit.games.profile import Profile, shipped_profile
 from audit.running.benchmarks.file import find_tier
-from audit.running.benchmarks.parameters import BASELINE_REWARD
+from audit.running.benchmarks.parameters import REWARD_SCALE
 from audit.running.benchmarks.standing import way_to
+from audit.running.experiment import load_variants
 
 SEED = 42
 
-# The settings of the practice-ppo template, which were tuned on that cartridge.
-_PRACTICE: dict[str, Any] = {
-    "agent": {"lanes": 16, "rollout": 16, "minibatches": 2, "epochs": 2, "learning_rate": 2e-3}
-    | {"anneal": True, "gamma": 0.95, "gae_lambda": 0.9, "entropy": 0.02},
-    "actions": 120_000,
-    "exams": 20_000,
-    "checkpoints": 20_000,
-}
-_PRACTICE_EPISODE = 32  # actions for each milestone on the way to the tier
-# KantoRL's settings for PPO, with the network of the red-ppo template.
-_OTHER_GAMES: dict[str, Any] = {
-    "agent": {"lanes": 16, "rollout": 128, "minibatches": 4, "epochs": 3, "learning_rate": 3e-4}
-    | {"anneal": False, "gamma": 0.995, "gae_lambda": 0.95, "entropy": 0.01}
-    | {"channels": 32, "hidden": 256, "memory": 128, "episode": 163_840},
-    "actions": 2_000_000,
-    "exams": 500_000,
-    "checkpoints": 100_000,
+# KantoRL's settings for PPO and its reward, with the network of the red-ppo template.
+_KANTO: dict[str, Any] = {
+    "agent": {"kind": "ppo", "lanes": 16, "rollout": 128, "minibatches": 4, "epochs": 3}
+    | {"episode": 163_840, "learning_rate": 3e-4, "anneal": False, "gamma": 0.995}
+    | {"gae_lambda": 0.95, "entropy": 0.01, "channels": 32, "hidden": 256, "memory": 128},
+    "reward": {term: weight * REWARD_SCALE for term, weight in REWARDS["default"].items()},
+    "budget": {"actions": 2_000_000},
+    "exams": {"every": 500_000},
+    "checkpoints": {"every": 100_000},
 }
 _FIXED = {
     "game": "use --game",
@@ -72,11 +66,8 @@ def baseline(
 ) -> Baseline:
     """`game` is how the user named the profile. `settings` is a file's `benchmark`, or options."""
     tier = choose_tier(profile, settings.get("tier"))
-    practice = profile.rom == shipped_profile("practice").rom
-    usual = _PRACTICE if practice else _OTHER_GAMES
-    agent = {"kind": "ppo", **usual["agent"]}
-    agent.setdefault("episode", _PRACTICE_EPISODE * len(way_to(profile, tier)))
-    agent["lanes"] = settings.get("n_envs", agent["lanes"])
+    usual = _usual(profile, tier)
+    agent = usual["agent"] | {"lanes": settings.get("n_envs", usual["agent"]["lanes"])}
     name = re.sub(r"[^A-Za-z0-9._-]", "-", f"{kind}-{profile.name}-{tier}")[:64]
     until = {"until": tier} if settings.get("early_stop", True) else {}
     values = {
@@ -87,13 +78,25 @@ def baseline(
         "agent": agent,
         "sees": ["pixels", "recent_actions"],
         "assistance": ["shaped_reward"],
-        "reward": dict(BASELINE_REWARD),
-        "budget": {"actions": settings.get("max_steps", usual["actions"]), **until},
+        "reward": dict(usual["reward"]),
+        "budget": {"actions": settings.get("max_steps", usual["budget"]["actions"]), **until},
         "seeds": list(dict.fromkeys(settings.get("seeds", [SEED]))),
-        "exams": {"every": usual["exams"], "attempts": settings.get("eval_episodes", 10)},
-        "checkpoints": {"every": usual["checkpoints"]},
+        "exams": {"every": usual["exams"]["every"], "attempts": settings.get("eval_episodes", 10)},
+        "checkpoints": {"every": usual["checkpoints"]["every"]},
     }
     return Baseline(profile, tier, _overridden(values, overrides))
+
+
+def _usual(profile: Profile, tier: str) -> dict[str, Any]:
+    """The practice cartridge has a tuned template. A longer way gets longer episodes."""
+    practice = shipped_profile("practice")
+    if profile.rom != practice.rom:
+        return _KANTO
+    values = load_variants(find_template("practice-ppo"))[0].declaration.as_json()
+    longer = len(way_to(profile, tier)) / len(way_to(practice, "bronze"))
+    values["agent"]["episode"] = round(values["agent"]["episode"] * max(1, longer))
+    values["agent"] = {"kind": "ppo"} | values["agent"]
+    return values
 
 
 def _overridden(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:

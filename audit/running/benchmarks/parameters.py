@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from audit.declare.rewards import REWARDS
-
 AGENT_KEYS = {
     "learning_rate": "learning_rate",
     "gamma": "gamma",
@@ -20,9 +18,10 @@ AGENT_KEYS = {
     "device": "device",
 }
 REWARD_SCALE = 0.5
-BASELINE_REWARD = {term: weight * REWARD_SCALE for term, weight in REWARDS["default"].items()}
+EXPLORE_WEIGHT = 0.1
+"""These two are the values that the baseline's reward stands for."""
 
-_TILE = 0.05  # what a new tile pays for each unit of explore_weight
+_USUAL_TILE = 0.0025  # for a baseline that pays nothing for tiles
 
 
 def translate(config: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,11 +30,12 @@ def translate(config: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, A
     if "batch_size" in config:
         agent["minibatches"] = _minibatches(config["batch_size"], base["agent"] | agent)
     reward = {}
-    scale = config.get("reward_scale", REWARD_SCALE)
+    scale = config.get("reward_scale", REWARD_SCALE) / REWARD_SCALE
     if "reward_scale" in config:
-        reward = {term: weight * scale / REWARD_SCALE for term, weight in base["reward"].items()}
+        reward = {term: weight * scale for term, weight in base["reward"].items()}
     if "explore_weight" in config:
-        reward["tile"] = _TILE * config["explore_weight"] * scale
+        tile = base["reward"].get("tile") or _USUAL_TILE
+        reward["tile"] = tile * scale * config["explore_weight"] / EXPLORE_WEIGHT
     reward = {term: float(f"{weight:.12g}") for term, weight in reward.items()}
     return {key: part for key, part in (("agent", agent), ("reward", reward)) if part}
 

@@ -109,7 +109,7 @@ class Search:
         """A search that is extended after its confirmation gets new ones again."""
         seen = set(self.baseline.values["seeds"])
         for index in count():
-            if (seed := derive_seed("confirmation", self.id, tried, index) % 2**32) not in seen:
+            if (seed := derive_seed("confirmation", self.id, tried, index) % 10**6) not in seen:
                 seen.add(seed)
                 yield seed
 

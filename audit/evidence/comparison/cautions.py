@@ -80,11 +80,11 @@ def _counting(group: Group) -> Iterator[Caution]:
         if seed.status != "finished":
             unscored[seed.status].append(str(seed.number))
         elif group.examined and seed.outcome and not seed.outcome.final:
-            unscored["with no final sitting"].append(str(seed.number))
+            unscored["no final sitting"].append(str(seed.number))
     if unscored:
-        told = "; ".join(f"{_listed(numbers)} {why}" for why, numbers in sorted(unscored.items()))
-        how = "score 0" if group.examined else "stay in the count"
-        yield Caution("incomplete", f"In {group.name}, these seeds {how}: {told}.")
+        told = "; ".join(f"seed {_listed(each)} ({why})" for why, each in sorted(unscored.items()))
+        how = "counted as 0" if group.examined else "still counted"
+        yield Caution("incomplete", f"In {group.name}, {how}: {told}.")
     if group.set_aside:
         numbers = _listed(map(str, sorted({each.seed for each in group.set_aside})))
         yield Caution(

@@ -103,7 +103,9 @@ def _axes(left: float, height: float, above: float) -> tuple[Figure, Axes]:
 
 
 def _legend(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, fontsize=9, handlelength=3)
+    names = [str(line.get_label()) for line in axes.lines]
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 2}
+    axes.legend(axes.lines, names, fontsize=9, handlelength=3, **place)
 
 
 def _style(place: int) -> dict[str, Any]:

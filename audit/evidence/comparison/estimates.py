@@ -73,7 +73,11 @@ def improvement(first: Sequence[float], second: Sequence[float], seed: int) -> E
     half_wins = before[:, below] + before[:, through]
     resampled = np.take_along_axis(half_wins, resamples(len(ours), seed), 1).sum(axis=1)
     pairs, fewest = len(ours) * len(theirs), min(len(ours), len(theirs))
-    return _estimate(int((below + through).sum()), resampled, 2 * pairs, fewest)
+    found = _estimate(int((below + through).sum()), resampled, 2 * pairs, fewest)
+    if found.low is None or found.low != found.high:
+        return found
+    # Samples that do not overlap resample to certainty. This interval holds for any distribution.
+    return Estimate(found.value, *wilson(found.value * fewest, fewest))
 
 
 def rate(rates: Sequence[float]) -> Estimate:

@@ -19,6 +19,7 @@ from audit.evidence.markup import (
     Table,
     Text,
 )
+from audit.evidence.wording import count
 
 MAX_DRAWN = 6
 """Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""
@@ -77,13 +78,17 @@ def headline(ranking: Ranking) -> str:
         return "The groups are not distinguishable on this evidence: their order may be luck."
     if not decided:
         return "No group is shown to be better: their order may be luck."
-    leader = ranked[0].name
+    leader, found = ranked[0].name, f"Groups differ in {len(decided)} of {len(verdicts)} pairs"
     wins = [each for each in decided if each.first == leader and each.verdict == BETTER]
     if len(wins) == len(ranked) - 1:
         others = wins[0].second if len(wins) == 1 else "every other group"
-        unfairly = ", but not on equal terms" * any(each.unequal for each in wins)
-        return f"{leader} is better than {others}{unfairly}."
-    return f"Groups differ in {len(decided)} of the {len(verdicts)} pairs that were tested."
+        found = f"{leader} is better than {others}"
+    unfairly = ", but not on equal terms" * any(each.unequal for each in decided)
+    unfinished = sum(seed.status != "finished" for each in ranked for seed in each.group.seeds)
+    caveat = f" This counts {count(unfinished, 'missing or unfinished run')} as 0." * bool(
+        unfinished
+    )
+    return f"{found}{unfairly}.{caveat}"
 
 
 def _scores(ranking: Ranking) -> Table:
@@ -95,7 +100,7 @@ def _scores(ranking: Ranking) -> Table:
         return each.name, str(len(each.group.seeds)), *figures, runs
 
     header = "Group", "Seeds", "IQM", "95% interval", "Mean", "Runs"
-    return Table(header, list(map(row, ranking.summaries)), (1, 2, 4))
+    return Table(header, list(map(row, ranking.summaries)), range(1, 5))
 
 
 def _contrasts(contrasts: Sequence[Contrast]) -> Table:
@@ -108,7 +113,7 @@ def _contrasts(contrasts: Sequence[Contrast]) -> Table:
         return each.first, each.second, *chance, p_value, tuple(badges)
 
     header = "Group", "Against", "P(better)", "95% interval", "p", "Verdict"
-    return Table(header, list(map(row, contrasts)), (2, 4))
+    return Table(header, list(map(row, contrasts)), range(2, 5))
 
 
 def _figures(ranking: Ranking) -> Iterator[Block]:
@@ -128,7 +133,7 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
             f"over {summary.horizon:,}" if median is None else f"{median:,}",
             f"{each.pass_rate.value:.0%}" if summary.iqm else "-",
             _interval(each.pass_rate, ".0%") if summary.iqm else "-",
-            *(f"{count}/{attempts}" if attempts else "-" for count in (passes, by_chance)),
+            *(f"{n}/{attempts}" if attempts else "-" for n in (passes, by_chance)),
         )
 
     summaries = ranking.summaries[:MAX_DRAWN]
@@ -143,7 +148,7 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
     if rows:
         discovery = "Milestone", "Group", "Reached", "Median actions"
         header = *discovery, "Pass rate", "95% interval", "Policy", "Chance"
-        yield Table(header, rows, (2, 3, 4, 6, 7))
+        yield Table(header, rows, range(2, 8))
     total = len(ranking.game.milestones)
     whose = f"The first {MAX_DRAWN} groups" if len(ranking.summaries) > MAX_DRAWN else "Runs"
     yield Paragraph(

@@ -14,7 +14,7 @@ from audit.evidence.comparison.estimates import (
 from audit.evidence.comparison.groups import Group, Seed
 from audit.evidence.comparison.outcome import Tally
 
-CURVE_POINTS = 20
+CURVE_POINTS = 40
 
 
 class Progress(NamedTuple):
@@ -55,7 +55,7 @@ def summarise(group: Group, seed: int) -> Summary:
     horizon = max(each.actions for each in group.outcomes)
     if not group.examined:
         return Summary(group, None, None, milestones, horizon, (), ())
-    grid = sorted({horizon * n // CURVE_POINTS for n in range(CURVE_POINTS + 1)})
+    grid = _grid(group, horizon)
     samples = [[_score_at(each, actions) for each in group.seeds] for actions in grid[:-1]]
     means = interquartile_means([*samples, group.scores], seed)
     profile = tuple(
@@ -64,6 +64,15 @@ def summarise(group: Group, seed: int) -> Summary:
     )
     curve = tuple(zip(grid, means, strict=True))
     return Summary(group, means[-1], mean(group.scores), milestones, horizon, curve, profile)
+
+
+def _grid(group: Group, horizon: int) -> list[int]:
+    """Wherever a run's score can change or, if those places are many, even steps."""
+    sittings = (exam.actions for each in group.outcomes for exam in each.training)
+    changes = {0, *sittings, *(each.actions for each in group.outcomes)}
+    if len(changes) > CURVE_POINTS:
+        changes = {horizon * n // CURVE_POINTS for n in range(CURVE_POINTS + 1)}
+    return sorted(actions for actions in changes if actions <= horizon)
 
 
 def _score_at(seed: Seed, actions: int) -> float:

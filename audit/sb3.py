@@ -1,4 +1,4 @@
-"""Stable-Baselines3 in one line: `model.learn(steps, callback=AuditCallback("experiment.yaml"))`."""
+"""Stable-Baselines3 in one line: `model.learn(steps, callback=AuditCallback(declaration))`."""
 
 from audit.base.extras import require
 

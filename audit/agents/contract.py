@@ -37,7 +37,8 @@ class Feedback(NamedTuple):
 
     rewards: list[float]
     cells: list[tuple[int, ...]]
-    """With the assistance `memory_cells`: the milestone count, then the profile's cell fields."""
+    """With the assistance `memory_cells`: the milestones' count, a number for the tile, then
+    the profile's other cell fields. Empty at the moment of a defeat."""
 
 
 class Arena(Protocol):

@@ -26,7 +26,7 @@ from audit.record import fingerprints
 from audit.record.checkpoint import MODEL, OPTIMIZER
 
 _MEMORY = "memory.safetensors"
-_LEAST_RATE = 0.02  # the share of the learning rate that annealing ends at
+_ANNEALED = 0.02  # the share of the learning rate and entropy bonus that annealing ends at
 
 
 class Rollout(NamedTuple):
@@ -122,15 +122,18 @@ class PPOAgent(Agent):
         rewards = torch.tensor(arena.step(chosen.tolist()).rewards, device=self._device)
         self._ages += 1
         ended = self._ages >= self._settings["episode"]
-        self._keep = (~ended).float().to(self._device)
+        goes_on = (~ended).float().to(self._device)
+        # An exam clears the memory in the middle of the game, so training sometimes does too.
+        remembers = self._generator.random(self.lanes) >= self._settings["forget"]
+        self._keep = goes_on * torch.from_numpy(remembers).to(self._device)
         if ended.any():
             # The game did not end, only our patience: credit the value that was left.
-            rewards += self._settings["gamma"] * values * (1 - self._keep)
+            rewards += self._settings["gamma"] * values * (1 - goes_on)
             self._ages[ended] = 0
             self._restart(arena, ended.nonzero()[:, 0].tolist())
         buttons = torch.from_numpy(chosen).to(self._device)[:, None]
         taken = log_probabilities.gather(1, buttons)[:, 0]
-        return Rollout(*inputs, keep, buttons, taken, values, rewards, self._keep)
+        return Rollout(*inputs, keep, buttons, taken, values, rewards, goes_on)
 
     def _restart(self, arena: Arena, lanes: Iterable[int]) -> None:
         arena.restart({n: Start(idle=int(self._generator.integers(MAX_IDLE + 1))) for n in lanes})
@@ -151,8 +154,9 @@ class PPOAgent(Agent):
         settings = self._settings
         returns = advantages + rollout.values
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        share = max(_LEAST_RATE, 1 - progress) if settings["anneal"] else 1.0
+        share = max(_ANNEALED, 1 - progress) if settings["anneal"] else 1.0
         self._optimizer.param_groups[0]["lr"] = settings["learning_rate"] * share
+        bonus = settings["entropy"] * share
         measures = []
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
@@ -166,9 +170,7 @@ class PPOAgent(Agent):
                 policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
                 value_loss = (values - returns[:, lanes]).square().mean()
                 entropy = -(logs.exp() * logs).sum(-1).mean()
-                self._descend(
-                    policy_loss + settings["value"] * value_loss - settings["entropy"] * entropy
-                )
+                self._descend(policy_loss + settings["value"] * value_loss - bonus * entropy)
                 divergence = (ratio - 1 - log_ratio).mean()
                 measures.append(
                     torch.stack((policy_loss, value_loss, entropy, divergence)).detach()

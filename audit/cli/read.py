@@ -121,11 +121,16 @@ def _sittings(dossier: "Dossier") -> list[dict[str, Any]]:
 def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
     from audit.games.steps import length
     from audit.judge.claims import success
-    from audit.judge.labels import LABELS, SUPPORTED, labels
+    from audit.judge.labels import DECLARED_ONLY, LABELS, REFUTED, labels
     from audit.record.history import CLAIMS
 
     declaration = dossier.declaration
     unsealed = summary["observed_actions"] - summary["actions"]
+    refuted = [label for label in labels(dossier) if label.standing == REFUTED]
+    unseen: dict[str, list[str]] = {}
+    for label in labels(dossier):
+        if label.standing == DECLARED_ONLY:
+            unseen.setdefault(label.phase, []).append(LABELS[label.key])
     facts = [
         ("question", declaration.as_json()["question"]),
         ("game", dossier.profile.title),
@@ -153,11 +158,8 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
         ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
         ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
         ("success rule", {True: "met", False: "not met", None: ""}[success(dossier)]),
-        *(
-            (label.standing, f"{LABELS[label.key]}, in {label.phase}: {label.why}")
-            for label in labels(dossier)
-            if label.standing != SUPPORTED
-        ),
+        *((each.standing, f"{LABELS[each.key]}, in {each.phase}: {each.why}") for each in refuted),
+        *((DECLARED_ONLY, f"in {phase}: {', '.join(names)}") for phase, names in unseen.items()),
     ]
     for name, value in facts:
         if value:

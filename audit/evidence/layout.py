@@ -1,9 +1,12 @@
 """The names of the files in a bundle."""
 
 import re
+from typing import TYPE_CHECKING
 
 from audit.declare.variants import DEFAULT
-from audit.judge.dossier import Dossier
+
+if TYPE_CHECKING:
+    from audit.judge.dossier import Dossier
 
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
@@ -29,11 +32,11 @@ def weights_file(sha256: str) -> str:
     return f"{WEIGHTS}/{sha256}.safetensors"
 
 
-def chart_file(dossier: Dossier, name: str) -> str:
+def chart_file(dossier: "Dossier", name: str) -> str:
     return f"{CHARTS}/{run_slug(dossier)}-{name}.svg"
 
 
-def run_slug(dossier: Dossier) -> str:
+def run_slug(dossier: "Dossier") -> str:
     """A run's name in paths and links, safe on every file system."""
     variant = "" if dossier.variant == DEFAULT else f"-{dossier.variant[:32]}"
     name = f"{dossier.declaration.name}{variant}-seed-{dossier.seed}-{dossier.run[:8]}"

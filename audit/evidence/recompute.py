@@ -22,16 +22,10 @@ from audit.evidence.layout import (
     table_file,
     weights_file,
 )
-from audit.evidence.levels import (
-    FAILED,
-    INCONCLUSIVE,
-    Options,
-    Verification,
-    check_dossier,
-    check_stored,
-)
+from audit.evidence.levels import FAILED, INCONCLUSIVE, Options, Verification
 from audit.evidence.manifest import Manifest
 from audit.evidence.metrics import read_metrics
+from audit.evidence.recheck import check_dossier, check_stored
 from audit.evidence.redaction import WITHHELD, withheld_keys
 from audit.evidence.rows import Tables, to_dossiers, to_rows
 from audit.evidence.tables import Row, read_rows

@@ -4,14 +4,10 @@ from pathlib import Path
 
 from audit.base.errors import EvidenceError, InputError
 from audit.base.findings import Finding
-from audit.decisions.register import is_register
-from audit.decisions.verify import verify_register
-from audit.evidence.citations import check_citation
 from audit.evidence.levels import NOT_CHECKED, Options, Verification
 from audit.evidence.verify_bundle import is_bundle, verify_bundle
-from audit.evidence.verify_run import verify_checkpoint, verify_run
-from audit.record.checkpoint import MANIFEST
-from audit.record.folder import CHECKPOINTS, find_runs, is_run
+from audit.evidence.verify_checkpoint import is_checkpoint, verify_checkpoint
+from audit.record.folder import find_runs
 
 
 def verify(path: Path, options: Options, against: str | None = None) -> Verification:
@@ -21,15 +17,10 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
     try:
         if against is None and is_bundle(path):  # first, so that no added file can disguise it
             verify_bundle(result, path, options)
-        elif against is not None or is_register(path):
-            findings, result.notes, entries = verify_register(path, check_citation, against)
-            result.settle(
-                "intact", findings, f"{entries} decisions and the evidence that they cite"
-            )
-        elif not is_run(path) and _is_checkpoint(path):
+        elif against is None and is_checkpoint(path):
             verify_checkpoint(result, path)
         else:
-            _verify_runs(result, path, options)
+            _verify_other(result, path, options, against)
     except EvidenceError as error:
         result.settle(
             "intact", list(error.findings) or [Finding(str(path), "altered", error.message)]
@@ -41,13 +32,17 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
     return result
 
 
-def _is_checkpoint(path: Path) -> bool:
-    return (path / MANIFEST).exists() or (
-        path.is_dir() and path.resolve().parent.name == CHECKPOINTS
-    )
+def _verify_other(result: Verification, path: Path, options: Options, against: str | None) -> None:
+    """Imported late: they take longer to load than a large checkpoint does to hash."""
+    from audit.decisions.register import is_register
+    from audit.decisions.verify import verify_register
+    from audit.evidence.citations import check_citation
+    from audit.evidence.verify_run import verify_run
 
-
-def _verify_runs(result: Verification, path: Path, options: Options) -> None:
+    if against is not None or is_register(path):
+        findings, result.notes, entries = verify_register(path, check_citation, against)
+        result.settle("intact", findings, f"{entries} decisions and the evidence that they cite")
+        return
     runs = find_runs([path])
     if not runs:
         hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"

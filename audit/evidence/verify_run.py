@@ -1,16 +1,8 @@
-"""Verifying a run's folder, or one checkpoint."""
-
-from pathlib import Path
+"""Verifying a run's folder."""
 
 from audit.base.findings import Finding
-from audit.evidence.levels import (
-    Options,
-    Verification,
-    check_dossier,
-    check_stored,
-    game_for,
-    settle_replay,
-)
+from audit.evidence.levels import Options, Verification
+from audit.evidence.recheck import check_dossier, check_stored, game_for, settle_replay
 from audit.games.console import Game
 from audit.games.episodes import Place
 from audit.games.steps import actions_in
@@ -18,10 +10,10 @@ from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.judge.replay import replay_training
 from audit.judge.results import Skill
-from audit.record.checkpoint import MODEL, check_checkpoint
-from audit.record.folder import CHECKPOINTS, LEDGER, RunFolder, is_run
+from audit.record.checkpoint import MODEL
+from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
-from audit.record.integrity import check_run, check_sealed
+from audit.record.integrity import check_run
 
 
 def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
@@ -50,23 +42,6 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
     if options.training and len(result.findings) == before:
         _replay_training(result, folder, history, dossier, options)
     return history if len(result.findings) == before else None
-
-
-def verify_checkpoint(result: Verification, path: Path) -> None:
-    """Holds a checkpoint to its manifest and, where it lies in a run, to that run's ledger."""
-    parent = path.resolve().parent
-    if parent.name != CHECKPOINTS or not is_run(parent.parent):
-        result.notes.append("the checkpoint lies outside its run, so no ledger vouches for it")
-        result.settle("intact", check_checkpoint(path), str(path))
-        return
-    folder = RunFolder(parent.parent)
-    held = folder.read_history().checkpoints
-    sealed = next((held[n] for n in held if folder.checkpoint(n) == path.resolve()), None)
-    if sealed is None:
-        findings = [Finding(str(path), "unexpected", "the run's ledger has no such checkpoint")]
-    else:
-        findings = check_sealed(path, sealed)
-    result.settle("intact", findings, f"{path}, as its run's ledger records it")
 
 
 def read_model(folder: RunFolder, history: History, sha256: str) -> bytes | None:

@@ -79,6 +79,7 @@ class Profile:
     memory: Mapping[str, Field]
     ready: str | None
     cell: Mapping[str, int]
+    lost: Mapping[str, Any]
     milestones: Mapping[str, Milestone]
     tiers: Mapping[str, Mapping[str, Any]]
     opening: Opening | None
@@ -106,6 +107,7 @@ class Profile:
             memory={name: Field(**field) for name, field in values["memory"].items()},
             ready=values.get("ready"),
             cell=values["cell"],
+            lost=values.get("lost", {}),
             milestones={
                 each["key"]: Milestone(**each | {"after": tuple(each["after"])})
                 for each in values["milestones"]
@@ -129,6 +131,7 @@ class Profile:
             memory={},
             ready=None,
             cell={},
+            lost={},
             milestones={SUCCESS: Milestone(SUCCESS, "Met the rule of success", (), {})},
             tiers={},
             opening=None,
@@ -254,6 +257,9 @@ def _check_references(document: Document) -> None:
 
     for name in values["cell"]:
         expect(("cell", name), name, memory, "a memory field")
+    for name, test in values.get("lost", {}).items():
+        if expect(("lost", name), name, memory, "a memory field"):
+            _check_test(document, ("lost", name), memory[name], test)
     if "ready" in values:
         expect(("ready",), values["ready"], memory, "a memory field")
     keys: list[str] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from operator import call
 from typing import Any
 
 from audit.games.profile import Field, Profile
@@ -23,25 +24,27 @@ class Referee:
             for key, milestone in profile.milestones.items()
         }
         self._lost = [self._test(name, test, read) for name, test in profile.lost.items()]
-        self._cell = [(self._amounts[name], width) for name, width in profile.cell.items()]
+        cell = {name: (self._amounts[name], width) for name, width in profile.cell.items()}
+        self._tile = [cell.pop(name) for name in ("map", "x", "y") if name in cell]
+        self._rest = list(cell.values())
         self.ready = self._values[profile.ready] if profile.ready else lambda: 1
         self.restore(())
 
     def restore(self, latched: Iterable[str]) -> None:
         self.latched = tuple(latched)
         """The milestones reached so far, in order."""
-        self._open = [
-            (key, self._conditions[key])
+        self._open = {
+            key: self._conditions[key]
             for key, milestone in self._profile.milestones.items()
             if key not in self.latched and all(before in self.latched for before in milestone.after)
-        ]
+        }
 
     def observe(self) -> tuple[str, ...]:
         """Looks at memory after an action, and returns the milestones that it newly reached."""
-        if not self.ready():
+        if not (any(map(call, self._open.values())) and self.ready()):
             return ()
         before = len(self.latched)
-        while reached := [key for key, holds in self._open if holds()]:
+        while reached := [key for key, holds in self._open.items() if holds()]:
             self.restore((*self.latched, *reached))
         return self.latched[before:]
 
@@ -55,7 +58,7 @@ class Referee:
         return self._values.get(name, lambda: default)
 
     def cell(self) -> Cell:
-        """The situation, coarsely: the number of milestones, then the profile's cell fields.
+        """The situation, coarsely: the milestones' count, the tile, then the other cell fields.
 
         It is empty at the moment of a defeat.
         """
@@ -63,7 +66,8 @@ class Referee:
             return (len(self.latched),)
         if self._lost and all(test() for test in self._lost):
             return ()
-        return (len(self.latched), *[amount() // width for amount, width in self._cell])
+        tile = sum([amount() // width << 16 * n for n, (amount, width) in enumerate(self._tile)])
+        return (len(self.latched), tile, *[amount() // width for amount, width in self._rest])
 
     def _test(self, name: str, test: int | Mapping[str, Any], read: Read) -> Callable[[], bool]:
         field, amount = self._profile.memory[name], self._amounts[name]
@@ -85,7 +89,7 @@ class Referee:
 
 
 def _all(tests: list[Callable[[], bool]]) -> Callable[[], bool]:
-    return tests[0] if len(tests) == 1 else lambda: all(test() for test in tests)
+    return tests[0] if len(tests) == 1 else lambda: all(map(call, tests))
 
 
 def _reader(field: Field, read: Read) -> Callable[[], Any]:
@@ -99,8 +103,8 @@ def _reader(field: Field, read: Read) -> Callable[[], Any]:
     stride = field.stride or field.bytes
     items = [_number(field, field.at + stride * n, read) for n in range(field.capacity or 0)]
     if field.count_at is None:
-        return lambda: tuple([item() for item in items])
-    return lambda: tuple([item() for item in items[: read(field.count_at)]])
+        return lambda: tuple(map(call, items))
+    return lambda: tuple(map(call, items[: read(field.count_at)]))
 
 
 def _number(field: Field, at: int, read: Read) -> Callable[[], int]:

@@ -6,7 +6,7 @@ from audit.games.console import Console, Snapshot
 from audit.games.episodes import Leg, Place
 from audit.games.steps import decode, frames_in
 
-_WORTH_A_SNAPSHOT = 1500  # frames; replaying fewer is quicker than saving a state
+_WORTH_A_SNAPSHOT = 600  # frames; replaying fewer is quicker than saving a state
 _SNAPSHOTS_KEPT = 2000  # about 10 KB each
 
 

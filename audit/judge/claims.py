@@ -43,11 +43,10 @@ def success(dossier: Dossier) -> bool | None:
     if rule is None:
         return None
     found, final = verdict(dossier), dossier.final
-    if rule.keys() & set(SUCCESS_KEYS):
-        if not (final and any(grade.competent for grade in dossier.grades(final))):
-            return False
+    competent = final is not None and any(grade.competent for grade in dossier.grades(final))
     return (
-        all(found.claims[claim] for claim in rule.get("claims", ()))
+        (competent or rule.keys().isdisjoint(SUCCESS_KEYS))
+        and all(found.claims[claim] for claim in rule.get("claims", ()))
         and ("milestone" not in rule or rule["milestone"] in found.discovered)
         and len(found.retained) >= rule.get("skills", 0)
     )

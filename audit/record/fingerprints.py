@@ -24,7 +24,7 @@ _NUMERIC_VARIABLES = (
 
 def user_files(folder: Path, pattern: str) -> list[Path]:
     """The files that one of a declaration's `source` patterns names. A folder names all in it."""
-    found = folder.glob(pattern) if pattern.strip("./") else [folder]
+    found = folder.glob(pattern) if pattern.rstrip("/") != "." else [folder]
     files = (file for path in found for file in (path.rglob("*") if path.is_dir() else [path]))
     return sorted(file for file in files if file.is_file() and "__pycache__" not in file.parts)
 

@@ -22,14 +22,17 @@ with audit.start(Path(__file__).with_name("experiment.yaml"), overrides=sys.argv
     run.track(model=model, optimizer=optimizer)  # in a resumed run, this restores them
 
     @torch.no_grad()
+    def lean(observation):
+        return model(torch.from_numpy(observation)).sigmoid()
+
     def policy(observation):
-        return int(torch.rand(()) < model(torch.from_numpy(observation)).sigmoid())
+        return int(lean(observation) > 0.5)
 
     def play():
         """One episode, as rows of observation, action and the return from there on."""
         (observation, _), rows, over = env.reset(), [], False
         while not over:
-            rows.append([torch.from_numpy(observation), policy(observation)])
+            rows.append([torch.from_numpy(observation), int(torch.rand(()) < lean(observation))])
             observation, _, terminated, truncated, _ = env.step(rows[-1][1])
             over = terminated or truncated
         future = 1 / (1 - settings["gamma"]) if truncated else 0  # the pole was still up

@@ -1,5 +1,7 @@
 """The actor receives what `sees` lists, and nothing else."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -48,7 +50,7 @@ def test_changing_all_that_the_referee_reads_changes_no_input():
 def test_pixels_are_the_previous_and_the_current_frame():
     seen = watch(load_profile("practice"), list(SHAPES))
     assert all({name: a.shape for name, a in each.items()} == SHAPES for each in seen)
-    for before, after in zip(seen, seen[1:], strict=False):
+    for before, after in pairwise(seen):
         assert np.array_equal(before["pixels"][1], after["pixels"][0])
     assert len({each["pixels"][1].tobytes() for each in seen}) > 100
     assert seen[-1]["recent_actions"].tolist() == BUTTONS[-3:]

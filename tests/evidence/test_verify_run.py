@@ -13,13 +13,21 @@ from audit.evidence.verify import verify
 from audit.record.folder import RunFolder
 from tests.runs import declare, execute, forge
 
-EXAMS = {"every": 600, "attempts": 2, "share": 0.9, "shorten": 2000}
+EXAMS = {"every": 500, "attempts": 2, "share": 0.9, "shorten": 2000}
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    folder = execute(declare(tmp_path_factory.mktemp("ppo"), "ppo", 2400, exams=EXAMS))
-    assert "downstairs" in folder.summary()["milestones"]
+    """Its second milestone is a few steps from the bed, so that even a tiny run finds it."""
+    home = tmp_path_factory.mktemp("ppo")
+    (home / "game.yaml").write_text(
+        "extends: practice\nname: near\ntiers: {}\nmilestones:\n"
+        "- {key: started, label: Started, when: {started: 1}}\n"
+        "- {key: across, label: Across, when: {x: {at_least: 6}}, after: [started]}\n"
+        "- {key: hall_of_fame, label: Won, when: {hall_of_fame_count: 1}, after: [across]}\n"
+    )
+    folder = execute(declare(home, "ppo", 1500, exams=EXAMS, game="game.yaml"))
+    assert "across" in folder.summary()["milestones"]
     return folder
 
 
@@ -171,8 +179,8 @@ def test_an_invented_milestone_is_found_by_replay(run):
 
 
 def script_an_attempt(entries):
-    rote = pick(entries, player="rote", skill="downstairs", number=0)
-    pick(entries, player="policy", skill="downstairs", number=0).update(
+    rote = pick(entries, player="rote", skill="across", number=0)
+    pick(entries, player="policy", skill="across", number=0).update(
         steps=rote["steps"], passed=True
     )
 
@@ -181,7 +189,7 @@ def test_scripted_buttons_are_found_by_reexamination(run):
     forge(run, script_an_attempt)
     assert found(run, replay=True) == []
     (finding,) = found(run, reexamine=True)
-    assert "policy attempt 0 at skill downstairs" in finding.message
+    assert "policy attempt 0 at skill across" in finding.message
 
 
 def test_on_another_platform_differing_buttons_are_inconclusive(run, monkeypatch):

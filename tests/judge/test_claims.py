@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from scipy import stats
@@ -26,7 +27,7 @@ def skills_in_a_row(count):
     keys = [None, *(f"s{n}" for n in range(1, count + 1))]
     return tuple(
         Skill((key,), before, before, "", "2+2:UUU", "2+2:UUU", "", 0, 0)
-        for before, key in zip(keys, keys[1:], strict=False)
+        for before, key in pairwise(keys)
     )
 
 

@@ -69,7 +69,7 @@ def test_milestones_that_fall_together_make_one_skill(tmp_path):
 
 
 def test_a_policy_that_sees_passes_where_its_controls_do_not(game, skills):
-    """The policy walks the stored way by its position, which the blind control gets from another."""
+    """The policy walks the stored way by its position."""
     console, way = Console(game), {}
     for step in decode(f"{skills[2].start} {skills[2].recorded}"):
         if console.referee.ready():
@@ -106,7 +106,7 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
     def policy(seed):
         generator, seen = random.Random(seed), shown.setdefault(seed, [])
         return lambda observation: (
-            seen.append(observation["pixels"].tobytes()) or generator.randrange(5)
+            seen.append(observation["pixels"].tobytes()) or generator.randrange(8)
         )
 
     Examiner(ConsoleBench(game, ["pixels"])).hold(
@@ -114,7 +114,8 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
     )
     blind, seeing = list(shown.values())[:6], list(shown.values())[6:]
     assert len({tuple(frames) for frames in seeing}) > 1
-    assert blind == seeing[1:] + seeing[:1]
+    for ours, theirs in zip(blind, seeing[1:] + seeing[:1], strict=True):
+        assert ours == theirs + theirs[-1:] * (len(ours) - len(theirs))
 
 
 def test_sittings_keep_within_their_share_and_leave_training_alone(tmp_path):

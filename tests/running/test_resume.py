@@ -60,7 +60,7 @@ def test_stops_and_cores_change_nothing(kind, straight, tmp_path):
 
 
 def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit):
-    """Copies the folder before each write, sync, link, rename and removal, and resumes each copy."""
+    """Copies the folder before each write, sync, link, rename and removal, then resumes each."""
     declaration = declare(tmp_path, actions=300, checkpoints={"every": 100, "keep": 2})
     runs, states = tmp_path / "runs", {}
 

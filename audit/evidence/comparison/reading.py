@@ -89,8 +89,8 @@ def _bundles(path: Path) -> Iterator[Path]:
 
 
 def _read_bundle(path: Path) -> Evidence:
-    from audit.evidence.levels import check_stored
     from audit.evidence.manifest import check_seal
+    from audit.evidence.recheck import check_stored
     from audit.evidence.rows import to_dossiers
     from audit.evidence.tables import read_rows
 

@@ -35,6 +35,7 @@ memory:
   hall_of_fame_count: {at: 0xD5A2}
 ready: started
 cell: {map: 1, x: 1, y: 1, text_box: 1, battle: 1, enemy_hp: 4, party_hp: 8, events: 1}
+lost: {battle: 255}
 
 opening:
   buttons: >

@@ -1,4 +1,4 @@
-# Glowmoss keeps its state where Red does, so it takes Red's memory fields and cell.
+# Glowmoss keeps its state where Red does, so it takes Red's memory fields.
 version: 1
 extends: pokemon-red
 name: practice
@@ -8,6 +8,7 @@ rom:
   bytes: 32_768
   sha256: 7bc1673bfb7f06afa5eacf392439420cd87bb3be337526e834d0dc5836b4cf7e
 timing: {hold: 2, release: 2}
+cell: {map: 1, x: 1, y: 1, text_box: 1, battle: 1, enemy_hp: 1, party_hp: 4, events: 1}
 
 opening:
   buttons: ..................S

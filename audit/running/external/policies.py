@@ -9,7 +9,7 @@ from audit.base.errors import InputError
 
 
 def as_policy(offered: Any, on_console: bool) -> Policy:
-    """Each attempt gets `offered.begin(seed)`, or a copy that was `reset()`, or `offered` itself."""
+    """Each attempt gets `offered.begin(seed)`, a copy that was `reset()`, or `offered` itself."""
     if not (callable(offered) or hasattr(offered, "begin")):
         hint = "pass a function from an observation to an action"
         raise InputError(f"a {type(offered).__name__} is not a policy", hint)

@@ -37,7 +37,7 @@ _SCREENS = 3  # as in KantoRedEnv
 
 
 class Run:
-    """Made by `audit.start`. Leaving its `with` block ends the run, as failed after an exception."""
+    """Made by `audit.start`. Leaving its `with` block ends it; as failed, after an exception."""
 
     def __init__(
         self,
@@ -272,7 +272,7 @@ class Run:
         return self._journal
 
     def _abort(self, error: BaseException) -> None:
-        """Keeps all that was recorded. The tracked state may be half updated, so it is not stored."""
+        """Keeps what was recorded. The tracked state may be half updated, so it is not stored."""
         with self._journal.lock:
             with suppress(OSError):
                 self._journal.flush()

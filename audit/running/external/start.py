@@ -14,6 +14,7 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.reader import find_declaration
+from audit.evidence.mirror import mirroring
 from audit.games.console import Game
 from audit.games.environment import World
 from audit.games.rom import load_rom
@@ -63,6 +64,7 @@ def start(
     if fresh := not is_run(job.folder.path):
         lifecycle.create(experiment, job.seed, job.folder.path)
     with ExitStack() as held:
+        held.enter_context(mirroring(Path(runs).absolute(), [job.folder.path]))
         writer = held.enter_context(RunWriter(job.folder))
         if writer.history.finished:
             raise InputError(f"{job.folder.path} is finished", "give another seed, or other runs")

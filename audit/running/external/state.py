@@ -88,7 +88,7 @@ def restore(thing: Any, tree: Any) -> None:
         for key in thing.keys() - tree.keys():
             del thing[key]
         for key, value in tree.items():
-            if can_restore(old := thing.get(key)) and _shape(old) == _shape(value):
+            if can_restore(old := thing.get(key)) and _fits(old, value):
                 restore(old, value)
             else:
                 thing[key] = value
@@ -123,14 +123,11 @@ def load(data: bytes) -> Any:
     return _rebuild(json.loads(text), load_tensors(data))
 
 
-def _shape(value: Any) -> Any:
-    return (
-        getattr(value, "shape", None) if hasattr(value, "dtype") and not _stateful(value) else None
-    )
-
-
-def _stateful(value: Any) -> bool:
-    return hasattr(value, "load_state_dict") or hasattr(value, "set_state")
+def _fits(old: Any, tree: Any) -> bool:
+    """An array that has changed its shape, or a container that is now a number, is replaced."""
+    if hasattr(old, "shape"):
+        return bool(old.shape == getattr(tree, "shape", None) and old.dtype == tree.dtype)
+    return not isinstance(old, dict | list | deque | set) or isinstance(old, type(tree))
 
 
 def _flatten(value: Any, path: str, arrays: dict[str, Any], name: str) -> Any:

@@ -59,12 +59,12 @@ class Tape(ABC):
 
     def end(self, episode: Episode) -> None:
         if self._open.pop(episode.number, None):
-            self._cut(episode, ended=True)
+            self._cut(episode)
 
     def drain(self) -> dict[str, Any] | None:
         """The fields of an `actions` entry for all that was played since the last, if anything."""
         for episode in self._open.values():
-            self._cut(episode, ended=False)
+            self._cut(episode)
         pieces, self._pieces = self._pieces, []
         count = sum(actions_in(piece["steps"]) for piece in pieces)
         return {"count": count, "pieces": pieces} if pieces else None
@@ -73,7 +73,7 @@ class Tape(ABC):
     def _begin(self, seed: int | None, info: Info) -> Episode: ...
 
     @abstractmethod
-    def _cut(self, episode: Episode, ended: bool) -> None: ...
+    def _cut(self, episode: Episode) -> None: ...
 
 
 class EnvironmentTape(Tape):
@@ -91,6 +91,9 @@ class EnvironmentTape(Tape):
         episode.moves.append(move)
         episode.total += reward
         self.actions += 1
+        if over:
+            self._cut(episode)
+            self._pieces[-1]["return"] = repr(episode.total)
         wanted = episode.lead and not (self._skills or episode.milestones)
         if wanted and self._world.succeeded(episode.total, terminated, over, info):
             episode.milestones = SUCCESS
@@ -106,12 +109,10 @@ class EnvironmentTape(Tape):
     def _begin(self, seed: int | None, info: Info) -> Episode:
         return Episode(self.episodes, {}, "" if seed is None else f"seed={seed}")
 
-    def _cut(self, episode: Episode, ended: bool) -> None:
-        new = episode.moves[episode.written :]
-        if new or (ended and episode.moves):
+    def _cut(self, episode: Episode) -> None:
+        if new := episode.moves[episode.written :]:
             lead = [episode.lead] if episode.lead and not episode.written else []
-            piece = {"episode": episode.number, "steps": " ".join(lead + new)}
-            self._pieces.append(piece | ({"return": repr(episode.total)} if ended else {}))
+            self._pieces.append({"episode": episode.number, "steps": " ".join(lead + new)})
             episode.written = len(episode.moves)
 
 
@@ -166,7 +167,7 @@ class ConsoleTape(Tape):
         route = info["route"]
         return Episode(self.episodes, {"lead": route} if actions_in(route) else {}, route)
 
-    def _cut(self, episode: Episode, ended: bool) -> None:
+    def _cut(self, episode: Episode) -> None:
         if new := "".join(episode.moves[episode.written :]):
             first = not episode.written
             wait = episode.lead if first and not episode.opening else ""

@@ -1,0 +1,153 @@
+"""Measures `audit verify` against hashlib, and its replay against bare PyBoy.
+
+python scripts/benchmarks/verify.py [--megabytes 2000] [--attempts 200]
+
+Both of ours are whole commands, start-up included. Each baseline does the same work on one thread,
+in a process that is already running, and is credited with perfect scaling over the cores.
+"""
+
+import argparse
+import hashlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+from audit.base.hashing import cores, file_sha256, json_sha256, readable
+from audit.games.profile import load_profile
+from audit.games.rom import load_rom
+from audit.games.steps import BUTTONS, decode, idle
+from audit.judge.dossier import read_dossier
+from audit.judge.rules import task_of
+from audit.record.folder import find_runs
+
+TARGET = 0.85
+FILES = 8
+
+
+def audit(*arguments: object) -> tuple[float, float]:
+    """Seconds from start to exit, and peak resident megabytes."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "audit", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return time.perf_counter() - start, peak
+
+
+def make_run(home: Path, **settings: object):
+    declaration = {"name": "bench", "question": "How fast?", "game": "practice"}
+    home.mkdir()
+    (home / "e.json").write_text(json.dumps(declaration | {"agent": {"kind": "random"}} | settings))
+    audit("run", home / "e.json", "--runs", home)
+    return find_runs([home])[0]
+
+
+def report(name: str, ours: float, baseline: float, more: str = "") -> bool:
+    ratio = baseline / cores() / ours
+    print(
+        f"{name}: {ours:.2f} s against {baseline:.2f} s on one thread; {ratio:.2f} of {cores()} "
+        f"cores{more} (target: {TARGET}) {'met' if ratio >= TARGET else 'MISSED'}",
+        flush=True,
+    )
+    return ratio >= TARGET
+
+
+def hashing(home: Path, megabytes: int) -> bool:
+    run = make_run(home, budget={"actions": 1})
+    checkpoint = run.checkpoint(0).rename(home / "large")
+    shards = [checkpoint / f"shard-{n}.safetensors" for n in range(FILES)]
+    for shard in shards:
+        with shard.open("wb") as file:
+            for _ in range(megabytes // FILES):
+                file.write(os.urandom(10**6))
+    manifest = json.loads((checkpoint / "manifest.json").read_bytes())
+    del manifest["sha256"]
+    manifest["files"] |= {shard.name: file_sha256(shard) for shard in shards}
+    (checkpoint / "manifest.json").write_bytes(
+        readable(manifest | {"sha256": json_sha256(manifest)})
+    )
+    os.sync()
+
+    def baseline() -> float:
+        start = time.perf_counter()
+        for shard in shards:
+            with shard.open("rb", buffering=0) as file:
+                hashlib.file_digest(file, "sha256")
+        return time.perf_counter() - start
+
+    rounds = [(*audit("verify", checkpoint), baseline()) for _ in range(5)]
+    ours, peak, theirs = (sorted(column)[2] for column in zip(*rounds, strict=True))
+    met = report(f"verify of {megabytes:,} MB", ours, theirs, f", in {peak:.0f} MB")
+    return met and peak < 200
+
+
+def replaying(home: Path, attempts: int) -> bool:
+    """At Red's 24 frames an action. The baseline restores and presses, and judges nothing."""
+    exams = {"attempts": attempts, "share": 0}
+    run = make_run(home, frames=24, budget={"actions": 3000}, exams=exams)
+    dossier = read_dossier(run)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        from pyboy import PyBoy
+    rom = io.BytesIO(load_rom(load_profile("practice")))
+    pyboy = PyBoy(rom, window="null", sound_emulated=False, cgb=False, log_level="CRITICAL")
+    pyboy.set_emulation_speed(0)
+
+    def play(state: bytes | None, route) -> None:
+        if state:
+            pyboy.load_state(io.BytesIO(state))
+        for button, hold, release in route:
+            if button:
+                pyboy.button_press(BUTTONS[button])
+                pyboy.tick(hold, False, False)
+                pyboy.button_release(BUTTONS[button])
+            pyboy.tick(release if button else hold + release, False, False)
+
+    def save() -> bytes:
+        pyboy.save_state(state := io.BytesIO())
+        return state.getvalue()
+
+    work = [
+        (task_of(each, dossier.skills).start, idle(each.idle) + decode(each.steps))
+        for each in dossier.final.attempts
+    ]
+    start, states = time.perf_counter(), {"": save()}
+    for skill in dossier.skills:
+        play(states[skill.start], decode(skill.shortened))
+        play(states[skill.start], decode(skill.recorded))
+        states[next((s.start for s in dossier.skills if s.prerequisite == skill.key), None)] = (
+            save()
+        )
+    for origin, route in work:
+        play(states[origin], route)
+    baseline = time.perf_counter() - start
+    return report(
+        f"replay of {len(work):,} attempts", audit("verify", run.path, "--replay")[0], baseline
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=int, default=2000)
+    parser.add_argument("--attempts", type=int, default=200)
+    arguments = parser.parse_args()
+    os.environ["AUDIT_MLFLOW"] = "off"
+    with tempfile.TemporaryDirectory() as home:
+        met = [
+            hashing(Path(home, "hashing"), arguments.megabytes),
+            replaying(Path(home, "replaying"), arguments.attempts),
+        ]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

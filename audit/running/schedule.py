@@ -3,9 +3,11 @@
 import json
 import time
 from collections.abc import Mapping
+from functools import cached_property
 
 from audit.base.hashing import canonical
 from audit.declare.declaration import Declaration
+from audit.games.profile import Profile
 from audit.record.writer import RunWriter
 
 _FILE = "schedule.json"
@@ -25,6 +27,8 @@ class Schedule:
 
     def limit_reached(self, actions: int) -> str | None:
         budget = self._declaration.budget
+        if budget.until is not None and budget.until in self._discovered():
+            return f"discovered {budget.until}"
         if budget.actions is not None and actions >= budget.actions:
             return "actions budget"
         if budget.minutes is not None and self.seconds >= 60 * budget.minutes:
@@ -50,3 +54,12 @@ class Schedule:
 
     def load(self, files: Mapping[str, bytes]) -> None:
         self._next_sitting = json.loads(files[_FILE])["next_sitting"]
+
+    def _discovered(self) -> list[str]:
+        """The milestones so far, and the tiers that they make."""
+        found = [key for skill in self._writer.history.work.skills for key in skill["milestones"]]
+        return found + self._profile.tiers_reached(found)
+
+    @cached_property
+    def _profile(self) -> Profile:
+        return Profile.from_json(self._writer.history.start["profile"])

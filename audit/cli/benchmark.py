@@ -12,7 +12,7 @@ from audit.base.errors import AuditError, InputError, RunError
 from audit.base.extras import require
 from audit.cli.options import RUNS, Cluster, TlsCaFile, TlsCert, TlsKey, Workers
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
-from audit.cli.run import do_jobs, run_context
+from audit.cli.run import do_jobs, mirrored, run_context
 
 if TYPE_CHECKING:
     from audit.base.document import Document
@@ -285,7 +285,7 @@ def _search(ask: _Ask, planned: "Search", wanted: int, seeds: int) -> None:
     from audit.running.benchmarks.trials import ranked, trials_table
     from audit.running.benchmarks.writing import declare_study
 
-    with run_context(ask.rom) as context:
+    with mirrored(planned.open_folders(wanted)), run_context(ask.rom) as context:
         trials, failures = run_search(planned, wanted, context, ask.workers, ask.cluster)
     states, best = [each.state for each in trials], ranked(trials)
     counts = {

@@ -48,7 +48,17 @@ def test_kantorls_file_becomes_a_declaration(audit):
 
 
 def test_options_really_override_the_file(audit):
-    options = "--tier", "Gold", "--max-steps", 500, "--envs", 4, "--seed", 7, "--set=agent.clip=0.3"
+    options = (
+        "--tier",
+        "Gold.",
+        "--max-steps",
+        500,
+        "--envs",
+        4,
+        "--seed",
+        7,
+        "--set=agent.clip=0.3",
+    )
     for each in dry_run(audit, "run", KANTO, *options).values():
         assert (each.budget.actions, each.budget.until, each.seeds) == (500, "gold", (7,))
         assert (each.agent["lanes"], each.agent["clip"]) == (4, 0.3)

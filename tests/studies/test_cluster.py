@@ -56,8 +56,8 @@ def until_said(process, words):
 
 def test_a_run_whose_worker_is_killed_ends_as_it_does_locally(audit, background, cluster, tmp_path):
     variants = {"plain": {}, "fast": {"agent": {"learning_rate": 0.01}}}
-    rules = {"exams": EXAMS, "checkpoints": {"every": 200}}
-    declaration = declare(tmp_path, "ppo", 1200, variants=variants, **rules)
+    rules = {"exams": EXAMS, "checkpoints": {"every": 150}}
+    declaration = declare(tmp_path, "ppo", 800, variants=variants, **rules)
     process = background("run", declaration, "--cluster", cluster.address, env=cluster.env)
     until_running("runs", 2)
     (worker,) = filter(children_of, children_of(cluster.nannies[0].pid))

@@ -150,5 +150,5 @@ def test_training_ends_once_the_goal_is_discovered(audit, tmp_path):
     tier, milestone = result.json["runs"]
     assert (tier["reason"], "met_postie" in tier["milestones"]) == ("discovered bronze", True)
     assert (milestone["reason"], milestone["status"]) == ("discovered downstairs", "finished")
-    assert milestone["actions"] <= tier["actions"] < 1000
+    assert milestone["actions"] <= tier["actions"] <= 200
     assert audit("verify", tier["path"], "--replay").code == 0

@@ -1,5 +1,6 @@
 """Reading KantoRL's benchmark file. Whatever cannot be honoured is refused, or said aloud."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -82,7 +83,9 @@ def read_benchmark(document: Document, profile: Profile | None = None) -> Benchm
 
 
 def find_tier(profile: Profile, name: str) -> str | None:
-    return next((tier for tier in profile.tiers if tier.lower() == name.strip().lower()), None)
+    """Whatever the case, the width of the letters or a closing full stop."""
+    plain = unicodedata.normalize("NFKC", name).strip().lower().removesuffix(".")
+    return next((tier for tier in profile.tiers if tier.lower() == plain), None)
 
 
 def _mapping(document: Document, *key: str) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from audit.record.writer import RunWriter
 from audit.running.benchmarks.journal import Journal, opened
 from audit.running.benchmarks.parameters import inexact_batch
 from audit.running.benchmarks.standing import pace, score, standing
-from audit.running.benchmarks.trials import Search, TrialResult
+from audit.running.benchmarks.trials import PRUNED, Search, TrialResult
 from audit.running.benchmarks.writing import check_declaration, write_declaration
 from audit.running.context import Context, Progress, Tally
 from audit.running.pool import hire, supervise
@@ -26,7 +26,6 @@ from audit.running.scheduler import Scheduler
 from audit.running.stopping import PAUSED
 from audit.running.study import Job
 
-PRUNED = "pruned by the search"
 RUNGS = (0.25, 0.5, 0.75)
 
 _STATES = {

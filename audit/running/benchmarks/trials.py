@@ -15,6 +15,7 @@ from audit.running.benchmarks.parameters import translate
 from audit.running.benchmarks.results import Table
 from audit.running.study import run_name
 
+PRUNED = "pruned by the search"
 DEFAULT_SPACE: dict[str, Range] = {
     "learning_rate": {"type": "float", "low": 1e-5, "high": 1e-2, "log": True},
     "gamma": {"type": "float", "low": 0.95, "high": 0.999},
@@ -74,6 +75,14 @@ class Search:
 
     def folder_of(self, trial: int) -> RunFolder:
         return RunFolder(self.folder / run_name(f"trial-{trial}", self.seed_of(trial)))
+
+    def open_folders(self, trials: int) -> list[RunFolder]:
+        """Those of the first trials that may still be written to."""
+        folders = (self.folder_of(number) for number in range(1, trials + 1))
+        summaries = ((each, each.summary_or_damage()) for each in folders)
+        return [
+            each for each, s in summaries if s["status"] != "finished" and s["reason"] != PRUNED
+        ]
 
     def trial_values(self, trial: int, parameters: Mapping[str, Any]) -> dict[str, Any]:
         base = self.baseline.values

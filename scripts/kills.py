@@ -1,4 +1,4 @@
-"""Kills runs at random moments, resumes them, and counts the endings identical to an unbroken run's.
+"""Kills runs at random moments, resumes them, and counts the endings equal to an unbroken run's.
 
 python scripts/kills.py [--kills 200] [--seed 0]
 

@@ -10,5 +10,5 @@ card:
   limitations: It has no parameters, so it cannot learn.
 sees: []
 assistance: [restores, memory_cells]
-budget: {actions: 80_000}
+budget: {actions: 100_000, until: hall_of_fame}
 success: {milestone: hall_of_fame}

@@ -7,4 +7,4 @@ agent: {kind: random}
 card:
   description: Presses one of the eight buttons at random. It looks at nothing and learns nothing.
 sees: []
-budget: {actions: 20_000}
+budget: {actions: 10_000}

@@ -72,8 +72,9 @@ def main() -> int:
         lost = max(seconds_lost(home / f"killed-{n}", 2 + n / 8) for n in range(8))
     met = rate >= TARGET * baseline and lost <= 1
     print(
-        f"run.log: {rate:,.0f} calls a second against {baseline:,.0f}, {rate / baseline:,.0f} times "
-        f"as many; 8 kills lost at most {lost:.2f} s (targets: {TARGET}, 1 s) "
+        f"run.log: {rate:,.0f} calls a second against {baseline:,.0f}, "
+        f"{rate / baseline:,.0f} times as many; "
+        f"8 kills lost at most {lost:.2f} s (targets: {TARGET}, 1 s) "
         + ("met" if met else "MISSED")
     )
     return 0 if met else 1

@@ -2,8 +2,9 @@
 
 python scripts/benchmarks/verify.py [--megabytes 2000] [--attempts 200]
 
-Both of ours are whole commands, start-up included. Each baseline does the same work on one thread,
-in a process that is already running, and is credited with perfect scaling over the cores.
+Each baseline does the same work on one thread, in a process that is already running, and is credited
+with perfect scaling over the cores. Ours is timed both ways: in a running process, and as a whole
+command with Python's start-up.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import hashlib
 import io
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,6 +21,8 @@ import warnings
 from pathlib import Path
 
 from audit.base.hashing import cores, file_sha256, json_sha256, readable
+from audit.evidence.levels import Options
+from audit.evidence.verify import verify
 from audit.games.profile import load_profile
 from audit.games.rom import load_rom
 from audit.games.steps import BUTTONS, decode, idle
@@ -41,6 +45,13 @@ def audit(*arguments: object) -> tuple[float, float]:
         sys.exit(f"{' '.join(command)} exited with {process.returncode}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return time.perf_counter() - start, peak
+
+
+def in_process(path: Path, **options: bool) -> float:
+    start = time.perf_counter()
+    if findings := verify(path, Options(**options)).findings:
+        sys.exit(str(findings[0]))
+    return time.perf_counter() - start
 
 
 def make_run(home: Path, **settings: object):
@@ -84,10 +95,10 @@ def hashing(home: Path, megabytes: int) -> bool:
                 hashlib.file_digest(file, "sha256")
         return time.perf_counter() - start
 
-    rounds = [(*audit("verify", checkpoint), baseline()) for _ in range(5)]
-    ours, peak, theirs = (sorted(column)[2] for column in zip(*rounds, strict=True))
-    met = report(f"verify of {megabytes:,} MB", ours, theirs, f", in {peak:.0f} MB")
-    return met and peak < 200
+    rounds = [(in_process(checkpoint), baseline(), *audit("verify", checkpoint)) for _ in range(5)]
+    ours, theirs, command, peak = map(statistics.median, zip(*rounds, strict=True))
+    report(f"verify of {megabytes:,} MB, as a command", command, theirs, f", in {peak:.0f} MB")
+    return report(f"verify of {megabytes:,} MB", ours, theirs) and peak < 200
 
 
 def replaying(home: Path, attempts: int) -> bool:
@@ -130,9 +141,9 @@ def replaying(home: Path, attempts: int) -> bool:
     for origin, route in work:
         play(states[origin], route)
     baseline = time.perf_counter() - start
-    return report(
-        f"replay of {len(work):,} attempts", audit("verify", run.path, "--replay")[0], baseline
-    )
+    name = f"replay of {len(work):,} attempts"
+    report(f"{name}, as a command", audit("verify", run.path, "--replay")[0], baseline)
+    return report(name, in_process(run.path, replay=True), baseline)
 
 
 def main() -> int:

@@ -1,0 +1,44 @@
+import os
+import subprocess
+
+import pytest
+
+from audit.games.steps import length
+from audit.judge.claims import verdict
+from audit.judge.dossier import read_dossier
+from audit.record.folder import find_runs
+from tests.runs import command
+
+
+@pytest.mark.demo
+def test_the_demo_teaches_its_point(tmp_path):
+    done = subprocess.run(command("demo"), cwd=tmp_path, capture_output=True, text=True, check=True)
+    runs = {each.declaration.name: each for each in map(read_dossier, find_runs([tmp_path]))}
+    archive, ppo = verdict(runs["practice-archive"]), runs["practice-ppo"]
+    assert "hall_of_fame" in archive.discovered
+    assert archive.retained == verdict(runs["practice-random"]).retained == ()
+    composed = verdict(ppo).composed
+    assert len(composed) >= 3
+    assert sum(length(s.shortened) >= 9 for s in ppo.skills if s.key in composed) >= 3
+    grades = [g for g in ppo.grades(ppo.final) if g.kind == "skill" and g.skill in composed]
+    assert any(grade.passes["rote"] < grade.pass_mark for grade in grades)
+    assert "Verified: intact, signed, replayed" in done.stdout
+    assert (tmp_path / done.stdout.split("Report:")[1].strip()).is_file()
+
+
+@pytest.mark.demo
+def test_without_torch_the_demo_runs_two_and_says_how_to_add_the_third(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None\n")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(
+        command("demo"), cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+    )
+    assert len(find_runs([tmp_path])) == 2
+    assert "practice-ppo needs torch" in done.stdout
+    assert "[learn]" in done.stdout
+
+
+def test_the_demo_clears_no_folder_but_its_own(tmp_path, audit):
+    (tmp_path / "runs").mkdir()
+    refused = audit("demo", "--out", tmp_path)
+    assert (refused.code, (tmp_path / "runs").is_dir()) == (2, True)

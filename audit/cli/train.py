@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 RomArgument = Annotated[
     Path | None,
-    Argument(metavar="[ROM]", help="Your own ROM, if the game needs one.", show_default=False),
+    Argument(metavar="ROM", help="Your own ROM, if the game needs one.", show_default=False),
 ]
 
 

@@ -77,7 +77,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
         self._lane = Lane(opened, [sight_of(key) for key in space], self._reward, SCREENS)
         self._origin = find_origin(self._lane.console, start)
         self._window: Window | None = None
-        self._begun = False
+        self._steps: int | None = None
 
     @property
     def game_state(self) -> GameState:
@@ -91,7 +91,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
         wait = idle(int(self.np_random.integers(self._max_idle + 1)))
         self._lane.console.restore(self._origin.snapshot)
         self._lane.begin(wait)
-        self._begun = True
+        self._steps = 0
         return self._observe(), self._info() | {
             "route": encode(self._origin.route + wait),
             "state_sha256": self._origin.state_sha256,
@@ -100,11 +100,11 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
         }
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
-        if not self._begun:
+        if self._steps is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         reward, _ = self._lane.press(_button(action))
-        truncated = self._lane.game_state.step_count >= self._max_steps
-        return self._observe(), reward, False, truncated, self._info()
+        self._steps += 1
+        return self._observe(), reward, False, self._steps >= self._max_steps, self._info()
 
     def render(self) -> NDArray[np.uint8] | None:
         """The screen, 144×160 RGB. In `human` mode the window is drawn at every step anyway."""
@@ -137,7 +137,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
 
 def _button(action: Any) -> int:
     try:
-        return _BUTTON[action.item() if hasattr(action, "item") else action]
-    except (KeyError, TypeError, ValueError, RuntimeError):
+        return _BUTTON[action if isinstance(action, int) else action.item()]
+    except (AttributeError, KeyError, ValueError, RuntimeError):
         names = ", ".join(f"{number} {BUTTONS[number]}" for number in _BUTTON)
         raise InputError(f"{action!r} is not an action", f"choose from: {names}") from None

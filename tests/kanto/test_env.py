@@ -181,14 +181,8 @@ def test_the_rom_picks_the_profile_and_a_profile_object_is_a_game(tmp_path):
 
 
 def test_a_profile_with_few_fields_gives_the_keys_that_it_can(tmp_path):
-    few = {
-        "memory": {"x": {"at": 0xC000}},
-        "cell": {"x": 1},
-        "lost": None,
-        "ready": None,
-        "opening": None,
-        "tiers": {},
-    }
+    few = dict.fromkeys(("ready", "opening", "lost"))
+    few |= {"memory": {"x": {"at": 0xC000}}, "cell": {"x": 1}, "tiers": {}}
     few["milestones"] = [{"key": "one", "label": "One", "when": {"x": 1}}]
     profile, rom = samples.write_game(tmp_path, samples.cartridge(samples.HANG), **few)
     assert KantoRedEnv(rom, game=profile).reset()[0].keys() == {"screens", "recent_actions"}

@@ -20,6 +20,8 @@ mlflow = Typer(
     "a store in the runs folder. They are mirrored as they go, unless AUDIT_MLFLOW=off.",
 )
 
+_TRAINING_VIEW = "/#/experiments?workflowType=machine_learning"
+
 Folder = Annotated[
     Path | None,
     Argument(metavar="[DIR]", help="A runs folder, a study or a run.", show_default="runs"),
@@ -110,4 +112,4 @@ def _show(url: str, mirror: "Mirror", browser: bool) -> None:
     for failure in mirror.failures.values():
         note_error(failure)
     if browser:
-        webbrowser.open(url)
+        webbrowser.open(url.rstrip("/") + _TRAINING_VIEW)

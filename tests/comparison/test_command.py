@@ -9,12 +9,15 @@ from xml.etree import ElementTree
 import pyarrow.parquet as pq
 import pytest
 
+from audit.base.hashing import sha256
 from audit.cli import invoke
 from audit.evidence.comparison.compare import compare
 from audit.evidence.comparison.export import export
 from audit.evidence.comparison.outcome import Game, Outcome
+from audit.evidence.comparison.page import whole_page
 from audit.evidence.comparison.reading import read_evidence
 from audit.evidence.comparison.rows import COLUMNS
+from audit.evidence.markup import to_markdown
 from audit.judge.dossier import read_dossier
 from audit.record.folder import find_runs
 from tests.comparison.outcomes import GAME, group
@@ -87,6 +90,12 @@ def test_a_studys_report_holds_the_comparison_and_verifies(audit, study):
     assert "not distinguishable" in Path("bundle/report.html").read_text()
     assert len(list(Path("bundle/charts").glob("comparison-*.svg"))) == 3
     assert audit("verify", "bundle").code == 0
+
+
+def test_the_published_wording_and_figures_never_change():
+    """Verification renders them again, so a change needs a new version of the report."""
+    runs = group("x", [3, 20, 41, 41, 77, None]) + group("y", [0, 5, 9, 20, 33])
+    assert sha256(to_markdown(whole_page(compare(runs))))[:16] == "9c4fd778b360a431"
 
 
 def test_a_run_left_out_of_a_bundle_scores_nothing(audit, study):

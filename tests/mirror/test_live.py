@@ -4,6 +4,7 @@ import getpass
 import os
 import signal
 import socket
+import time
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -45,6 +46,7 @@ def test_a_server_that_stops_and_restarts_mid_run_gets_each_point_once(
     client = client_of(runs)
 
     def sent():
+        time.sleep(0.25)  # a request is dear to the server
         return max(
             (run.data.metrics.get("audit/actions", 0) for run in mirrored(client)), default=0
         )

@@ -55,6 +55,8 @@ def _curves(summaries: Sequence[Summary]) -> Figure:
     for place, each in enumerate(summaries):
         actions, estimates = zip(*each.curve, strict=True)
         _band(axes, place, each.name, actions, estimates, markevery=[-1])
+        if (last := estimates[-1]).low is not None:
+            axes.vlines(actions[-1], last.low, last.high, _COLOURS[place], alpha=0.25, linewidth=6)
     top = max(point.high or point.value for each in summaries for _, point in each.curve) or 1
     axes.set(xlabel="training actions", ylabel="exam score (IQM)", ylim=(-0.03 * top, 1.06 * top))
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))

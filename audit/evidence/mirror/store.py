@@ -177,7 +177,7 @@ def _create(database: Path, artifacts: str) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     store = SqlAlchemyStore("sqlite:///:memory:", artifacts)  # type: ignore[no-untyped-call]
-    blank = store.engine.raw_connection().driver_connection.serialize()
+    blank = store.engine.raw_connection().serialize()
     database.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".partial", ".", database.parent) as staging:
         draft = Path(staging, database.name)

@@ -313,8 +313,9 @@ def _search(ask: _Ask, planned: "Search", wanted: int, seeds: int) -> None:
         if best:
             say("The best, whose scores flatter them because they were picked:\n")
             say_table(*trials_table(best[:_BEST_SHOWN], planned.space))
+        say()
         if results["runs"]:
-            say(f"\nTrial {best[0].number}, on seeds that the search never saw:\n")
+            say(f"Trial {best[0].number}, on seeds that the search never saw:\n")
     _conclude(ask, results, failures)
 
 

@@ -85,10 +85,10 @@ def _searches(contents: Contents) -> Iterator[Block]:
                 + ("never saw." if fresh else "also used, which confirms nothing.")
             )
             picked[text] = None
-    yield from (Paragraph((Badge("searched"), text)) for text in picked)
+    yield from map(Paragraph, picked)
     if trials:
-        text = f"Trials of a search: {count(trials, 'run')} here. The best of them flatters itself."
-        yield Paragraph((Badge("searched", "warn"), text, Link("See every run", "accounting")))
+        text = f"Of these runs, a search made {trials:,}. The best one's score flatters it."
+        yield Paragraph((Badge("trials", "warn"), text, Link("See every run", "accounting")))
 
 
 def _overview(contents: Contents) -> Iterator[Block]:

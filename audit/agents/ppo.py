@@ -26,7 +26,7 @@ from audit.record import fingerprints
 from audit.record.checkpoint import MODEL, OPTIMIZER
 
 _MEMORY = "memory.safetensors"
-_ANNEALED = 0.02  # the share of the learning rate and entropy bonus that annealing ends at
+_ANNEALED = 0.02  # the share of the learning rate that annealing ends at
 
 
 class Rollout(NamedTuple):
@@ -156,7 +156,7 @@ class PPOAgent(Agent):
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         share = max(_ANNEALED, 1 - progress) if settings["anneal"] else 1.0
         self._optimizer.param_groups[0]["lr"] = settings["learning_rate"] * share
-        bonus = settings["entropy"] * share
+        bonus = settings["entropy"] * max(share, settings["entropy_floor"])
         measures = []
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)

@@ -7,17 +7,20 @@ agent:
   kind: ppo
   rollout: 16
   epochs: 2
-  episode: 96
+  episode: 72
+  forget: 0.1
   learning_rate: 2e-3
   gamma: 0.95
-  entropy: 0.06
+  entropy: 0.05
+  entropy_floor: 0.4
 card:
   description: A small convolution, a dense layer and a GRU, trained by PPO from random weights.
   history: None. Every episode starts at power-on.
-  memory: The GRU's state, cleared at the start of each episode and each attempt.
+  memory: The GRU's state, cleared at the start of each episode and each attempt, and at random in
+    training.
 sees: [pixels, recent_actions]
 assistance: [shaped_reward]
 reward: {milestone: 1, event: 0.2, map: 0.2, tile: 0.01}
-budget: {actions: 100_000}
-exams: {every: 20_000, attempts: 10, pass: 8}
+budget: {actions: 90_000}
+exams: {every: 25_000, attempts: 10, pass: 8}
 success: {claims: [retention, composition], skills: 3}

@@ -2,9 +2,9 @@
 
 python scripts/benchmarks/verify.py [--megabytes 2000] [--attempts 200]
 
-Each baseline does the same work on one thread, in a process that is already running, and is credited
-with perfect scaling over the cores. Ours is timed both ways: in a running process, and as a whole
-command with Python's start-up.
+Each baseline does the same work on one thread, in a process that is already running, and is
+credited with perfect scaling over the cores. Ours is timed both ways: in a running process, and as
+a whole command with Python's start-up.
 """
 
 import argparse

@@ -234,7 +234,7 @@ def test_each_kind_of_field_and_test(tmp_path, field, stored, holds, fails):
             {"key": "holds", "label": "Holds", "when": {"it": holds}},
             {"key": "fails", "label": "Fails", "when": {"it": fails}},
         ],
-        **dict.fromkeys(("ready", "tiers", "opening")),
+        **dict.fromkeys(("ready", "lost", "tiers", "opening")),
     )
     memory = Memory(read_profile(path))
     memory.bytes[0xC000 : 0xC000 + len(stored) // 2] = bytes.fromhex(stored)

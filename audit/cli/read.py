@@ -5,10 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+from audit.base.errors import EvidenceError
 from audit.cli.options import RUNS, Run
-from audit.cli.output import JsonFlag, note, say, say_json, say_table
+from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
 from audit.cli.tables import say_grades, say_runs, status_of, yes_no
 
 if TYPE_CHECKING:
@@ -38,26 +39,25 @@ def ls(
 
 def show(path: Run, as_json: JsonFlag = False) -> None:
     """Show a run: its identity, discoveries, last exam, claims and labels."""
-    from audit.judge.claims import success
     from audit.judge.dossier import read_dossier
-    from audit.judge.labels import labels
     from audit.record.folder import find_runs, one_run
 
-    folders = find_runs([path]) or [one_run(path)]
-    shown = [(folder.summary(), read_dossier(folder)) for folder in folders]
-    if not as_json:
+    shown, refusals = [], []
+    for folder in find_runs([path]) or [one_run(path)]:
+        try:
+            shown.append((folder.summary(), read_dossier(folder)))
+        except EvidenceError as error:  # one damaged run must not hide the rest
+            refusals.append(error)
+    if as_json:
+        say_json({"runs": [summary | _details(dossier) for summary, dossier in shown]})
+    else:
         for index, (summary, dossier) in enumerate(shown):
             say("\n" * 2 * bool(index) + summary["path"])
             _say_run(summary, dossier)
-        return
-    rows = [
-        summary
-        | _identity(dossier)
-        | {"updates": dossier.updates, "success": success(dossier)}
-        | {"labels": list(map(asdict, labels(dossier))), "sittings": _sittings(dossier)}
-        for summary, dossier in shown
-    ]
-    say_json({"runs": rows})
+    for refusal in refusals:
+        note_error(refusal)
+    if refusals:
+        raise Exit(1)
 
 
 def diff(
@@ -103,6 +103,18 @@ def _identity(dossier: "Dossier") -> dict[str, Any]:
         "deviations": list(dossier.deviations),
         "parents": list(dossier.parents),
         "binding": dict(dossier.binding),
+    }
+
+
+def _details(dossier: "Dossier") -> dict[str, Any]:
+    from audit.judge.claims import success
+    from audit.judge.labels import labels
+
+    return _identity(dossier) | {
+        "updates": dossier.updates,
+        "success": success(dossier),
+        "labels": list(map(asdict, labels(dossier))),
+        "sittings": _sittings(dossier),
     }
 
 

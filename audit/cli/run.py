@@ -99,15 +99,13 @@ def exam(
     as_json: JsonFlag = False,
 ) -> None:
     """Hold a further sitting. It is recorded, and never replaces the final one."""
-    from audit.cli.progress import showing_progress
     from audit.judge.dossier import Dossier
     from audit.record.folder import one_run
-    from audit.running.context import Context
-    from audit.running.lifecycle import examine
+    from audit.running.examining import examine
 
     folder = one_run(path)
-    with mirrored([folder]), showing_progress() as show:
-        sitting = examine(folder, Context(rom, on_progress=show), final)
+    with mirrored([folder]), run_context(rom) as context:
+        sitting = examine(folder, context, final)
     grades = Dossier.from_history(folder.read_history()).grades(sitting) if sitting else []
     if as_json:
         held = sitting and {"number": sitting.number, "kind": sitting.kind}

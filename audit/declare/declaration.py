@@ -17,14 +17,16 @@ class Needs:
 
     sees: tuple[str, ...] = ()
     assistance: tuple[str, ...] = ()
+    weights: bool | None = False
+    """Whether it has a model. None if that is up to its author."""
 
 
 NEEDS = {
     "script": Needs(assistance=("scripted",)),
     "random": Needs(),
     "archive": Needs(assistance=("restores", "memory_cells")),
-    "ppo": Needs(sees=("pixels",)),
-    "external": Needs(),
+    "ppo": Needs(sees=("pixels",), weights=True),
+    "external": Needs(weights=None),
 }
 
 

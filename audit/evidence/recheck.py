@@ -14,7 +14,7 @@ from audit.games.profile import Profile
 from audit.games.rom import load_rom
 from audit.judge.dossier import Dossier
 from audit.judge.recount import describe, recount
-from audit.judge.reexamine import reexamine
+from audit.judge.reexamine import UnusableModelError, reexamine
 from audit.judge.replay import Replayed, replay_evidence
 from audit.judge.rules import looser_than_default
 
@@ -119,6 +119,9 @@ def _reexamine(
             again = reexamine(game, dossier, sitting, model)
         except MissingExtraError as error:
             result.record("re-examined", INCONCLUSIVE, f"{error.message}; {error.hint}")
+            return
+        except UnusableModelError as error:
+            result.settle("re-examined", _findings(where, "re-examination", name, [str(error)]))
             return
         done, attempts = done + 1, attempts + again.attempts
         count = (

@@ -7,13 +7,13 @@ from audit.base.findings import Finding
 from audit.evidence.levels import NOT_CHECKED, Options, Verification
 from audit.evidence.verify_bundle import is_bundle, verify_bundle
 from audit.evidence.verify_checkpoint import is_checkpoint, verify_checkpoint
-from audit.record.folder import find_runs
+from audit.record.folder import find_runs, is_run
 
 
 def verify(path: Path, options: Options, against: str | None = None) -> Verification:
     result = Verification()
-    if path.is_file():  # naming a ledger or a manifest means its folder
-        path = path.parent
+    if path.is_file():
+        path = _home_of(path)
     try:
         if against is None and is_bundle(path):  # first, so that no added file can disguise it
             verify_bundle(result, path, options)
@@ -32,6 +32,14 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
     return result
 
 
+def _home_of(file: Path) -> Path:
+    """Naming a ledger, a manifest or any other part means the whole that it belongs to."""
+    if not (is_run(file.parent) or is_bundle(file.parent) or is_checkpoint(file.parent)):
+        hint = "name the folder of a run, a checkpoint, a bundle or a register; unpack an archive"
+        raise InputError(f"{file} is a file, and no part of a run or a bundle", hint)
+    return file.parent
+
+
 def _verify_other(result: Verification, path: Path, options: Options, against: str | None) -> None:
     """Imported late: they take longer to load than a large checkpoint does to hash."""
     from audit.decisions.register import is_register
@@ -39,12 +47,12 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     from audit.evidence.citations import check_citation
     from audit.evidence.verify_run import verify_run
 
-    if against is not None or is_register(path):
+    register = not is_run(path) and (against is not None or is_register(path))
+    if register:
         findings, result.notes, entries = verify_register(path, check_citation, against)
         result.settle("intact", findings, f"{entries} decisions and the evidence that they cite")
-        return
-    runs = find_runs([path])
-    if not runs:
+    runs = [] if register and not path.is_dir() else find_runs([path])
+    if not runs and not register:
         hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"
         raise InputError(f"there is nothing to verify in {path}", hint)
     for folder in runs:

@@ -19,6 +19,7 @@ def recount(dossier: Dossier) -> list[str]:
     problems = list(_check_skills(dossier))
     if not problems:  # sittings can be read only against sound skills
         problems += _check_order(dossier)
+        problems += _check_weights(dossier)
         for sitting in dossier.sittings:
             problems += (f"sitting {sitting.number}: {p}" for p in _check_sitting(dossier, sitting))
     return problems
@@ -75,6 +76,20 @@ def _check_order(dossier: Dossier) -> Iterator[str]:
         end = dossier.actions, dossier.model_sha256
         if sitting.kind != "training" and (sitting.actions, sitting.model_sha256) != end:
             yield f"sitting {number} was not sat by the final checkpoint"
+
+
+def _check_weights(dossier: Dossier) -> Iterator[str]:
+    """Activity rests on these, so an agent with no model must not show any."""
+    hashes = [dossier.first_model_sha256, dossier.model_sha256]
+    hashes += (sitting.model_sha256 for sitting in dossier.sittings)
+    kind, weights = dossier.declaration.agent["kind"], dossier.declaration.needs.weights
+    if weights is False and (dossier.updates or any(hashes)):
+        yield f"it records a model or updates, and the {kind} agent has neither"
+    if weights and (dossier.actions or dossier.sittings) and not all(hashes):
+        yield f"a checkpoint or a sitting of the {kind} agent names no model"
+    counts = [sitting.actions for sitting in dossier.sittings] + [dossier.actions]
+    if counts != sorted(counts):
+        yield "the sittings are not in the order of training"
 
 
 def _check_sitting(dossier: Dossier, sitting: Sitting) -> list[str]:

@@ -13,6 +13,10 @@ from audit.judge.results import Attempt, Sitting
 from audit.record import fingerprints
 
 
+class UnusableModelError(Exception):
+    """The stored weights cannot be made into the declared policy."""
+
+
 @dataclass(frozen=True)
 class Reexamined:
     attempts: int
@@ -33,7 +37,10 @@ def exam_platform(kind: type[Agent], setup: Setup) -> dict[str, Any]:
 
 def reexamine(game: Game, dossier: Dossier, sitting: Sitting, model: bytes | None) -> Reexamined:
     kind, setup = family(dossier.declaration.agent["kind"]), dossier.setup()
-    policy = kind.frozen(setup, model)
+    try:
+        policy = kind.frozen(setup, model)
+    except Exception as error:  # each library has its own errors for a file that is not its own
+        raise UnusableModelError(f"its weights do not fit its agent: {error!s:.200}") from None
     stored = [each for each in sitting.attempts if each.player in ("policy", "blind")]
     again: tuple[Attempt, ...] = ()
     if policy is not None:

@@ -4,6 +4,7 @@ import os
 import platform
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,29 @@ _NUMERIC_VARIABLES = (
     "MKL_ENABLE_INSTRUCTIONS",
     "ONEDNN_MAX_CPU_ISA",
 )
+_OUTPUT_MARKS = ("ledger.jsonl", "SHA256SUMS")
 
 
 def user_files(folder: Path, pattern: str) -> list[Path]:
-    """The files that one of a declaration's `source` patterns names. A folder names all in it."""
-    found = folder.glob(pattern) if pattern.rstrip("/") != "." else [folder]
-    files = (file for path in found for file in (path.rglob("*") if path.is_dir() else [path]))
-    return sorted(file for file in files if file.is_file() and "__pycache__" not in file.parts)
+    """The files that one of a declaration's `source` patterns names.
+
+    A folder names all in it but its Markdown. Runs, bundles and hidden folders are never source.
+    """
+    files: set[Path] = set()
+    for path in folder.glob(pattern) if pattern.rstrip("/") != "." else [folder]:
+        inside = (each for each in path.rglob("*") if each.suffix.lower() != ".md")
+        files.update(inside if path.is_dir() else [path])
+    outside = {folder, *folder.parents}
+
+    @cache
+    def is_output(parent: Path) -> bool:
+        if parent in outside or parent.name == "..":
+            return False
+        marked = any((parent / name).exists() for name in _OUTPUT_MARKS)
+        hidden = parent.name.startswith(".") or parent.name == "__pycache__"
+        return marked or hidden or is_output(parent.parent)
+
+    return sorted(file for file in files if file.is_file() and not is_output(file.parent))
 
 
 def source(folder: Path, patterns: Iterable[str]) -> dict[str, Any]:

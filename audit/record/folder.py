@@ -82,8 +82,8 @@ class RunFolder:
     def read_history(self, validate: bool = False, parse: Parser = json.loads) -> History:
         """Folds the ledger, checking its chain and that the seal is a true summary of it.
 
-        A broken line after the seal of an unfinished run is a write that a crash cut short. The
-        history ends before it. With `validate`, each entry is also held to its schema.
+        A broken line after the seal is a write that a crash cut short, and the history ends
+        before it. With `validate`, each entry is also held to its schema.
         """
         _, sealed_at = self._read_seal()
         seal = read_stored(self.path / SEAL)
@@ -95,11 +95,11 @@ class RunFolder:
                     if after == sealed_at:
                         seal_holds = readable(history.seal()) == seal
             except BrokenChainError as error:
-                if history.finished or error.position.entries < sealed_at.entries:
+                if error.position.entries < sealed_at.entries:
                     line = error.position.entries + 1
                     raise damage(self.path / LEDGER, "altered", str(error), line) from None
-        if not history.finished and history.position.entries < sealed_at.entries:
-            message = f"it has {history.position.entries} lines of the {sealed_at.entries} sealed"
+        if history.position.entries < sealed_at.entries:
+            message = f"it has {history.position.entries} lines, and {SEAL} {sealed_at.entries}"
             raise damage(self.path / LEDGER, "altered", message)
         if not seal_holds:
             message = f"it does not match {LEDGER}: one of them was altered or is another run's"
@@ -131,7 +131,11 @@ class RunFolder:
         try:
             position = Position(**seal["ledger"])
             numbers = position.entries, position.bytes, seal["actions"], seal["observed_actions"]
-            sound = all(type(n) is int and n >= 0 for n in numbers) and seal.keys() == _SEAL_KEYS
+            sound = (
+                all(type(n) is int and n >= 0 for n in numbers)
+                and seal.keys() == _SEAL_KEYS
+                and all(type(seal[key]) is kind for key, kind in _SEAL_TYPES.items())
+            )
         except (KeyError, TypeError):
             sound = False
         if not sound:
@@ -155,11 +159,13 @@ _SEAL_KEYS = {
     *("version", "run", "ledger", "name", "variant", "seed", "status", "reason", "actions"),
     *("observed_actions", "checkpoint", "model_sha256", "optimizer_sha256", "milestones", "claims"),
 }
+_SEAL_TYPES = {"name": str, "status": str, "milestones": list, "claims": dict}
 
 
 def is_run(path: Path) -> bool:
-    """Either of its two core files marks a run, so that the loss of the other can be named."""
-    return (path / LEDGER).exists() or (path / SEAL).exists()
+    """Any of its core parts marks a run, so that the loss of the others can be named."""
+    others = (path / DECLARATION).exists() and (path / CHECKPOINTS).exists()
+    return (path / LEDGER).exists() or (path / SEAL).exists() or others
 
 
 def find_runs(paths: Iterable[Path]) -> list[RunFolder]:
@@ -169,11 +175,14 @@ def find_runs(paths: Iterable[Path]) -> list[RunFolder]:
         if not path.is_dir():
             what = "is not a folder" if path.exists() else "does not exist"
             raise InputError(f"{path} {what}", "name a run, or a folder of runs")
-        for top, folders, files in os.walk(path):
-            if LEDGER in files or SEAL in files:
+        for top, folders, _ in os.walk(path):
+            if is_run(Path(top)):
                 found.setdefault(Path(top).resolve(), RunFolder(Path(top)))
                 folders.clear()
             folders[:] = sorted((name for name in folders if name[0] != "."), key=_naturally)
+            for link in (Path(top, name) for name in folders):
+                if link.is_symlink() and is_run(link):  # other links could lead in circles
+                    found.setdefault(link.resolve(), RunFolder(link))
     return list(found.values())
 
 

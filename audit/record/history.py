@@ -133,6 +133,9 @@ class History:
         self.work = replace(self.work, rejections=(*self.work.rejections, entry))
 
     def _sitting(self, entry: Entry, after: Position) -> None:
+        newest = self.work.checkpoint or {}
+        if any(entry[key] != newest[key] for key in ("actions", "model_sha256")):
+            raise ValueError("the sitting was not sat by the newest checkpoint")
         self.work = replace(self.work, sittings=(*self.work.sittings, entry))
         if self.finished:
             self.sealed = self.work
@@ -146,6 +149,8 @@ class History:
         self.checkpoints_written += 1
 
     def _pruned(self, entry: Entry, after: Position) -> None:
+        if not set(entry["checkpoints"]) <= set(list(self.checkpoints)[1:-1]):
+            raise ValueError("the first and the newest checkpoint are never pruned")
         for number in entry["checkpoints"]:
             del self.checkpoints[number]
 

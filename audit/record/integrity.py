@@ -1,6 +1,6 @@
 """Is a run's folder exactly what its writer left? This is the level called *intact*."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audit.base.errors import EvidenceError
@@ -32,9 +32,14 @@ def check_run(folder: RunFolder) -> Integrity:
             result.findings += check_checkpoint(path)
         return result
     result.findings += check_declaration(folder, history)
+    torn = (folder.path / LEDGER).stat().st_size > history.position.bytes
     if history.finished:
-        result.findings += _check_view(folder.path / SEAL, history.seal())
-    elif (folder.path / LEDGER).stat().st_size > history.position.bytes:
+        late = _check_view(folder.path / SEAL, history.seal())
+        message = f"line {history.position.entries + 1} is not part of the chain"
+        late += [Finding(str(folder.path / LEDGER), "altered", message)] * torn
+        hint = "if a writer was killed, `audit resume` mends this"
+        result.findings += (replace(finding, hint=hint) for finding in late)
+    elif torn:
         result.notes.append("the ledger's last line is torn; resuming sets it aside")
     for number, sealed in history.checkpoints.items():
         result.findings += check_sealed(folder.checkpoint(number), sealed)

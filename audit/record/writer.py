@@ -110,6 +110,7 @@ class RunWriter:
 
     def tidy(self) -> None:
         """Seals the ledger, and removes what it no longer cites."""
+        self._set_aside_torn_line()
         self.seal()
         self._sweep()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from audit.base.errors import AuditError, InputError
+from audit.base.errors import AuditError, EvidenceError, InputError
 from audit.base.hashing import file_sha256, json_sha256
 from audit.declare.variants import DEFAULT
 from audit.record.fingerprints import user_files
@@ -28,7 +28,11 @@ class Job:
 
     @property
     def finished(self) -> bool:
-        return is_run(self.folder.path) and self.folder.summary_or_damage()["status"] == "finished"
+        """By the ledger. A run that cannot be read is not skipped, so that it is reported."""
+        try:
+            return is_run(self.folder.path) and self.folder.read_history().finished
+        except EvidenceError:
+            return False
 
     def execute(self, context: Context) -> AuditError | None:
         """Starts or resumes the run. Returns its failure, which must not stop the other runs."""

@@ -234,3 +234,52 @@ def test_changed_training_buttons_are_found_by_replaying_training(run):
 def test_malformed_entries_are_findings(change, run):
     forge(run, change)
     assert found(run, replay=True)
+
+
+def test_an_added_decision_does_not_hide_a_run(run, audit):
+    audit("decide", "--title=T", "--status=accepted", "--choice=C", "--register", run.path.parent)
+    (entry,) = run.path.parent.glob("*.md")
+    shutil.copy(entry, run.path)
+    for path in (run.path, run.path.parent):
+        assert [f.rule for f in verify(path, Options()).findings] == ["unexpected"]
+    assert audit("verify", entry).code == 2
+
+
+def test_a_folder_of_runs_hides_no_damaged_one(original, run, tmp_path, audit):
+    (runs := tmp_path / "runs").mkdir()
+    shutil.copytree(original.path, runs / "sound")
+    gutted = shutil.copytree(original.path, runs / "gutted")
+    for name in ("ledger.jsonl", "seal.json"):
+        (gutted / name).unlink()
+    seal = json.loads((run.path / "seal.json").read_text())
+    (run.path / "seal.json").write_bytes(readable(seal | {"milestones": None}))
+    (runs / "linked").symlink_to(run.path)
+    named = {f.path.split("/")[-2] for f in verify(runs, Options()).findings}
+    assert named == {"gutted", "linked"}
+    assert [each["status"] for each in audit("ls", runs, "--json").json["runs"]].count(
+        "damaged"
+    ) == 2
+    shown = audit("show", runs, "--json")
+    assert (shown.code, len(shown.json["runs"])) == (1, 1)
+
+
+def test_an_agent_with_no_model_cannot_be_given_activity(tmp_path):
+    def invent(entries):
+        for entry in entries:
+            if entry["type"] == "checkpoint":
+                entry["updates"] = 5
+
+    forge(folder := execute(declare(tmp_path, actions=100)), invent)
+    assert "the random agent has neither" in found(folder)[0].message
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "message"),
+    [
+        ("sitting", {"model_sha256": "b" * 64}, "not sat by the newest checkpoint"),
+        ("pruned", {"checkpoints": [0]}, "never pruned"),
+    ],
+)
+def test_no_ledger_can_hide_the_weights_that_would_expose_it(kind, change, message, run):
+    with pytest.raises(ValueError, match=message):
+        forge(run, lambda entries: next(e for e in entries if e["type"] == kind).update(change))

@@ -12,6 +12,7 @@ import pytest
 from audit.base.files import PACKAGE
 from audit.record.folder import RunFolder
 from audit.running.context import Context
+from audit.running.examining import examine
 from audit.running.lifecycle import resume
 from tests.runs import AGENTS, declare, ending, execute, launch, ledger_entries, run_past
 
@@ -93,6 +94,9 @@ def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit)
 
 def test_abandoned_work_stays_in_the_ledger_and_is_counted_apart(stopped, straight, audit):
     number = stopped.summary()["checkpoint"] - 2
+    assert "would lose checkpoint 5" in audit("resume", stopped.path, "--checkpoint", number).err
+    for later in (number + 1, number + 2):
+        shutil.rmtree(stopped.checkpoint(later))
     run = audit("resume", stopped.path, "--checkpoint", number, "--json").json["runs"][0]
     assert (run["actions"], run["observed_actions"]) == (1000, 1200)
     (resumed,) = (entry for entry in ledger_entries(stopped) if entry["type"] == "resumed")
@@ -217,3 +221,51 @@ def test_an_unfinished_run_can_be_closed_and_a_closed_one_examined_again(stopped
     assert same == final
     assert not {a["seed"] for a in further["attempts"]} & {a["seed"] for a in final["attempts"]}
     assert audit("verify", stopped.path, "--reexamine").code == 0
+
+
+def test_a_damaged_first_checkpoint_refuses_all_but_a_fork(stopped, audit):
+    (stopped.checkpoint(0) / "arena.json").write_text("{}")
+    refused = audit("resume", stopped.path)
+    assert (refused.code, "checkpoint 0" in refused.err) == (1, True)
+    command = refused.err.rpartition(": audit ")[2].split()
+    assert audit("verify", audit(*command, "--json").json["runs"][0]["path"]).code == 0
+
+
+@pytest.mark.parametrize("budget", [{"actions": 5000, "until": "started"}, {"minutes": 0.001}])
+def test_a_fork_is_no_retake_of_the_final_sitting(budget, tmp_path, audit):
+    folder = execute(declare(tmp_path, budget=budget))
+    assert "no budget left" in audit("resume", folder.path, "--fork").err
+
+
+def test_a_further_sitting_torn_by_a_kill_is_a_finding_that_resume_mends(tmp_path, audit):
+    folder = execute(declare(tmp_path, actions=100))
+    with (folder.path / "ledger.jsonl").open("ab") as ledger:
+        ledger.write(b'{"hash":"ab')
+    found = audit("verify", folder.path)
+    assert (found.code, "`audit resume` mends" in found.out) == (1, True)
+    assert audit("resume", folder.path).code == audit("verify", folder.path).code == 0
+
+
+def test_a_stopped_final_sitting_leaves_the_run_stopped(stopped):
+    context = Context(on_progress=lambda progress: (stopped.path / "STOP").touch())
+    assert examine(stopped, context, final=True) is None
+    assert (stopped.summary()["status"], (stopped.path / "STOP").exists()) == ("stopped", False)
+
+
+def test_a_whole_folder_as_source_leaves_out_what_runs_write(tmp_path, audit):
+    declaration = declare(tmp_path, source=["."])
+    folder = execute(declaration, stop_at=200)
+    (tmp_path / "README.md").write_text("news")
+    assert audit("publish", folder.path, "--out", tmp_path / "evidence").code == 0
+    assert execute(declaration) == folder
+    assert folder.summary()["status"] == "finished"
+
+
+def test_closing_under_changed_source_says_so(tmp_path, audit):
+    (tmp_path / "helper.py").write_text("x = 1\n")
+    folder = execute(declare(tmp_path, source=["*.py"]), stop_at=100)
+    (tmp_path / "helper.py").write_text("x = 2\n")
+    assert (
+        "changed source"
+        in audit("exam", folder.path, "--final", "--json").json["runs"][0]["reason"]
+    )

@@ -167,6 +167,7 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
             "model",
             dossier.model_sha256 and f"{dossier.model_sha256} after {dossier.updates:,} updates",
         ),
+        ("rejected", f"{dossier.rejections} discoveries did not replay" * bool(dossier.rejections)),
         ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
         ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
         ("success rule", {True: "met", False: "not met", None: ""}[success(dossier)]),

@@ -64,6 +64,9 @@ def replay(
 
     folder = one_run(path)
     dossier = read_dossier(folder)
+    if dossier.profile.gymnasium:
+        hint = "`audit verify --replay` checks its attempts"
+        raise InputError("only a Game Boy game can be filmed", hint)
     if attempt is None and player is None and sitting is None and not chain:
         scene = milestone_scene(dossier, milestone, route or RouteKind.WHOLE)
     elif route is None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from audit.base.errors import InputError
 from audit.base.text import read_bytes, suggest
 
-TERMS = ("milestone", "event", "badge", "map", "tile", "heal", "stuck", "step")
+TERMS = ("milestone", "event", "badge", "map", "tile", "novelty", "heal", "stuck", "step")
 REWARDS = {
     "default": {
         "event": 4.0,

@@ -58,6 +58,13 @@ def check_dossier(
         notes.append(f"{lost} attempts did not replay when they were played, so cannot be checked")
     if not dossier.profile.is_shipped and not dossier.profile.gymnasium:
         notes.append(f"its game profile, {dossier.profile.name}, is not a shipped one")
+    budget = dossier.declaration.budget.actions
+    if budget is not None and dossier.actions > 1.1 * budget:  # a user's loop may end a little late
+        notes.append(f"it played {dossier.actions:,} actions on a budget of {budget:,}")
+    if dossier.updates and not dossier.actions:
+        notes.append("its model changed, and no action of training was recorded")
+    if dossier.rejections:
+        notes.append(f"{dossier.rejections} discoveries did not replay, and do not count")
     if dossier.status != "finished":
         notes.append(f"it is {dossier.status}, and has had no final sitting")
     result.notes += (f"{name}: {note}" for note in notes)

@@ -42,7 +42,13 @@ def environment_profile(game: Mapping[str, Any], success: Mapping[str, Any]) -> 
         "success": rule,
         **_package_of(spec),
     }
-    return Profile.from_json({"version": 1, "gymnasium": facts})
+    profile = Profile.from_json({"version": 1, "gymnasium": facts})
+    try:
+        World(profile).make().close()
+    except Exception as error:  # an environment's constructor may raise anything
+        hint = "check game.options, and that its package is installed"
+        raise InputError(f"{spec.id} cannot be made: {error!s:.200}", hint) from None
+    return profile
 
 
 @dataclass(frozen=True)
@@ -114,13 +120,24 @@ class Life:
 
 
 def write_action(space: Space, action: Any) -> str:
+    action = _as_sample(space, action)
+    if isinstance(space, gymnasium.spaces.Discrete):
+        return f"={action:d}"
+    text = json.dumps(space.to_jsonable([action]), separators=(",", ":"))
+    return "=" + text.replace(" ", "\\u0020")  # only text has spaces, and routes split on them
+
+
+def _as_sample(space: Space, action: Any) -> Any:
+    """Lists and tensors in the form that the space itself would have drawn."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return {key: _as_sample(each, action[key]) for key, each in space.spaces.items()}
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return tuple(map(_as_sample, space.spaces, action))
     if hasattr(action, "detach"):  # a torch tensor
         action = action.detach().cpu().numpy()
     if isinstance(space, gymnasium.spaces.Discrete):
-        return f"={np.asarray(action).item():d}"
-    if space.shape is not None:
-        action = np.asarray(action, space.dtype).reshape(space.shape)
-    return "=" + json.dumps(space.to_jsonable([action]), separators=(",", ":"))
+        return int(np.asarray(action).item())
+    return action if space.shape is None else np.asarray(action, space.dtype).reshape(space.shape)
 
 
 def read_action(space: Space, move: str) -> Any:

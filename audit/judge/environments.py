@@ -114,8 +114,12 @@ def replay_episodes(world: World, pieces: Iterable[Mapping[str, Any]]) -> Replay
             start, *moves = routes.pop(piece["episode"])
             if start.startswith("seed="):
                 life = Life(world, env, int(start.removeprefix("seed=")))
-                for move in moves:
-                    life.play(move)
+                try:
+                    for move in moves:
+                        life.play(move)
+                except Exception as error:  # as in `replay_environment`
+                    problems.append(f"the environment refuses episode {piece['episode']}: {error}")
+                    continue
                 episodes, actions = episodes + 1, actions + len(moves)
                 if not isclose(life.total, float(piece["return"]), rel_tol=1e-5, abs_tol=1e-6):
                     problems.append(f"episode {piece['episode']} does not give its recorded return")

@@ -1,5 +1,6 @@
 """What a reward is, and the built-in one: a sum of generic terms, none of which knows the way."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -57,6 +58,8 @@ class WeightedReward:
 
     def __init__(self, weights: Mapping[str, float]) -> None:
         self._weights = {term: weights[term] for term in TERMS if weights.get(term)}
+        self._visits: Counter[int] = Counter()
+        """For `novelty`: the episodes that stood on each tile. It outlasts `reset`."""
         self.reset()
 
     def reset(self) -> None:
@@ -92,11 +95,16 @@ class WeightedReward:
     def state(self) -> dict[str, Any]:
         seen = self._seen
         sets = {"maps": sorted(seen.maps), "tiles": sorted(seen.tiles)}
-        return {"seen": asdict(seen) | sets, "paid": self._paid}
+        return {
+            "seen": asdict(seen) | sets,
+            "paid": self._paid,
+            "visits": sorted(self._visits.items()),
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         seen = state["seen"]
         self._seen = _Seen(**seen | {"maps": set(seen["maps"]), "tiles": set(seen["tiles"])})
+        self._visits = Counter(dict(state["visits"]))
         self._paid = {term: state["paid"][term] for term in self._weights}
 
     def _news(self, state: GameState, prev: GameState) -> dict[str, float]:
@@ -120,6 +128,9 @@ class WeightedReward:
         ):
             news["tile"] = 1
             seen.tiles.add(tile)
+            if "novelty" in self._weights:
+                self._visits[tile] += 1
+                news["novelty"] = 1 / self._visits[tile]
         return news
 
     def _healing(self, state: GameState, prev: GameState) -> float:

@@ -30,6 +30,7 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
         history = writer.history
         _check_request(folder, history, final)
         if (number := intact_checkpoint(folder, history)) is None:
+            refuse_external(history.start["declaration"]["agent"])
             hint = f"run {resume_command(folder)}"
             raise InputError(f"{folder.path} has no checkpoint to examine", hint)
         declaration = Declaration.from_json(history.start["declaration"])

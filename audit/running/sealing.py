@@ -37,12 +37,15 @@ def seal_stop(writer: RunWriter, reason: str) -> None:
     writer.seal()
 
 
-def seal_failure(writer: RunWriter, error: BaseException) -> RunError:
-    """Records a failure as far as the disk still allows, and words it for the user."""
+def seal_failure(writer: RunWriter, error: BaseException, ours: bool = True) -> RunError:
+    """Records a failure as far as the disk still allows, and words it for the user.
+
+    An error that is not `ours` came from the user's loop, so says nothing of the run's storage.
+    """
     log = writer.folder.unsealed / "error.log"
     if isinstance(error, AuditError):
         reason, message, remedy = getattr(error, "reason", RunError.reason), str(error), error.hint
-    elif isinstance(error, OSError):
+    elif isinstance(error, OSError) and ours:
         reason, message = "a storage error", f"cannot write to the run: {error.strerror}"
         remedy = "free some space or restore the permissions"
     else:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,9 @@ from types import FrameType
 PAUSED = "paused by a search"
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+Attended = Callable[[FrameType | None], bool]
+"""Whether the code that a signal interrupted will come to look at the request."""
 
 
 class StoppedError(Exception):
@@ -32,7 +35,7 @@ def stop_file_reason(path: Path) -> str | None:
 
 
 @contextmanager
-def listening() -> Iterator[StopRequest]:
+def listening(attended: Attended | None = None) -> Iterator[StopRequest]:
     """Turns signals into a request, so that a run stops between two units of work.
 
     A second Ctrl-C ends the process at once, which loses nothing sealed. A signal that was being
@@ -40,7 +43,11 @@ def listening() -> Iterator[StopRequest]:
     """
     request = StopRequest()
 
-    def on_signal(number: int, _: FrameType | None) -> None:
+    def on_signal(number: int, frame: FrameType | None) -> None:
+        if attended is not None and not attended(frame):
+            signal.signal(number, previous[signal.Signals(number)])
+            signal.raise_signal(number)
+            return
         request.reason = request.reason or signal.Signals(number).name
         if number == signal.SIGINT:
             signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -10,9 +10,9 @@ agent:
   episode: 72
   forget: 0.1
   learning_rate: 2e-3
-  gamma: 0.95
+  gamma: 0.97
   entropy: 0.05
-  entropy_floor: 0.4
+  entropy_floor: 0.5
 card:
   description: A small convolution, a dense layer and a GRU, trained by PPO from random weights.
   history: None. Every episode starts at power-on.
@@ -20,7 +20,7 @@ card:
     training.
 sees: [pixels, recent_actions]
 assistance: [shaped_reward]
-reward: {milestone: 1, event: 0.2, map: 0.2, tile: 0.01}
+reward: {milestone: 1, event: 1, tile: 0.01, novelty: 0.05}
 budget: {actions: 90_000}
 exams: {every: 25_000, attempts: 10, pass: 8}
 success: {claims: [retention, composition], skills: 3}

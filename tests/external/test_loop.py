@@ -18,8 +18,9 @@ from gymnasium.vector import AutoresetMode
 
 import audit as toolkit
 from audit.base.files import PACKAGE
+from audit.games.environment import read_action, write_action
 from audit.games.script import read_script
-from audit.games.steps import LETTERS
+from audit.games.steps import LETTERS, length
 from audit.judge.dossier import read_dossier
 from audit.judge.labels import labels
 from audit.kanto import KantoRedEnv
@@ -385,3 +386,78 @@ def test_the_cartridge_gives_discoveries_exams_and_honest_labels(audit):
 def test_check_names_what_does_not_fit_the_game(changes, key, tmp_path, audit):
     (tmp_path / "e.json").write_text(json.dumps(declaration() | changes))
     assert [each["key"] for each in audit("check", "e.json", "--json").json["findings"]] == [key]
+
+
+def test_exams_do_not_advance_a_tracked_generator():
+    generator = np.random.default_rng(0)
+    with toolkit.start(declaration(success={"return": 10})) as run:
+        run.track(extra={"generator": generator})
+        run.keep_going(lambda seen: generator.integers(2))
+        run.finish(lambda seen: generator.integers(2))
+    assert read_dossier(RunFolder(run.path)).final.attempts
+    assert generator.random() == np.random.default_rng(0).random()
+
+
+def test_other_options_than_the_declared_are_refused():
+    game = {"gymnasium": "FrozenLake-v1", "options": {"is_slippery": False}}
+    with toolkit.start(declaration() | {"game": game, "seeds": (np.int64(4),)}) as run:
+        run.record(gymnasium.make("FrozenLake-v1", is_slippery=False))
+        run.record(gymnasium.make_vec("FrozenLake-v1", 2, is_slippery=False))
+        with pytest.raises(toolkit.AuditError, match="has is_slippery=None"):
+            run.record(gymnasium.make("FrozenLake-v1"))
+        with pytest.raises(toolkit.AuditError, match="has other spaces"):
+            run.record(Drifting())
+    assert run.seed == 4
+    with pytest.raises(toolkit.AuditError, match="cannot be made"):
+        toolkit.start(declaration() | {"game": game | {"options": {"ice": 1}}})
+
+
+def test_successes_that_do_not_replay_do_not_block_a_real_one(audit):
+    with toolkit.start(declaration(success={"return": 100}, budget={"actions": 5})) as run:
+        env = run.record(
+            gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda r: 50)
+        )
+        for _ in range(5):
+            env.reset()
+            while not env.step(0)[2]:
+                pass
+        assert run.finish(balance)["discovery"]
+    notes = " ".join(audit("verify", run.path, "--json").json["notes"])
+    assert "3 discoveries did not replay" in notes
+    assert "on a budget of 5" in notes
+    assert audit("replay", run.path).code == 2
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "reason"),
+    [(SystemExit(0), "stopped", "sys.exit"), (FileNotFoundError(2, "gone"), "failed", "an error")],
+)
+def test_how_the_block_is_left_gives_the_status(error, status, reason):
+    with pytest.raises(type(error)), toolkit.start(declaration()) as run:
+        raise error
+    summary = RunFolder(run.path).summary()
+    assert (summary["status"], summary["reason"]) == (status, reason)
+
+
+def test_a_loop_with_no_checkpoints_or_in_a_worker_is_told(monkeypatch):
+    with toolkit.start(declaration(checkpoints={"every": 1})) as run:
+        env = run.record(gymnasium.make("CartPole-v1"))
+        env.reset()
+        for _ in range(3):
+            env.step(0)
+        with pytest.warns(UserWarning, match="3 actions have no checkpoint"):
+            env.reset()
+        with monkeypatch.context() as patch:
+            patch.setattr("os.getpid", lambda: -1)
+            with pytest.raises(toolkit.AuditError, match="in a worker process"):
+                env.reset()
+
+
+def test_nested_and_text_actions_read_back():
+    spaces = gymnasium.spaces
+    pair = spaces.Tuple((spaces.Discrete(3), spaces.Box(0, 1, (2,))))
+    space = spaces.Dict({"pair": pair, "say": spaces.Text(9, charset="ab =")})
+    move = write_action(space, {"pair": [2, [0.5, 1]], "say": "a =b"})
+    action = read_action(space, move)
+    assert (len(move.split()), length(move), action["say"]) == (1, 1, "a =b")
+    assert (action["pair"][0], action["pair"][1].tolist()) == (2, [0.5, 1])

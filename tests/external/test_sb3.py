@@ -1,6 +1,7 @@
 """The Stable-Baselines3 callback, with the real PPO and RecurrentPPO."""
 
 import runpy
+import signal
 import sys
 
 import pytest
@@ -70,6 +71,8 @@ def test_one_line_records_and_examines_and_changes_no_weight(kind, audit):
 def test_repeating_after_a_crash_is_a_warm_start():
     with pytest.raises(RuntimeError, match="crash"):
         build(PPO).learn(320, callback=[AuditCallback(DECLARATION), Crash()])
+    with pytest.raises(KeyboardInterrupt):  # the run that is left open does not swallow signals
+        signal.raise_signal(signal.SIGINT)
     model = build(PPO).learn(320, callback=(callback := AuditCallback(DECLARATION)))
     folder = RunFolder(callback.run.path)
     dossier = read_dossier(folder)

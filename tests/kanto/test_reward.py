@@ -1,5 +1,6 @@
 """What the rewards pay: on the practice cartridge, and on the memory of a recorded game of Red."""
 
+import json
 from itertools import pairwise
 
 import pytest
@@ -156,3 +157,15 @@ def test_a_users_class_may_inherit_and_may_see_the_start():
     assert episode([4], start="after_intro", reward_fn=FromStart)[0] == [1]
     with pytest.raises(InputError, match=r"FromStart\.calculate returned None"):
         episode([0], start="after_intro", reward_fn=FromStart)
+
+
+def test_novelty_fades_over_episodes_and_survives_a_checkpoint():
+    def episode(reward):
+        reward.reset()
+        reward.calculate(start := GameState(started=True), None)
+        return reward.calculate(GameState(started=True, x=1), start)
+
+    first, second = WeightedReward({"novelty": 6}), WeightedReward({"novelty": 6})
+    assert [episode(first), episode(first)] == [6, 3]
+    second.restore(json.loads(json.dumps(first.state())))
+    assert episode(second) == 2

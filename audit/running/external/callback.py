@@ -2,7 +2,10 @@
 
 import atexit
 import sys
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
@@ -54,6 +57,11 @@ class AuditCallback(BaseCallback):
         declaration, seed, options = self._arguments
         _fail_if_open(repr(self._arguments))
         self.run = _open_runs[repr(self._arguments)] = start(declaration, seed, **options)
+        self.run._attended = _in_learn
+        with self._failing_the_run():
+            self._attach()
+
+    def _attach(self) -> None:
         env = self.training_env.unwrapped
         spaces = env.get_attr("spec")[0], env.observation_space, env.action_space
         self._lanes = [self.run._lane(*spaces) for _ in range(env.num_envs)]
@@ -64,8 +72,9 @@ class AuditCallback(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         """The one point of the loop at which the last update is whole and no rollout has begun."""
-        self._log_update()
-        self._going = self.run.keep_going(self._policy)
+        with self._failing_the_run():
+            self._log_update()
+            self._going = self.run.keep_going(self._policy)
 
     def _on_step(self) -> bool:
         step, normaliser = self.locals, self.model.get_vec_normalize_env()
@@ -90,6 +99,14 @@ class AuditCallback(BaseCallback):
         del _open_runs[repr(self._arguments)]
         self.run.finish(self._policy)
 
+    @contextmanager
+    def _failing_the_run(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            _open_runs.pop(repr(self._arguments)).__exit__(type(error), error, None)
+            raise
+
     def _log_update(self) -> None:
         values = self.logger.name_to_value.items()
         self.run.log({name: value for name, value in values if name.startswith("train/")})
@@ -106,7 +123,11 @@ class _Predictor:
         def act(observation: Any) -> Any:
             nonlocal memory
             seen = normaliser.normalize_obs(observation) if normaliser else observation
-            action, memory = model.predict(seen, memory, deterministic=self._deterministic)
+            try:
+                action, memory = model.predict(seen, memory, deterministic=self._deterministic)
+            except ValueError as error:
+                hint = "if wrappers change what the model sees, pass policy= to AuditCallback"
+                raise InputError(f"the model cannot read the environment: {error}", hint) from error
             return action
 
         return act
@@ -134,6 +155,11 @@ class _Bookkeeping:
         seen = getattr(normaliser, "obs_rms", {})
         by_key = seen if isinstance(seen, dict) else {"": seen}
         return {"returns": normaliser.ret_rms} | {f"seen {k}": each for k, each in by_key.items()}
+
+
+def _in_learn(frame: FrameType | None) -> bool:
+    """After `learn` has raised, nobody would act on a request to stop."""
+    return any(each.f_code.co_name == "learn" for each, _ in traceback.walk_stack(frame))
 
 
 def _fail_if_open(key: str) -> None:

@@ -4,10 +4,13 @@ Recording only appends to memory. A thread writes it out twice a second, so a ki
 the last second.
 """
 
+import os
 import threading
+import warnings
 from contextlib import suppress
 from dataclasses import asdict
 
+from audit.base.errors import InputError
 from audit.games.console import Game
 from audit.games.environment import World
 from audit.games.episodes import Place
@@ -35,8 +38,22 @@ class Journal:
         )
         self.closed = threading.Event()
         self._writer = writer
+        self._process = os.getpid()
+        self._reminded = False
+        self._every = dossier.declaration.checkpoints.every
         self._unwritten: list[tuple[str, dict[str, object]]] = []
         threading.Thread(target=self._keep_flushing, name="playaudit-journal", daemon=True).start()
+
+    def check_in(self) -> None:
+        """Called as an episode begins, to catch two mistakes that would otherwise be silent."""
+        if os.getpid() != self._process:
+            hint = "record the vector environment, not the environments inside it"
+            raise InputError("an environment was recorded in a worker process", hint)
+        unsealed = self.tape.actions - self._writer.history.sealed.actions
+        if unsealed > 2 * self._every and not self._reminded:
+            self._reminded = True
+            message = f"{unsealed:,} actions have no checkpoint: call run.keep_going() in the loop"
+            warnings.warn(message, stacklevel=4)
 
     def flush(self) -> None:
         with self.lock:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, SupportsFloat, TypeVar, cast
 
@@ -21,6 +22,7 @@ from audit.record.checkpoint import MODEL
 from audit.record.folder import STOP
 from audit.record.writer import RunWriter
 from audit.running.external import state
+from audit.running.external.agreement import check_environment
 from audit.running.external.journal import Journal
 from audit.running.external.policies import as_policy
 from audit.running.external.tapes import EnvironmentTape
@@ -28,7 +30,7 @@ from audit.running.external.wrappers import Recorded, RecordedVector, Track
 from audit.running.schedule import Schedule
 from audit.running.sealing import seal_checkpoint, seal_failure, seal_stop
 from audit.running.sittings import Sittings
-from audit.running.stopping import StopRequest, listening, stop_file_reason
+from audit.running.stopping import Attended, StopRequest, listening, stop_file_reason
 
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
 
@@ -57,6 +59,8 @@ class Run:
         self._schedule = Schedule(writer, dossier.declaration)
         self._sittings = Sittings(writer, self._bench)
         self._journal = Journal(writer, game)
+        self._check = partial(check_environment, game, dossier.declaration)
+        self._attended: Attended | None = None
         self._tracked: dict[str, Any] = {}
         self._counts_steps = False
         self._stop: StopRequest | None = None
@@ -71,7 +75,7 @@ class Run:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self._journal.closed.is_set():
             return
-        if error is None or (isinstance(error, SystemExit) and not error.code):
+        if error is None:
             self.finish()
         else:
             self._abort(error)
@@ -88,9 +92,9 @@ class Run:
     def record(self, env: AnyEnv) -> AnyEnv:
         """Wraps an environment, single or vector. Put other wrappers outside this one."""
         if isinstance(env, VectorEnv):
-            self._check_environment(env.spec, env.single_observation_space)
+            self._check(env.spec, env.single_observation_space, env.single_action_space)
             return RecordedVector(env, self._journal, self._next_seed)
-        self._check_environment(env.spec, env.observation_space)
+        self._check(env.spec, env.observation_space, env.action_space)
         return cast(Env, Recorded(env, self._journal, self._next_seed))
 
     def log(
@@ -167,7 +171,7 @@ class Run:
         """
         actions = self._open().tape.actions
         if self._stop is None:
-            self._stop = self._held.enter_context(listening())
+            self._stop = self._held.enter_context(listening(self._attended))
             if policy is not None:
                 self._probe(policy)
         if self._schedule.limit_reached(actions):
@@ -206,13 +210,13 @@ class Run:
 
     def _lane(self, spec: Any, observations: Space, actions: Space) -> Track:
         """For our adapters that see each step but cannot wrap the environment."""
-        self._check_environment(spec, observations)
+        self._check(spec, observations, actions)
         return Track(self._journal, actions)
 
     def _probe(self, offered: Any) -> None:
         """Lets the policy act once, so that one that cannot fails now and not after training."""
         bench, policy = self._bench(), as_policy(offered, isinstance(self._game, Game))
-        with state.GlobalGenerators().borrowed(0):
+        with state.borrowed(self._tracked, 0):
             bench.begin(Task("skill", "", "", frozenset(), ""), 0, 0)
             bench.move(policy(0)(bench.observe()))
 
@@ -220,7 +224,7 @@ class Run:
         """Plays a sitting of the newest checkpoint, which must be the model as it is now."""
         policy = as_policy(offered, on_console=isinstance(self._game, Game))
         seed, tape = derive_seed("policy", self.seed, kind, self.actions), self._journal.tape
-        with state.GlobalGenerators().borrowed(seed):
+        with state.borrowed(self._tracked, seed):
             found = None
             if isinstance(self._game, World) and not self._journal.skills:
                 tries = range(2 * self._declaration.exams.attempts)
@@ -228,7 +232,7 @@ class Run:
         if found and isinstance(tape, EnvironmentTape):
             tape.offer(*found, tape.episodes)
             self.checkpoint()
-        with state.GlobalGenerators().borrowed(seed):
+        with state.borrowed(self._tracked, seed):
             sitting = self._sittings.play(kind, policy)
         if (
             sitting
@@ -246,19 +250,6 @@ class Run:
 
     def _stored(self, name: str) -> bytes:
         return state.dump(state.capture(self._tracked[name]), name)
-
-    def _check_environment(self, spec: Any, observations: Any) -> None:
-        if isinstance(self._game, World):
-            declared = self._game.facts["id"]
-            if spec is not None and spec.id != declared:
-                raise InputError(
-                    f"this is {spec.id}, and {declared} was declared", "make them agree"
-                )
-            return
-        sees = ["screens" if name == "pixels" else name for name in self._declaration.sees]
-        if extra := sorted(set(getattr(observations, "spaces", ())) - set(sees)):
-            message = f"the environment shows {', '.join(extra)}, which 'sees' does not list"
-            raise InputError(message, f"declare them, or make it with sees={sees}")
 
     def _next_seed(self) -> int:
         return derive_seed("training", self.seed, self._journal.tape.episodes) >> 32
@@ -278,8 +269,10 @@ class Run:
                 self._journal.flush()
             if isinstance(error, KeyboardInterrupt):
                 seal_stop(self._writer, "SIGINT")
+            elif isinstance(error, SystemExit) and not error.code:
+                seal_stop(self._writer, "sys.exit")
             else:
-                seal_failure(self._writer, error)
+                seal_failure(self._writer, error, ours=False)
             self._close()
 
     def _close(self) -> None:

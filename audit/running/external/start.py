@@ -1,12 +1,13 @@
 """`audit.start`: begins the run of a user's own loop, or resumes it."""
 
 import glob
+import math
 import os
 import sys
 import sysconfig
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,10 @@ def start(
         if profile.gymnasium
         else Game(profile, load_rom(profile, Path(rom) if rom else None))
     )
+    if profile.gymnasium and not profile.gymnasium["success"]:
+        warnings.warn(
+            "nothing can be examined: the declaration has no rule of `success`", stacklevel=2
+        )
     if fresh := not is_run(job.folder.path):
         lifecycle.create(experiment, job.seed, job.folder.path)
     with ExitStack() as held:
@@ -76,7 +81,7 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
     if isinstance(declaration, Mapping):
         path, document = (
             Path("(declaration)"),
-            Document("the declaration", deepcopy(dict(declaration))),
+            Document("the declaration", _plain(declaration)),
         )
     else:
         path = find_declaration(Path(declaration))
@@ -87,6 +92,23 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
         pattern = glob.escape(os.path.relpath(script, path.parent.resolve()))
         values["source"] = [*listed, pattern] if isinstance(listed, list) else [listed, pattern]
     return variants_of(document, path, overrides)
+
+
+def _plain(value: Any) -> Any:
+    """A mapping's values as a file would have given them."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    if hasattr(value, "tolist"):  # NumPy and torch
+        return _plain(value.tolist())
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bool | int | str | None) or (
+        isinstance(value, float) and math.isfinite(value)
+    ):
+        return value
+    raise InputError(f"a declaration cannot hold {value!r:.60}", "use text, numbers and lists")
 
 
 def _calling_script() -> Path | None:

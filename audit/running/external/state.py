@@ -39,18 +39,32 @@ class GlobalGenerators:
         if "cuda" in state:
             sys.modules["torch"].cuda.set_rng_state_all(state["cuda"])
 
-    @contextmanager
-    def borrowed(self, seed: int) -> Iterator[None]:
-        """Seeds them all for a while, then puts them back, so that training never notices."""
-        state = self.state_dict()
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        if torch := sys.modules.get("torch"):
-            torch.manual_seed(seed)
-        try:
-            yield
-        finally:
-            self.load_state_dict(state)
+
+@contextmanager
+def borrowed(tracked: Mapping[str, Any], seed: int) -> Iterator[None]:
+    """Seeds the global generators for a while, then puts them and the tracked ones back.
+
+    So a policy may draw from any of them in an exam, and training never notices.
+    """
+    generators = [GlobalGenerators(), *_generators_in(tracked)]
+    states = list(map(capture, generators))
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+    try:
+        yield
+    finally:
+        for generator, state in zip(generators, states, strict=True):
+            restore(generator, state)
+
+
+def _generators_in(things: Mapping[Any, Any]) -> Iterator[Any]:
+    for thing in things.values():
+        if isinstance(thing, dict):
+            yield from _generators_in(thing)
+        elif isinstance(thing, np.random.Generator | random.Random) or hasattr(thing, "set_state"):
+            yield thing
 
 
 def capture(thing: Any) -> Any:

@@ -94,17 +94,15 @@ class EnvironmentTape(Tape):
         if over:
             self._cut(episode)
             self._pieces[-1]["return"] = repr(episode.total)
-        wanted = episode.lead and not (self._skills or episode.milestones)
+        wanted = episode.lead and self._tries and not (self._skills or episode.milestones)
         if wanted and self._world.succeeded(episode.total, terminated, over, info):
-            episode.milestones = SUCCESS
+            episode.milestones, self._tries = SUCCESS, self._tries - 1
             self.offer(int(episode.lead.removeprefix("seed=")), episode.moves, episode.number)
 
     def offer(self, seed: int, moves: list[str], episode: int) -> None:
         """Admits a success as the run's discovery, if it replays."""
-        if self._tries:
-            self._tries -= 1
-            skill = admit_episode(self._world, seed, moves, self.actions)
-            self._on_discovery((SUCCESS,), Place(episode, len(moves)), skill)
+        skill = admit_episode(self._world, seed, moves, self.actions)
+        self._on_discovery((SUCCESS,), Place(episode, len(moves)), skill)
 
     def _begin(self, seed: int | None, info: Info) -> Episode:
         return Episode(self.episodes, {}, "" if seed is None else f"seed={seed}")

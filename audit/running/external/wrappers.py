@@ -22,6 +22,7 @@ class Track:
         self._return, self._length = 0.0, 0
 
     def begin(self, seed: int | None, info: Info) -> None:
+        self._journal.check_in()
         with self._journal.lock:
             if self._episode is not None:
                 self._tape.end(self._episode)
@@ -34,11 +35,8 @@ class Track:
             return
         if self._episode is None:
             raise InputError("a step was taken before any reset was recorded", "reset it first")
-        move, over, reward = (
-            self._tape.move(self._space, action),
-            terminated or truncated,
-            float(reward),
-        )
+        move, over = self._tape.move(self._space, action), terminated or truncated
+        reward = float(reward)
         self._return, self._length = self._return + reward, self._length + 1
         with self._journal.lock:
             self._tape.step(self._episode, move, reward, bool(terminated), bool(over), info)

@@ -110,7 +110,7 @@ def test_mistakes_in_the_files_that_it_names_come_with_its_own(audit, write):
 
 def test_a_sight_needs_its_fields_in_the_profile(audit, write):
     write(
-        "extends: practice\nmemory: {started: {at: 1}}\ncell: {started: 1}\ntiers: {}\n"
+        "extends: practice\nmemory: {started: {at: 1}}\ncell: {started: 1}\nlost: {}\ntiers: {}\n"
         "milestones: [{key: started, label: Started, when: {started: 1}}]\n",
         "game.yaml",
     )

@@ -50,7 +50,7 @@ def test_every_default_is_allowed(name):
 
 def test_the_schema_and_the_code_know_the_same_names():
     keys = load_schema("experiment")["properties"]
-    assert set(keys["sees"]["items"]["enum"]) == set(SHAPES)
+    assert set(keys["sees"]["items"]["enum"]) == {*SHAPES, "observation"}
     assert set(keys["agent"]["properties"]["kind"]["enum"]) == set(NEEDS)
     assert load_schema("profile")["properties"]["extends"]["enum"] == list(SHIPPED)
 

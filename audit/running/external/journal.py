@@ -1,7 +1,7 @@
 """A user's actions and metrics on their way to the ledger.
 
-Recording only appends to memory. A thread writes it out twice a second, so a kill loses less than
-the last second.
+Recording only appends to memory. A thread writes it out four times a second, so a kill loses less
+than the last second.
 """
 
 import os
@@ -20,7 +20,7 @@ from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
 from audit.running.external.tapes import ConsoleTape, EnvironmentTape, Tape
 
-_FLUSH_SECONDS = 0.5
+_FLUSH_SECONDS = 0.25
 
 
 class Journal:

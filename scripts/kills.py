@@ -2,8 +2,8 @@
 
 python scripts/kills.py [--kills 200] [--seed 0]
 
-The kills go round the built-in agents. Each falls between a run's creation and the time at which
-the unbroken run ended; one that comes too late is not counted and is drawn again.
+The kills go round the built-in agents. Each waits for a random checkpoint, then for a random time of
+up to a fifth of the unbroken run. One that comes too late is not counted, and is drawn again.
 """
 
 import argparse
@@ -46,8 +46,8 @@ def trial(declaration: Path, seconds: float, expected: dict, seed: str) -> tuple
     while True:
         shutil.rmtree(runs, ignore_errors=True)
         process = launch("run", declaration, "--runs", runs, stderr=subprocess.DEVNULL)
-        run_past(runs, 0)
-        time.sleep(generator.uniform(0, seconds))
+        run_past(runs, min(generator.randrange(-99, expected["actions"] + 99), expected["actions"]))
+        time.sleep(generator.uniform(0, seconds / 5))
         process.send_signal(signal.SIGKILL)
         process.communicate()
         (folder,) = find_runs([runs])

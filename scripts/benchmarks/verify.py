@@ -1,10 +1,10 @@
 """Measures `audit verify` against hashlib, and its replay against bare PyBoy.
 
-python scripts/benchmarks/verify.py [--megabytes 2000] [--attempts 200]
+python scripts/benchmarks/verify.py [--megabytes 2000] [--attempts 100]
 
 Each baseline does the same work on one thread, in a process that is already running, and is
-credited with perfect scaling over the cores. Ours is timed both ways: in a running process, and as
-a whole command with Python's start-up.
+credited with perfect scaling over the cores. Ours is timed in a running process too, its workers'
+start-up included, and hashing also as a whole command. Figures are medians of alternating rounds.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from audit.evidence.levels import Options
 from audit.evidence.verify import verify
 from audit.games.profile import load_profile
 from audit.games.rom import load_rom
-from audit.games.steps import BUTTONS, decode, idle
+from audit.games.steps import BUTTONS, decode, encode, idle
 from audit.judge.dossier import read_dossier
 from audit.judge.rules import task_of
 from audit.record.folder import find_runs
@@ -131,25 +131,27 @@ def replaying(home: Path, attempts: int) -> bool:
         (task_of(each, dossier.skills).start, idle(each.idle) + decode(each.steps))
         for each in dossier.final.attempts
     ]
-    start, states = time.perf_counter(), {"": save()}
-    for skill in dossier.skills:
-        play(states[skill.start], decode(skill.shortened))
-        play(states[skill.start], decode(skill.recorded))
-        states[next((s.start for s in dossier.skills if s.prerequisite == skill.key), None)] = (
-            save()
-        )
-    for origin, route in work:
-        play(states[origin], route)
-    baseline = time.perf_counter() - start
-    name = f"replay of {len(work):,} attempts"
-    report(f"{name}, as a command", audit("verify", run.path, "--replay")[0], baseline)
-    return report(name, in_process(run.path, replay=True), baseline)
+
+    def baseline() -> float:
+        start, states = time.perf_counter(), {"": power_on}
+        for skill in dossier.skills:
+            play(states[skill.start], decode(skill.shortened))
+            play(states[skill.start], decode(skill.recorded))
+            states[encode(decode(f"{skill.start} {skill.recorded}"))] = save()
+        for origin, route in work:
+            play(states[origin], route)
+        return time.perf_counter() - start
+
+    power_on = save()
+    rounds = [(in_process(run.path, replay=True), baseline()) for _ in range(3)]
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    return report(f"replay of {len(work):,} attempts", ours, theirs)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=2000)
-    parser.add_argument("--attempts", type=int, default=200)
+    parser.add_argument("--attempts", type=int, default=100)
     arguments = parser.parse_args()
     os.environ["AUDIT_MLFLOW"] = "off"
     with tempfile.TemporaryDirectory() as home:

@@ -9,7 +9,13 @@ _FAMILIES = {
     "script": ("audit.agents.script", "ScriptAgent", None),
     "random": ("audit.agents.chance", "RandomAgent", None),
     "archive": ("audit.agents.archive", "ArchiveAgent", None),
+    "evolution": ("audit.agents.evolution", "EvolutionAgent", None),
     "ppo": ("audit.agents.ppo", "PPOAgent", "learn"),
+    "curiosity": ("audit.agents.curiosity", "CuriosityAgent", "learn"),
+    "recovery": ("audit.agents.recovery", "RecoveryAgent", "learn"),
+    "hindsight": ("audit.agents.hindsight", "HindsightAgent", "learn"),
+    "curriculum": ("audit.agents.curriculum", "CurriculumAgent", "learn"),
+    "imitation": ("audit.agents.imitation", "ImitationAgent", "learn"),
 }
 
 

@@ -16,6 +16,7 @@ from audit.base.text import suggest
 
 Schema = dict[str, Any]
 
+_SUFFIX = ".schema.json"
 _TYPES = {
     "array": "a list",
     "boolean": "true or false",
@@ -44,8 +45,22 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[, \xa0\u202f'][0-9]{3})+")
 
 @cache
 def load_schema(name: str) -> Schema:
-    schema: Schema = json.loads((shipped("schemas") / f"{name}.schema.json").read_bytes())
+    """The schema as one document, with those that it refers to written into it."""
+    data = (shipped("schemas") / f"{name}{_SUFFIX}").read_bytes()
+    schema: Schema = json.loads(data, object_hook=_inline)
     return schema
+
+
+def _inline(part: Schema) -> Schema:
+    """A part that refers to another file has that file's keys as well as its own."""
+    if not str(part.get("$ref")).endswith(_SUFFIX):
+        return part
+    other = load_schema(part.pop("$ref").removesuffix(_SUFFIX))
+    merged = {key: value for key, value in other.items() if key != "$schema"} | part
+    merged["properties"] = other.get("properties", {}) | part.get("properties", {})
+    if "unevaluatedProperties" in merged:
+        merged["additionalProperties"] = merged.pop("unevaluatedProperties")
+    return merged
 
 
 def conform(document: Document, name: str) -> None:

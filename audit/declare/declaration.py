@@ -8,26 +8,8 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from audit.base.hashing import canonical, sha256
+from audit.declare.needs import Needs, needs_of
 from audit.declare.rewards import RewardName, read_name
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a kind of agent cannot do without."""
-
-    sees: tuple[str, ...] = ()
-    assistance: tuple[str, ...] = ()
-    weights: bool | None = False
-    """Whether it has a model. None if that is up to its author."""
-
-
-NEEDS = {
-    "script": Needs(assistance=("scripted",)),
-    "random": Needs(),
-    "archive": Needs(assistance=("restores", "memory_cells")),
-    "ppo": Needs(sees=("pixels",), weights=True),
-    "external": Needs(weights=None),
-}
 
 
 @dataclass(frozen=True)
@@ -37,6 +19,10 @@ class Budget:
     disk_bytes: int | None
     until: str | None = None
     """A tier or a milestone whose discovery ends training."""
+    work: int | None = None
+    model_calls: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +73,7 @@ class Declaration:
                 budget.get("actions"),
                 budget.get("minutes"),
                 _bytes(budget.get("disk")),
-                budget.get("until"),
+                *map(budget.get, ("until", "work", "model_calls", "tokens", "cost")),
             ),
             seeds=tuple(values["seeds"]),
             exams=ExamRules(
@@ -116,7 +102,7 @@ class Declaration:
 
     @property
     def needs(self) -> Needs:
-        return NEEDS[self.agent["kind"]]
+        return needs_of(self.agent, self.assistance)
 
 
 def _bytes(size: float | str | None) -> int | None:

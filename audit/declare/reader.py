@@ -10,7 +10,7 @@ from audit.base.document import Document, Key, dotted, parse_document, scalar
 from audit.base.errors import DocumentError, InputError
 from audit.base.findings import Finding
 from audit.base.schema import conform
-from audit.declare.declaration import NEEDS
+from audit.declare.needs import NEEDS, needs_of
 from audit.declare.rewards import RewardName, read_name
 
 FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
@@ -155,9 +155,10 @@ def _check_needs(document: Document) -> None:
     kind = _sound(document, ("agent", "kind"), str)
     if kind not in NEEDS:
         return
+    needs = needs_of(document.value["agent"], ())
     for key, word, needed in (
-        ("sees", "sight", NEEDS[kind].sees),
-        ("assistance", "assistance", NEEDS[kind].assistance),
+        ("sees", "sight", needs.sees),
+        ("assistance", "assistance", needs.assistance),
     ):
         declared = _sound(document, (key,), list)
         if declared is not None and (missing := [name for name in needed if name not in declared]):
@@ -170,6 +171,6 @@ def _check_needs(document: Document) -> None:
 
 def _check_budget(document: Document) -> None:
     budget = _sound(document, ("budget",), dict)
-    if budget is not None and budget.keys() <= {"disk", "until"}:
+    if budget is not None and budget.keys() <= {"disk", "until", "model_calls", "tokens", "cost"}:
         hint = "add 'actions' or 'minutes'"
         document.report(("budget",), "missing-key", "nothing limits the training", hint)

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from audit.base.document import read_document
 from audit.base.files import shipped
 from audit.base.schema import load_schema
-from audit.declare.declaration import NEEDS
+from audit.declare.needs import NEEDS
 from audit.games.profile import SHIPPED, shipped_profile
 from audit.games.sights import SHAPES
 

@@ -1,0 +1,46 @@
+"""What each kind of agent cannot do without. A declaration that gives it less is refused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Needs:
+    sees: tuple[str, ...] = ()
+    assistance: tuple[str, ...] = ()
+    weights: bool | None = False
+    """Whether it has a model. None if that is up to its author."""
+
+
+_LEARNER = Needs(sees=("pixels",), weights=True)
+_RESTORING = replace(_LEARNER, assistance=("restores",))
+
+NEEDS = {
+    "script": Needs(assistance=("scripted",)),
+    "random": Needs(),
+    "archive": Needs(assistance=("restores",)),
+    "evolution": _LEARNER,
+    "ppo": _LEARNER,
+    "curiosity": _LEARNER,
+    "recovery": _LEARNER,
+    "hindsight": _LEARNER,
+    "curriculum": _RESTORING,
+    "imitation": _RESTORING,
+    "live": Needs(weights=None),
+    "custom": Needs(weights=None),
+    "external": Needs(weights=None),
+}
+
+
+def needs_of(agent: Mapping[str, Any], assistance: Sequence[str]) -> Needs:
+    """What this agent uses, with its settings. Code of a user's own uses all that is declared."""
+    needs = NEEDS[agent["kind"]]
+    if needs.weights is None:
+        return replace(needs, assistance=tuple(assistance))
+    explorer = agent if agent["kind"] == "archive" else agent.get("archive")
+    if not isinstance(explorer, Mapping):
+        return needs
+    if explorer.get("cells") == "pixels":
+        return replace(needs, sees=("pixels",))
+    return replace(needs, assistance=(*needs.assistance, "memory_cells"))

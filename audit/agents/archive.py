@@ -56,6 +56,8 @@ _ByView = dict[Cell, list[_Memory]]
 
 
 class ArchiveAgent(Agent):
+    looks = paid = False
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._settings = setup.settings

@@ -44,6 +44,8 @@ def load_generator(generator: random.Random, files: Mapping[str, bytes]) -> None
 class RandomAgent(Agent):
     """One long life from power-on."""
 
+    looks = paid = False
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._generator = random.Random(setup.seed)

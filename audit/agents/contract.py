@@ -36,9 +36,29 @@ class Feedback(NamedTuple):
     """One value for each lane that acted."""
 
     rewards: list[float]
+    reached: list[tuple[str, ...]]
+    """The milestones that the action reached. Like rewards, only for an agent that is `paid`."""
     cells: list[tuple[int, ...]]
     """With the assistance `memory_cells`: the milestones' count, a number for the tile, then
     the profile's other cell fields. Empty at the moment of a defeat."""
+
+
+class Discovery(NamedTuple):
+    """A skill that this run has found, replayed from power-on and shortened."""
+
+    key: str
+    """Its milestone."""
+    prerequisite: str | None
+    steps: int
+    """The length of its shortened route."""
+
+
+class Moment(NamedTuple):
+    """One action of a route: where it was played, what was seen there, and its button."""
+
+    place: Place | None
+    observation: Observation
+    button: int
 
 
 class Arena(Protocol):
@@ -52,6 +72,14 @@ class Arena(Protocol):
     def progress(self) -> float:
         """The share of the budget of actions that is spent; 0 if there is no such budget."""
 
+    @property
+    def discoveries(self) -> Sequence[Discovery]:
+        """Oldest first. They are admitted between two calls of `advance`."""
+
+    @property
+    def undiscovered(self) -> int:
+        """How many of the game's milestones are still to be found."""
+
     def restart(self, starts: Mapping[int, Start]) -> None:
         """Begins a new episode in each of these lanes."""
 
@@ -61,8 +89,11 @@ class Arena(Protocol):
     def step(self, buttons: Sequence[int]) -> Feedback:
         """Presses one button in each lane, or only in the first lanes if there are fewer."""
 
-    def mark(self, lane: int) -> Place:
+    def mark(self, lane: int) -> Place | None:
         """Where the lane is now, for a later `Start`."""
+
+    def retrace(self, discovery: Discovery) -> list[Moment]:
+        """Plays a shortened route in lane 0, out of the budget. It needs `restores`."""
 
     def log(self, **metrics: SupportsFloat) -> None: ...
 
@@ -70,8 +101,10 @@ class Arena(Protocol):
 class Agent(ABC):
     """A learner family. Its whole state between two calls of `advance` is what `save` returns."""
 
-    looks: ClassVar[bool] = False
-    """Whether training reads observations and rewards. If not, nothing is drawn for it."""
+    looks: bool = True
+    """Whether training reads observations. If not, nothing is drawn for it."""
+    paid: bool = True
+    """Whether training is told of rewards and milestones, which come from game memory."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """The distributions whose versions its results depend on."""
 

@@ -16,19 +16,20 @@ from audit.games.sights import SHAPES, Observation
 from audit.games.steps import ACTIONS
 
 PATCH = 8  # a 16-pixel map cell, at the half resolution that the actor sees
-_FRAMES, _HEIGHT, _WIDTH = SHAPES["pixels"]
+FRAMES, _HEIGHT, _WIDTH = SHAPES["pixels"]
 _PATCHES = (_HEIGHT // PATCH) * (_WIDTH // PATCH)
 
 Inputs = tuple[Tensor, Tensor]
-"""The screen as patches, and every other sight as one vector."""
+"""The screen as patches of bytes, and every other sight as one vector."""
 
 
 def to_inputs(observation: Observation, device: torch.device | None = None) -> Inputs:
-    """From a batch of observations to numbers near the range -1 to 1."""
-    pixels = torch.from_numpy(observation["pixels"]).to(device)
-    rows = len(pixels)
-    grid = pixels.view(rows, _FRAMES, _HEIGHT // PATCH, PATCH, _WIDTH // PATCH, PATCH)
-    patches = grid.permute(0, 2, 4, 1, 3, 5).reshape(rows, _PATCHES, -1)
+    """From a batch of observations. `pixels` may hold any number of frames."""
+    rows = len(pixels := np.ascontiguousarray(observation["pixels"]))
+    # A patch's row is eight bytes, so it moves as one word: many times faster than byte by byte.
+    grid = pixels.view(np.uint64).reshape(rows, -1, _HEIGHT // PATCH, PATCH, _WIDTH // PATCH)
+    words = np.ascontiguousarray(grid.transpose(0, 2, 4, 1, 3))
+    patches = words.view(np.uint8).reshape(rows, _PATCHES, -1)
     parts = [np.zeros((rows, 0), np.float32)]
     for name in sorted(observation.keys() - {"pixels"}):
         values = observation[name]
@@ -36,20 +37,22 @@ def to_inputs(observation: Observation, device: torch.device | None = None) -> I
             values = np.eye(ACTIONS, dtype=np.float32)[values]
         scale = np.float32(255 if values.dtype == np.uint8 else 1)
         parts.append(values.reshape(rows, -1).astype(np.float32) / scale)
-    return patches.float().mul_(-2 / 255).add_(1), torch.from_numpy(np.hstack(parts)).to(device)
+    return torch.from_numpy(patches).to(device), torch.from_numpy(np.hstack(parts)).to(device)
 
 
 class Network(nn.Module):
     """Patches -> dense layer -> GRU. The heads read both the GRU and the dense layer."""
 
-    def __init__(self, sees: Sequence[str], channels: int, hidden: int, memory: int) -> None:
+    def __init__(
+        self, sees: Sequence[str], channels: int, hidden: int, memory: int, frames: int
+    ) -> None:
         super().__init__()
         others = sum(
             prod(SHAPES[name]) * (ACTIONS if name == "recent_actions" else 1)
             for name in sees
             if name != "pixels"
         )
-        self.patch = nn.Linear(_FRAMES * PATCH * PATCH, channels)
+        self.patch = nn.Linear(frames * PATCH * PATCH, channels)
         self.dense = nn.Linear(_PATCHES * channels, hidden)
         self.norm = nn.LayerNorm(hidden)
         self.gru = nn.GRUCell(hidden + others, memory)
@@ -66,23 +69,28 @@ class Network(nn.Module):
         `keep` is 0 where an episode begins, which clears that lane's memory.
         """
         patches, others = inputs
-        features = self.dense(self.patch(patches).relu().flatten(-2))
+        # The layer reads each byte as 1 - byte / 127.5. Scaling its weights saves scaling them all.
+        weight = self.patch.weight
+        cells = functional.linear(patches.float(), weight / -127.5, self.patch.bias + weight.sum(1))
+        features = self.dense(cells.relu_().flatten(-2))
         features = self.norm(features).relu().view(*keep.shape, -1)
         drive = torch.cat((features, others.view(*keep.shape, others.shape[-1])), -1)
         states = []
-        for now, kept in zip(drive, keep, strict=True):
-            state = self.gru(now, state * kept[:, None])
+        for now, kept in zip(drive, keep[..., None], strict=True):
+            state = self.gru(now, state * kept)
             states.append(state)
         both = torch.cat((torch.stack(states), features), -1)
         return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], state
 
 
-def build_network(settings: Mapping[str, Any], sees: Sequence[str], seed: int) -> Network:
+def build_network(
+    settings: Mapping[str, Any], sees: Sequence[str], seed: int, frames: int = FRAMES
+) -> Network:
     """Random weights that depend on the seed alone, leaving torch's own generator as it was."""
     torch.set_num_threads(settings["threads"])
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return Network(sees, settings["channels"], settings["hidden"], settings["memory"])
+        return Network(sees, settings["channels"], settings["hidden"], settings["memory"], frames)
 
 
 def sample(log_probabilities: Tensor, generator: np.random.Generator) -> NDArray[np.int64]:
@@ -92,7 +100,7 @@ def sample(log_probabilities: Tensor, generator: np.random.Generator) -> NDArray
     return buttons
 
 
-def freeze(network: Network) -> Policy:
+def freeze(network: Network, temperature: float = 1.0) -> Policy:
     """Acts on one observation at a time, so that no attempt's arithmetic depends on another's."""
 
     def begin(seed: int) -> Actor:
@@ -104,7 +112,7 @@ def freeze(network: Network) -> Policy:
             nonlocal state
             inputs = to_inputs({name: array[None] for name, array in observation.items()})
             log_probabilities, _, state = network(inputs, state, keep)
-            return int(sample(log_probabilities[0], generator)[0])
+            return int(sample((log_probabilities[0] / temperature).log_softmax(-1), generator)[0])
 
         return act
 

@@ -1,7 +1,10 @@
 """Recurrent PPO. One unit of work is a rollout in every lane, and the update that follows it.
 
 Every episode starts at power-on, after a random number of idle frames, so the policy cannot lean
-on the game's luck being the same each time. The settings are described in the experiment schema.
+on the game's luck being the same each time. schemas/ppo-settings.schema.json has the settings.
+
+The other families that train by PPO change what is seen, where episodes start, what is paid or
+what else is learned, by overriding `_see`, `_start`, `_score` and `_side_loss`.
 
 Metrics: `policy_loss`, `value_loss` and `entropy` are means over an update's minibatches, and
 `approx_kl` is the mean KL divergence from the rollout's policy to the one being trained.
@@ -14,19 +17,31 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from audit.agents import network
 from audit.agents.chance import GENERATORS
-from audit.agents.contract import Agent, Arena, Policy, Setup, Start
+from audit.agents.contract import Agent, Arena, Feedback, Policy, Setup, Start
 from audit.base.errors import DivergedError, InputError
 from audit.base.hashing import canonical
+from audit.games.sights import Observation
 from audit.games.steps import MAX_IDLE
 from audit.record import fingerprints
 from audit.record.checkpoint import MODEL, OPTIMIZER
 
 _MEMORY = "memory.safetensors"
 _ANNEALED = 0.02  # the share of the learning rate that annealing ends at
+
+
+class Score(NamedTuple):
+    """What one action came to in each lane."""
+
+    rewards: NDArray[np.float32]
+    settled: NDArray[np.bool_]
+    """The lane's task was won or lost here, so no later reward is credited to this action."""
+    over: NDArray[np.bool_]
+    """The episode ends here. Unless it is settled, the value that was left is credited."""
 
 
 class Rollout(NamedTuple):
@@ -43,20 +58,23 @@ class Rollout(NamedTuple):
 
 
 class PPOAgent(Agent):
-    looks = True
     libraries = ("torch",)
+    frames = network.FRAMES
+    """In the `pixels` that `_see` returns."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         settings = self._settings = setup.settings
         self._device = _device(settings["device"])
-        self._network = network.build_network(settings, setup.sees, setup.seed).to(self._device)
+        self._network = network.build_network(settings, setup.sees, setup.seed, self.frames)
+        self._network.to(self._device)
         self._optimizer = torch.optim.Adam(self._network.parameters(), eps=1e-5, fused=True)
         self._generator = np.random.default_rng(setup.seed)
         self._state = torch.zeros(self.lanes, settings["memory"], device=self._device)
         self._keep = torch.ones(self.lanes, device=self._device)
         # First episodes differ in length, so that the lanes are never all at the same stage.
-        self._ages = torch.arange(self.lanes) * settings["episode"] // self.lanes
+        self._ages = np.arange(self.lanes) * settings["episode"] // self.lanes
+        """The actions in each lane's episode so far."""
 
     def begin(self, arena: Arena) -> None:
         self._restart(arena, range(self.lanes))
@@ -77,7 +95,7 @@ class PPOAgent(Agent):
         self.updates += 1
 
     def save(self) -> dict[str, bytes]:
-        memory = {"state": self._state, "keep": self._keep, "ages": self._ages}
+        memory = {"state": self._state, "keep": self._keep, "ages": torch.from_numpy(self._ages)}
         return {
             MODEL: network.save_tensors(self._network.state_dict().items()),
             OPTIMIZER: network.save_optimizer(self._optimizer),
@@ -90,14 +108,14 @@ class PPOAgent(Agent):
         network.load_optimizer(self._optimizer, files[OPTIMIZER])
         memory = safetensors.torch.load(files[_MEMORY])
         self._state, self._keep = memory["state"].to(self._device), memory["keep"].to(self._device)
-        self._ages = memory["ages"].clone()
+        self._ages = memory["ages"].numpy().copy()
         self._generator.bit_generator.state = json.loads(files[GENERATORS])["numpy"]
 
     @classmethod
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
-        frozen = network.build_network(setup.settings, setup.sees, 0)
+        frozen = network.build_network(setup.settings, setup.sees, 0, cls.frames)
         frozen.load_state_dict(safetensors.torch.load(model or b""))
-        return network.freeze(frozen)
+        return network.freeze(frozen, setup.settings["temperature"])
 
     @classmethod
     def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:
@@ -108,9 +126,26 @@ class PPOAgent(Agent):
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         }
 
+    def _see(self, arena: Arena) -> Observation:
+        """What the network is given, with one row for each lane."""
+        return arena.observe()
+
+    def _start(self, arena: Arena, lane: int) -> Start:
+        """Where the lane's next episode begins."""
+        return Start(idle=int(self._generator.integers(MAX_IDLE + 1)))
+
+    def _score(self, arena: Arena, buttons: list[int], feedback: Feedback) -> Score:
+        """Called after each action, before the lanes whose episodes are over start again."""
+        over = self._ages >= self._settings["episode"]
+        return Score(np.array(feedback.rewards, np.float32), np.zeros_like(over), over)
+
+    def _side_loss(self) -> Tensor | float:
+        """Added to PPO's loss in each minibatch."""
+        return 0.0
+
     def _think(self, arena: Arena) -> tuple[network.Inputs, Tensor, Tensor, Tensor]:
         """The inputs, log-probabilities, values and next memory for what the lanes now show."""
-        inputs = network.to_inputs(arena.observe(), self._device)
+        inputs = network.to_inputs(self._see(arena), self._device)
         log_probabilities, values, state = self._network(inputs, self._state, self._keep[None])
         return inputs, log_probabilities[0], values[0], state
 
@@ -119,24 +154,23 @@ class PPOAgent(Agent):
         keep = self._keep
         inputs, log_probabilities, values, self._state = self._think(arena)
         chosen = network.sample(log_probabilities, self._generator)
-        rewards = torch.tensor(arena.step(chosen.tolist()).rewards, device=self._device)
+        feedback = arena.step(pressed := chosen.tolist())
         self._ages += 1
-        ended = self._ages >= self._settings["episode"]
-        goes_on = (~ended).float().to(self._device)
+        paid, settled, over = self._score(arena, pressed, feedback)
         # An exam clears the memory in the middle of the game, so training sometimes does too.
         remembers = self._generator.random(self.lanes) >= self._settings["forget"]
-        self._keep = goes_on * torch.from_numpy(remembers).to(self._device)
-        if ended.any():
-            # The game did not end, only our patience: credit the value that was left.
-            rewards += self._settings["gamma"] * values * (1 - goes_on)
-            self._ages[ended] = 0
-            self._restart(arena, ended.nonzero()[:, 0].tolist())
+        columns = np.stack((paid, over & ~settled, ~(over | settled), remembers & ~over))
+        rewards, cut_short, goes_on, self._keep = torch.from_numpy(columns).to(self._device)
+        if over.any():
+            rewards += self._settings["gamma"] * values * cut_short
+            self._ages[over] = 0
+            self._restart(arena, over.nonzero()[0].tolist())
         buttons = torch.from_numpy(chosen).to(self._device)[:, None]
         taken = log_probabilities.gather(1, buttons)[:, 0]
         return Rollout(*inputs, keep, buttons, taken, values, rewards, goes_on)
 
     def _restart(self, arena: Arena, lanes: Iterable[int]) -> None:
-        arena.restart({n: Start(idle=int(self._generator.integers(MAX_IDLE + 1))) for n in lanes})
+        arena.restart({lane: self._start(arena, lane) for lane in lanes})
 
     def _advantages(self, rollout: Rollout, next_values: Tensor) -> Tensor:
         """Generalised advantage estimation."""
@@ -170,7 +204,8 @@ class PPOAgent(Agent):
                 policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
                 value_loss = (values - returns[:, lanes]).square().mean()
                 entropy = -(logs.exp() * logs).sum(-1).mean()
-                self._descend(policy_loss + settings["value"] * value_loss - bonus * entropy)
+                loss = policy_loss + settings["value"] * value_loss - bonus * entropy
+                self._descend(loss + self._side_loss())
                 divergence = (ratio - 1 - log_ratio).mean()
                 measures.append(
                     torch.stack((policy_loss, value_loss, entropy, divergence)).detach()
@@ -181,8 +216,10 @@ class PPOAgent(Agent):
     def _descend(self, loss: Tensor) -> None:
         self._optimizer.zero_grad()
         torch.autograd.backward(loss)
-        parameters = self._network.parameters()
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self._settings["max_grad_norm"])
+        parameters = self._optimizer.param_groups[0]["params"]
+        norm = torch.nn.utils.clip_grad_norm_(
+            parameters, self._settings["max_grad_norm"], foreach=True
+        )
         if not (loss + norm).isfinite():
             raise DivergedError(
                 f"the loss was {loss.item()} and its gradient {norm.item()} "

@@ -11,6 +11,8 @@ _UNIT = 100
 
 
 class ScriptAgent(Agent):
+    looks = paid = False
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._letters = setup.script or ""

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from audit.base.hashing import canonical, sha256
 from audit.declare.needs import Needs, needs_of
-from audit.declare.rewards import RewardName, read_name
+from audit.declare.own_code import OwnName
+from audit.declare.rewards import read_name
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Declaration:
     assistance: tuple[str, ...]
     reward: Mapping[str, float]
     """The weights of the built-in reward. Empty if there is an `own_reward`."""
-    own_reward: RewardName | None
+    own_reward: OwnName | None
     budget: Budget
     seeds: tuple[int, ...]
     exams: ExamRules
@@ -67,8 +68,8 @@ class Declaration:
             agent=MappingProxyType(dict(values["agent"])),
             sees=tuple(values["sees"]),
             assistance=tuple(values["assistance"]),
-            reward=MappingProxyType({} if isinstance(reward, RewardName) else dict(reward)),
-            own_reward=reward if isinstance(reward, RewardName) else None,
+            reward=MappingProxyType({} if isinstance(reward, OwnName) else dict(reward)),
+            own_reward=reward if isinstance(reward, OwnName) else None,
             budget=Budget(
                 budget.get("actions"),
                 budget.get("minutes"),

@@ -11,7 +11,8 @@ from audit.base.errors import DocumentError, InputError
 from audit.base.findings import Finding
 from audit.base.schema import conform
 from audit.declare.needs import NEEDS, needs_of
-from audit.declare.rewards import RewardName, read_name
+from audit.declare.own_code import OwnName
+from audit.declare.rewards import read_name
 
 FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
 PLAIN_REWARD = {"milestone": 1.0}
@@ -144,7 +145,7 @@ def _resolve_reward_name(document: Document, name: str) -> dict[str, float]:
     except InputError as error:
         document.report(("reward",), "unknown-value", error.message, error.hint)
         return {}
-    if isinstance(meant, RewardName):
+    if isinstance(meant, OwnName):
         document.value["reward"] = str(meant)
         return {f"what {meant} likes": 1.0}
     document.value["reward"] = meant

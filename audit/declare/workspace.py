@@ -10,6 +10,7 @@ from typing import NamedTuple
 from audit.base.document import MAX_BYTES, scalar
 from audit.base.errors import InputError
 from audit.base.files import list_entries, replace_file, shipped, staged_folder, write_durably
+from audit.base.hashing import readable
 from audit.base.schema import load_schema
 from audit.base.text import decode, read_bytes, read_text, suggest
 from audit.declare.reader import FILE_NAMES
@@ -18,9 +19,9 @@ EXPERIMENTS = "experiments"
 STARTER = "starter"
 
 _FOLDERS = (EXPERIMENTS, "runs", "decisions")
-_SCHEMAS = ("experiment.schema.json", "profile.schema.json")
+_SCHEMAS = ("experiment", "profile")
 _DECLARATION = FILE_NAMES[0]
-_MODELINE = f"# yaml-language-server: $schema=../../schemas/{_SCHEMAS[0]}\n"
+_MODELINE = "# yaml-language-server: $schema=../../schemas/experiment.schema.json\n"
 _IGNORED_HEADING = "# playaudit: runs, games, saves and keys are private."
 _IGNORED = (
     *("runs/", "audit-demo/", ".venv/", "__pycache__/", ".env"),
@@ -122,10 +123,10 @@ def _renamed(declaration: str, name: str) -> str:
 def _copy_schemas(root: Path) -> list[Change]:
     changes = []
     for name in _SCHEMAS:
-        copy = root / "schemas" / name
+        copy = root / "schemas" / f"{name}.schema.json"
         changes.append(Change(copy, "kept" if copy.exists() else "created"))
         if not copy.exists():
-            replace_file(copy, (shipped("schemas") / name).read_bytes())
+            replace_file(copy, readable(load_schema(name)))
     return changes
 
 

@@ -45,3 +45,10 @@ class Episodes(dict[int, Episode]):
 
     def route(self, place: Place) -> Route:
         return tuple(step for end, text in self.legs(place) for step in decode(text)[: end.steps])
+
+    def before(self, place: Place, steps: int) -> Place | None:
+        """The place so many steps earlier on the way from power-on. None is power-on itself."""
+        earlier: Place | None = place
+        while earlier is not None and steps >= earlier.steps:
+            earlier, steps = self[earlier.episode].origin, steps - earlier.steps
+        return earlier and Place(earlier.episode, earlier.steps - steps)

@@ -20,6 +20,7 @@ from audit.judge.statistics import wilson
 from audit.kanto.lane import Lane
 from audit.record.checkpoint import MANIFEST, MODEL, read_checkpoint
 from audit.record.folder import CHECKPOINTS, RunFolder, is_run, one_run
+from audit.record.home import home_of
 
 _STEPS = 2048  # for an agent that was not trained on episodes of some length
 
@@ -81,7 +82,8 @@ def load_candidate(path: Path) -> Candidate:
     checkpoint = path if named else folder.checkpoint(numbers[-1])
     model = read_checkpoint(checkpoint, entry["sha256"]).get(MODEL)
     kind = dossier.declaration.agent["kind"]
-    policy = family(kind).frozen(dossier.setup(), model)
+    agent = family(dossier.declaration.agent, home_of(folder.path, history.start))
+    policy = agent.frozen(dossier.setup(), model)
     if policy is None:
         raise InputError(f"a {kind} agent has no policy to play", "`audit replay` shows its route")
     return Candidate(checkpoint, entry["actions"], entry["model_sha256"], dossier, policy)

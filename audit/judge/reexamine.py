@@ -36,7 +36,7 @@ def exam_platform(kind: type[Agent], setup: Setup) -> dict[str, Any]:
 
 
 def reexamine(game: Game, dossier: Dossier, sitting: Sitting, model: bytes | None) -> Reexamined:
-    kind, setup = family(dossier.declaration.agent["kind"]), dossier.setup()
+    kind, setup = family(dossier.declaration.agent), dossier.setup()
     try:
         policy = kind.frozen(setup, model)
     except Exception as error:  # each library has its own errors for a file that is not its own

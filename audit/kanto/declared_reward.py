@@ -10,7 +10,7 @@ from typing import Any
 
 from audit.base.errors import AuditError, RunError
 from audit.base.hashing import canonical
-from audit.declare.rewards import RewardName
+from audit.declare.own_code import OwnName
 from audit.kanto.own_reward import OwnReward, import_reward
 from audit.kanto.reward import LaneReward, WeightedReward
 from audit.kanto.state import GameState
@@ -29,12 +29,12 @@ class RewardError(RunError):
 class RewardSpec:
     """Weights, or the name of a user's reward and the folder of its declaration."""
 
-    declared: Mapping[str, float] | RewardName
+    declared: Mapping[str, float] | OwnName
     home: Path = Path()
 
     def make(self) -> LaneReward:
         """One lane's reward. Each imports a user's module anew, so that lanes share nothing."""
-        if not isinstance(self.declared, RewardName):
+        if not isinstance(self.declared, OwnName):
             return WeightedReward(self.declared)
         with _blaming(self.declared):
             factory = import_reward(self.declared, self.home)
@@ -48,7 +48,7 @@ class _ResumableReward:
     resume is then to show them to another new object.
     """
 
-    def __init__(self, name: RewardName, factory: Callable[[], Any]) -> None:
+    def __init__(self, name: OwnName, factory: Callable[[], Any]) -> None:
         self._name, self._factory = name, factory
         self._paid = 0.0
         self._diary: list[dict[str, Any]] = []
@@ -103,7 +103,7 @@ def _changes(prev: GameState, state: GameState) -> dict[str, Any]:
 
 
 @contextmanager
-def _blaming(name: RewardName) -> Iterator[None]:
+def _blaming(name: OwnName) -> Iterator[None]:
     """Words whatever a user's code raises, in an error that can cross between processes."""
     try:
         yield

@@ -1,16 +1,15 @@
 """A user's own reward: finding it by name, and giving it the calls that it expects."""
 
 import math
-import sys
 from collections.abc import Mapping
-from importlib import import_module, invalidate_caches
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
-from audit.declare.rewards import TERMS, RewardName, read_name
+from audit.declare.own_code import OwnName, import_own
+from audit.declare.rewards import TERMS, read_name
 from audit.kanto.reward import LaneReward, RewardFunction, WeightedReward
 from audit.kanto.state import GameState
 
@@ -22,7 +21,7 @@ _METHODS = ("calculate", "reset", "get_info")
 def choose_reward(choice: RewardChoice) -> LaneReward:
     """From a built-in name, weights, `my_module:MyReward`, a class or an object."""
     chosen: Any = read_name(choice) if isinstance(choice, str) else choice
-    if isinstance(chosen, RewardName):
+    if isinstance(chosen, OwnName):
         chosen = import_reward(chosen, Path())
     if isinstance(chosen, Mapping):
         return WeightedReward(_checked(chosen))
@@ -67,39 +66,8 @@ class OwnReward:
         self._reward.restore(state)
 
 
-def import_reward(name: RewardName, home: Path) -> Any:
-    """From `home` if the module is there, and otherwise from wherever Python finds it."""
-    try:
-        file = name.file(home)
-        module = _import_afresh(name, home, file) if file else import_module(name.module)
-    except ImportError as error:
-        hint = "check its name, and that all it imports is installed"
-        raise InputError(f"cannot import the reward {name}: {error}", hint) from None
-    if not hasattr(module, name.attribute):
-        classes = [key for key, value in vars(module).items() if hasattr(value, "calculate")]
-        hint = suggest(name.attribute, classes) if classes else "define it there"
-        raise InputError(f"{name.module} has no {name.attribute}", hint)
-    return getattr(module, name.attribute)
-
-
-def _import_afresh(name: RewardName, home: Path, file: Path) -> Any:
-    """Leaves nothing cached, since another experiment may have a module of the same name."""
-    root, known = (home / name.folder).resolve(), set(sys.modules)
-    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    sys.path.insert(0, str(root))
-    invalidate_caches()
-    try:
-        module = import_module(name.module)
-    finally:
-        sys.dont_write_bytecode = wrote_bytecode
-        sys.path.remove(str(root))
-        for key in sys.modules.keys() - known:
-            top = key.partition(".")[0]
-            if top not in known and ((root / top).is_dir() or (root / f"{top}.py").is_file()):
-                del sys.modules[key]
-    if Path(getattr(module, "__file__", None) or "").resolve() != file.resolve():
-        raise InputError(f"Python already has a module named {name.module}", f"rename {file.name}")
-    return module
+def import_reward(name: OwnName, home: Path) -> Any:
+    return import_own(name, home, "reward", "calculate")
 
 
 def _checked(weights: Mapping[str, Any]) -> dict[str, float]:

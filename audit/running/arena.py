@@ -1,6 +1,7 @@
 """The arena that agents train in: it plays their buttons, records them and notices milestones."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 import safetensors.numpy
 
-from audit.agents.contract import Feedback, Start
+from audit.agents.contract import Discovery, Feedback, Moment, Start
 from audit.base.hashing import canonical
 from audit.declare.declaration import Declaration
 from audit.games.episodes import Episodes, Place
+from audit.games.profile import Profile
 from audit.games.sights import Observation
-from audit.games.steps import Route, Step, Timing, encode, idle
+from audit.games.steps import ACTIONS, Route, Step, decode, encode, idle, length
+from audit.judge.results import Skill
 from audit.kanto.declared_reward import TOTAL
 from audit.record.metrics import MetricBuffer
 from audit.running.context import OnPosition
@@ -48,15 +51,19 @@ class _Track:
 
 
 class RecordedArena:
-    def __init__(self, lanes: Lanes, declaration: Declaration, timing: Timing) -> None:
+    def __init__(self, lanes: Lanes, declaration: Declaration, profile: Profile) -> None:
         self.actions = 0
         self.metrics = MetricBuffer()
         self.discovered: set[str] = set()
         self.on_position: OnPosition | None = None
         self._lanes = lanes
-        self._budget = declaration.budget.actions or sys.maxsize
+        self._budget = declaration.budget
+        self._milestones = len(profile.milestones)
+        self._skills: dict[str, tuple[Skill, Place]] = {}
+        """Each discovery, and the place where training first reached it."""
+        self._replayed = 0
         self._may_restore = "restores" in declaration.assistance
-        self._steps = timing.steps
+        self._steps = profile.timing.steps
         self._tracks: dict[int, _Track] = {}
         self._observations: dict[int, Observation] = {}
         self._episodes = Episodes()
@@ -69,19 +76,36 @@ class RecordedArena:
         self._drained = 0
 
     @property
+    def limit(self) -> int | None:
+        """The actions that the budget allows, less what discoveries have taken of its work."""
+        actions, work = self._budget.actions, self._budget.work
+        return min(work - self._replayed, actions or work) if work else actions
+
+    @property
     def remaining(self) -> int:
-        return self._budget - self.actions
+        return (self.limit or sys.maxsize) - self.actions
 
     @property
     def progress(self) -> float:
-        return self.actions / self._budget
+        return self.actions / (self.limit or math.inf)
+
+    @property
+    def discoveries(self) -> list[Discovery]:
+        skills = (skill for skill, _ in self._skills.values())
+        return [Discovery(each.key, each.prerequisite, length(each.shortened)) for each in skills]
+
+    @property
+    def undiscovered(self) -> int:
+        return self._milestones - len(self.discovered)
 
     def restart(self, starts: Mapping[int, Start]) -> None:
         places = [start.place for start in starts.values() if start.place is not None]
         if places and not self._may_restore:
             raise ValueError("the agent restored a state without the assistance 'restores'")
         ending = [lane for lane in starts if lane in self._tracks]
-        endings = self._cut([lane for lane in self._tracks if lane in starts or places])
+        sources = {place.episode for place in places}
+        tracks = self._tracks.items()
+        endings = self._cut([n for n, track in tracks if n in starts or track.episode in sources])
         self._ended += (self._tracks[lane].episode for lane in ending)
         self._log_rewards([endings[lane] for lane in ending])
         plans = {n: (self._episodes.legs(s.place), idle(s.idle)) for n, s in starts.items()}
@@ -98,21 +122,46 @@ class RecordedArena:
     def step(self, buttons: Sequence[int]) -> Feedback:
         if len(buttons) > self.remaining:
             raise ValueError("the agent played past its budget")
-        feedback = Feedback([], [])
+        if not all(0 <= button < ACTIONS for button in buttons):
+            raise ValueError(f"the agent pressed {list(buttons)}; there are 0 to {ACTIONS - 1}")
+        feedback, paid = Feedback([], [], []), self._lanes.spec.paid
         for lane, outcome in self._lanes.each("press", dict(enumerate(buttons))).items():
             self._tracks[lane].pending.append(self._steps[buttons[lane]])
             self.actions += 1
             self._take(lane, outcome)
             feedback.rewards.append(outcome.reward)
+            feedback.reached.append(outcome.news.reached if outcome.news and paid else ())
             feedback.cells.append(outcome.cell)
         return feedback
 
-    def mark(self, lane: int) -> Place:
-        self._marked.add(self._tracks[lane].episode)
-        return self._tracks[lane].place
+    def mark(self, lane: int) -> Place | None:
+        track = self._tracks[lane]
+        if not track.place.steps:
+            return track.origin
+        self._marked.add(track.episode)
+        return track.place
+
+    def retrace(self, discovery: Discovery) -> list[Moment]:
+        if not self._may_restore:
+            raise ValueError("the agent retraced a route without the assistance 'restores'")
+        skill, end = self._skills[discovery.key]
+        self.restart({0: Start(self._episodes.before(end, length(skill.recorded)))})
+        moments = []
+        for step in decode(skill.shortened):
+            if step.hold:
+                moments.append(Moment(self.mark(0), self._observations[0], step.button))
+                self.step([step.button])
+            else:  # the idle frames with which an episode on the way began
+                self.restart({0: Start(self.mark(0), step.release)})
+        return moments
 
     def log(self, **metrics: SupportsFloat) -> None:
         self.metrics.add(self.actions, metrics)
+
+    def discover(self, skill: Skill, place: Place) -> None:
+        self._skills[skill.key] = skill, place
+        self.discovered.update(skill.milestones)
+        self._replayed += skill.replayed
 
     def take_candidates(self) -> list[tuple[Candidate, Route]]:
         """What the last unit of work reached, in order, each with its route from power-on."""
@@ -120,6 +169,8 @@ class RecordedArena:
         if candidates:
             self._cut(self._tracks)
         found = [(each, self._episodes.route(each.place)) for each in candidates]
+        if self._may_restore:  # for `retrace`
+            self._marked.update(each.place.episode for each in candidates)
         while self._ended:
             if (episode := self._ended.pop()) not in self._marked:
                 self._episodes.pop(episode, None)

@@ -18,7 +18,7 @@ def bind(declaration: Declaration, profile: Profile, home: Path) -> dict[str, An
     if declaration.external:
         libraries, platform = _of_own_loop()
     else:
-        kind = family(declaration.agent["kind"])
+        kind = family(declaration.agent, home)
         libraries, platform = kind.libraries, kind.platform(declaration.agent, training=True)
     facts = profile.gymnasium
     return {

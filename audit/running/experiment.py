@@ -9,8 +9,8 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.declaration import Declaration
+from audit.declare.own_code import read_own_name, source_files
 from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
-from audit.declare.rewards import RewardName, read_name, source_files
 from audit.declare.variants import expand, gather_findings
 from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile, read_profile
 from audit.games.script import read_script
@@ -48,7 +48,7 @@ def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) ->
         if isinstance(document.value, dict):
             profile, script = _profile(document, path.parent), _script(document, path.parent)
             _check_source(document, path.parent)
-            _bind_reward(document, path.parent)
+            _bind_own_code(document, path.parent)
             if profile is not None and not document.findings:
                 declaration = Declaration.from_json(document.value)
                 found.append(Experiment(path, name, declaration, deviations, profile, script))
@@ -167,16 +167,20 @@ def _check_source(document: Document, folder: Path) -> None:
             document.report(("source", index), "missing-file", f"{pattern!r} matches no file", hint)
 
 
-def _bind_reward(document: Document, folder: Path) -> None:
-    """Adds the files of a user's reward to the declaration's `source`."""
-    reward, patterns = document.value.get("reward"), document.value["source"]
-    if not isinstance(reward, str) or any(each.key == "reward" for each in document.findings):
-        return
-    if isinstance(name := read_name(reward), RewardName) and isinstance(patterns, list):
+def _bind_own_code(document: Document, folder: Path) -> None:
+    """Adds the files of a user's reward and learner to the declaration's `source`."""
+    values, agent = document.value, document.value.get("agent")
+    named: dict[tuple[str, ...], object] = {("reward",): values.get("reward")}
+    if isinstance(agent, dict) and agent.get("kind") == "custom":
+        named["agent", "class"] = agent.get("class")
+    for key, text in named.items():
+        name = read_own_name(text) if isinstance(text, str) else None
+        if name is None or not isinstance(patterns := values["source"], list):
+            continue
         try:
             files = [glob.escape(file) for file in source_files(name, folder)]
         except InputError as error:
-            _report(document, ("reward",), "missing-file", error)
+            _report(document, key, "missing-file", error)
         else:
             patterns += [file for file in files if file not in patterns]
 

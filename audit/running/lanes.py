@@ -27,6 +27,7 @@ class LaneSpec:
     game: Game
     sees: tuple[str, ...]
     reward: RewardSpec | None
+    paid: bool
     cells: bool
     positions: bool = False
     """For a stream. The agent never gets them."""
@@ -58,6 +59,7 @@ class Lanes:
     """Spreads lanes over this process and `cores - 1` workers."""
 
     def __init__(self, spec: LaneSpec, lanes: int, cores: int) -> None:
+        self.spec = spec
         count = min(lanes, cores)
         self._hosts: list[Host] = []
         try:

@@ -12,11 +12,13 @@ from dataclasses import asdict
 
 from audit.agents.families import family
 from audit.games.console import Game
+from audit.games.episodes import Place
 from audit.judge.admission import admit
 from audit.judge.benches import ConsoleBench
 from audit.judge.dossier import Dossier
 from audit.judge.rules import Task
 from audit.record.folder import STOP
+from audit.record.home import home_of
 from audit.record.writer import RunWriter
 from audit.running.arena import RecordedArena
 from audit.running.context import Context, Progress
@@ -53,21 +55,22 @@ class _Loop:
         declaration = self._declaration = dossier.declaration
         self._name = writer.folder.title(declaration.name)
         self._skills = list(dossier.skills)
-        self._agent = family(declaration.agent["kind"])(
-            dossier.setup(writer.history.start["script"])
-        )
+        start = writer.history.start
+        kind = family(declaration.agent, home_of(writer.folder.path, start))
+        self._agent = kind(dossier.setup(start["script"]))
         self._agent.updates = dossier.updates
-        looks = self._agent.looks
         spec = LaneSpec(
             game,
-            sees=declaration.sees if looks else (),
-            reward=reward_of(declaration, writer) if looks else None,
+            sees=declaration.sees if self._agent.looks else (),
+            reward=reward_of(declaration, writer) if self._agent.paid else None,
+            paid=self._agent.paid,
             cells="memory_cells" in declaration.needs.assistance,
             positions=context.on_position is not None,
         )
         self.lanes = Lanes(spec, self._agent.lanes, context.cores)
-        self._arena = RecordedArena(self.lanes, declaration, game.profile.timing)
-        self._arena.discovered.update(dossier.milestones)
+        self._arena = RecordedArena(self.lanes, declaration, game.profile)
+        for skill, entry in zip(dossier.skills, writer.history.sealed.skills, strict=True):
+            self._arena.discover(skill, Place(*entry["place"]))
         self._arena.on_position = context.on_position
         self._sittings = Sittings(
             writer, lambda: ConsoleBench(game, declaration.sees), self._between_attempts
@@ -150,7 +153,7 @@ class _Loop:
                 continue
             self._writer.append("skill", place=candidate.place, **asdict(skill))
             self._skills.append(skill)
-            self._arena.discovered.update(new)
+            self._arena.discover(skill, candidate.place)
 
     def _checkpoint(self) -> None:
         """Seals the work so far, unless the newest checkpoint already does."""
@@ -176,7 +179,7 @@ class _Loop:
 
     def _report(self, phase: str) -> None:
         milestones = tuple(key for skill in self._skills for key in skill.milestones)
-        budget = self._declaration.budget.actions
+        budget = self._arena.limit
         self._context.on_progress(
             Progress(self._name, phase, self._arena.actions, budget, milestones)
         )

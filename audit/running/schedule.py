@@ -31,6 +31,9 @@ class Schedule:
             return f"discovered {budget.until}"
         if budget.actions is not None and actions >= budget.actions:
             return "actions budget"
+        replayed = sum(skill["replayed"] for skill in self._writer.history.work.skills)
+        if budget.work is not None and actions + replayed >= budget.work:
+            return "work budget"
         if budget.minutes is not None and self.seconds >= 60 * budget.minutes:
             return "time budget"
         if budget.disk_bytes is not None and self._writer.folder.size() >= budget.disk_bytes:

@@ -14,8 +14,9 @@ from audit.base.document import read_document
 from audit.base.errors import DocumentError, InputError
 from audit.base.files import replace_file, shipped
 from audit.base.schema import load_schema
+from audit.declare.own_code import OwnName
 from audit.declare.reader import FILE_NAMES
-from audit.declare.rewards import RewardName, read_name
+from audit.declare.rewards import read_name
 from audit.declare.workspace import EXPERIMENTS
 from audit.games.choice import choose_game
 from audit.games.profile import Profile, load_profile
@@ -131,7 +132,7 @@ class Session:
             "agent": template["agent"] | ({"lanes": flags.envs} if flags.envs else {}),
             "sees": template["sees"],
             "assistance": ["shaped_reward"],
-            "reward": str(reward) if isinstance(reward, RewardName) else flags.reward or "default",
+            "reward": str(reward) if isinstance(reward, OwnName) else flags.reward or "default",
             "budget": {"actions": flags.steps or template["budget"]["actions"]},
             "seeds": [1 if flags.seed is None else flags.seed],
         } | {key: template[key] for key in ("exams", "checkpoints") if key in template}
@@ -140,10 +141,10 @@ class Session:
         game, rom = self._flags.game, self._flags.rom
         return choose_game(None, rom).profile if game is None else load_profile(game)
 
-    def _asked_reward(self) -> dict[str, float] | RewardName:
+    def _asked_reward(self) -> dict[str, float] | OwnName:
         """A user's is typed relative to the working folder, and declared relative to home."""
         meant = read_name(self._flags.reward or "default")
-        if not isinstance(meant, RewardName) or (not meant.folder and meant.file(self._home)):
+        if not isinstance(meant, OwnName) or (not meant.folder and meant.file(self._home)):
             return meant
         if meant.file(Path()) is None:
             hint = "it is looked for in the working folder"

@@ -14,6 +14,7 @@ from audit.judge.reexamine import exam_platform
 from audit.judge.results import Sitting
 from audit.judge.rules import Task, affordable, series_of
 from audit.record.checkpoint import MODEL, read_checkpoint
+from audit.record.home import home_of
 from audit.record.writer import RunWriter
 
 
@@ -53,7 +54,8 @@ class Sittings:
             return None
         platform = {}
         if not dossier.declaration.external:
-            agent, setup = family(dossier.declaration.agent["kind"]), dossier.setup()
+            home = home_of(self._writer.folder.path, self._writer.history.start)
+            agent, setup = family(dossier.declaration.agent, home), dossier.setup()
             policy, platform = agent.frozen(setup, self._model()), exam_platform(agent, setup)
         if policy is None:
             return None

@@ -1,5 +1,6 @@
 """`audit init` and `audit new`."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from audit.base.document import read_document
 from audit.base.files import shipped
+from audit.base.schema import load_schema
 from audit.declare import workspace
 
 
@@ -96,7 +98,7 @@ def test_every_template_gives_a_sound_copy(audit, template):
         if "yaml-language-server" not in line
     ]
     schema = copy.parent / modeline.removeprefix("# yaml-language-server: $schema=")
-    assert schema.read_bytes() == (shipped("schemas") / "experiment.schema.json").read_bytes()
+    assert json.loads(schema.read_bytes()) == load_schema("experiment")
 
 
 def test_a_short_name_means_the_practice_cartridge(audit):

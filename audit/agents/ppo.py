@@ -54,7 +54,7 @@ class Rollout(NamedTuple):
     log_probabilities: Tensor
     values: Tensor
     rewards: Tensor
-    goes_on: Tensor
+    discounts: Tensor
 
 
 class PPOAgent(Agent):
@@ -75,6 +75,8 @@ class PPOAgent(Agent):
         # First episodes differ in length, so that the lanes are never all at the same stage.
         self._ages = np.arange(self.lanes) * settings["episode"] // self.lanes
         """The actions in each lane's episode so far."""
+        self._discounts = np.empty(self.lanes, np.float32)
+        """Of the action just played in each lane: `gamma`, unless `_score` changes it."""
 
     def begin(self, arena: Arena) -> None:
         self._restart(arena, range(self.lanes))
@@ -156,28 +158,30 @@ class PPOAgent(Agent):
         chosen = network.sample(log_probabilities, self._generator)
         feedback = arena.step(pressed := chosen.tolist())
         self._ages += 1
+        self._discounts[:] = self._settings["gamma"]
         paid, settled, over = self._score(arena, pressed, feedback)
         # An exam clears the memory in the middle of the game, so training sometimes does too.
         remembers = self._generator.random(self.lanes) >= self._settings["forget"]
-        columns = np.stack((paid, over & ~settled, ~(over | settled), remembers & ~over))
-        rewards, cut_short, goes_on, self._keep = torch.from_numpy(columns).to(self._device)
+        future = self._discounts * ~settled
+        columns = np.stack((paid, future * over, future * ~over, remembers & ~over))
+        rewards, cut_short, discounts, self._keep = torch.from_numpy(columns).to(self._device)
         if over.any():
-            rewards += self._settings["gamma"] * values * cut_short
+            rewards += values * cut_short
             self._ages[over] = 0
             self._restart(arena, over.nonzero()[0].tolist())
         buttons = torch.from_numpy(chosen).to(self._device)[:, None]
         taken = log_probabilities.gather(1, buttons)[:, 0]
-        return Rollout(*inputs, keep, buttons, taken, values, rewards, goes_on)
+        return Rollout(*inputs, keep, buttons, taken, values, rewards, discounts)
 
     def _restart(self, arena: Arena, lanes: Iterable[int]) -> None:
         arena.restart({lane: self._start(arena, lane) for lane in lanes})
 
     def _advantages(self, rollout: Rollout, next_values: Tensor) -> Tensor:
         """Generalised advantage estimation."""
-        gamma, decay = self._settings["gamma"], self._settings["gae_lambda"]
+        decay = self._settings["gae_lambda"]
         advantages, running = torch.zeros_like(rollout.values), torch.zeros_like(next_values)
         for time in reversed(range(len(advantages))):
-            future = gamma * rollout.goes_on[time] * (next_values + decay * running)
+            future = rollout.discounts[time] * (next_values + decay * running)
             advantages[time] = running = rollout.rewards[time] + future - rollout.values[time]
             next_values = rollout.values[time]
         return advantages

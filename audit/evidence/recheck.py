@@ -82,7 +82,7 @@ def check_dossier(
         replayed = replay_environment(game, dossier)
     if not settle_replay(result, where, dossier, replayed, "routes and attempts"):
         return
-    if options.reexamine and (dossier.declaration.external):
+    if options.reexamine and dossier.declaration.needs.weights is None:
         why = "its policy is its author's code, which verification never runs"
         result.record("re-examined", INCONCLUSIVE, f"{name}: {why}")
     elif options.reexamine and isinstance(game, Game):

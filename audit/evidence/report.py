@@ -192,7 +192,9 @@ def _recheck(contents: Contents) -> Iterator[Block]:
     cartridges = [each for each in dossiers if not each.profile.gymnasium]
     rom = " --rom FILE" * any(d.declaration.as_json()["game"] != "practice" for d in cartridges)
     lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
-    built_in = (each for each in cartridges if each.sittings and not each.declaration.external)
+    built_in = (
+        each for each in cartridges if each.sittings and each.declaration.needs.weights is not None
+    )
     if any(each.model_sha256 in (None, *contents.weights) for each in built_in):
         lines.append(f"audit verify . --reexamine{rom}")
     if contents.signer:

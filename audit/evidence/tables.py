@@ -89,7 +89,12 @@ def read_rows(folder: Path, table: str) -> list[Row]:
             size += sum(map(_unpacked_size, batch.columns))
             if size > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
-            cells = [_cells(name, column, batch[name]) for name, column in columns.items()]
+            cells = [
+                _cells(name, column, batch[name])
+                if name in batch.schema.names
+                else [_default(column)] * len(batch)
+                for name, column in columns.items()
+            ]
             rows += (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
     return rows
 
@@ -114,7 +119,12 @@ def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch
     schema = arrow_schema(table)
     with (folder / table_file(table)).open("rb") as file:
         metadata = pq.read_metadata(file)
-        if metadata.schema.names != schema.names:
+        present, columns = metadata.schema.names, columns_of(table)
+        # A column with a default is one that earlier bundles lack.
+        schema = pa.schema(
+            f for f in schema if f.name in present or "default" not in columns[f.name]
+        )
+        if present != schema.names:
             raise ValueError(f"its columns should be {', '.join(schema.names)}")
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
         if sum(abs(group.num_rows) for group in groups) > max_rows:
@@ -152,6 +162,10 @@ def _cells(name: str, column: Schema, array: pa.Array) -> list[Any]:
     if column.keys() & _CONSTRAINTS:
         _validate(name, column, dict.fromkeys(values))
     return values
+
+
+def _default(column: Schema) -> Any:
+    return json.loads(column["default"]) if "contentSchema" in column else column["default"]
 
 
 def _validate(name: str, schema: Schema, values: Iterable[Any]) -> None:

@@ -58,9 +58,12 @@ def _size(dossier: Dossier, route: str) -> int:
 
 def _check_order(dossier: Dossier) -> Iterator[str]:
     kinds = [sitting.kind for sitting in dossier.sittings]
-    closed = dossier.status == "finished" and "scripted" not in dossier.declaration.needs.assistance
-    if dossier.declaration.external:  # its author may have offered no policy
-        closed = closed and "final" in kinds
+    declaration = dossier.declaration
+    if declaration.agent["kind"] in ("external", "live"):  # there may be no policy to examine
+        examined = "final" in kinds
+    else:
+        examined = "scripted" not in declaration.needs.assistance
+    closed = dossier.status == "finished" and examined
     expected = ["training"] * kinds.count("training")
     expected += ["final"] + ["further"] * kinds.count("further") if closed else []
     if kinds != expected:
@@ -83,7 +86,7 @@ def _check_weights(dossier: Dossier) -> Iterator[str]:
     hashes = [dossier.first_model_sha256, dossier.model_sha256]
     hashes += (sitting.model_sha256 for sitting in dossier.sittings)
     kind, weights = dossier.declaration.agent["kind"], dossier.declaration.needs.weights
-    if weights is False and (dossier.updates or any(hashes)):
+    if (weights is False or kind == "live") and (dossier.updates or any(hashes)):
         yield f"it records a model or updates, and the {kind} agent has neither"
     if weights and (dossier.actions or dossier.sittings) and not all(hashes):
         yield f"a checkpoint or a sitting of the {kind} agent names no model"
@@ -128,9 +131,11 @@ def _fault(dossier: Dossier, task: Task, attempt: Attempt) -> str | None:
     except ValueError as error:
         return f"is unreadable: {error}"
     whole = length(task.rote) if attempt.player == "rote" else task.allowed
-    if not attempt.replays or not (attempt.passed or taken == whole):
+    # A live agent may press Select, and may give up, since no button is ever pressed for it.
+    live = dossier.declaration.agent["kind"] == "live" and attempt.player in ("policy", "blind")
+    if not attempt.replays or not (attempt.passed or taken == whole or live):
         return "was given up early, or is marked as not replaying"
-    steps = dossier.profile.timing.steps[:ACTIONS]
+    steps = dossier.profile.timing.steps[: None if live else ACTIONS]
     if attempt.player == "rote":
         return None if route == decode(task.rote)[:taken] else "is not the stored route"
     if attempt.player == "chance":

@@ -1,7 +1,7 @@
 """The rows that the judge writes, the same in a ledger and in a bundle. Routes are encoded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import itemgetter
 from typing import Any, Self
 
@@ -76,15 +76,17 @@ class Sitting:
     platform: Mapping[str, Any]
     """What the policy's arithmetic depended on."""
     attempts: tuple[Attempt, ...]
+    usage: Mapping[str, float] = field(default_factory=dict)
+    """What a live agent asked of models in it, and how many of its attempts ended early."""
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> Self:
         attempts = tuple(Attempt(*_ATTEMPT_CELLS(each)) for each in row["attempts"])
-        return cls(**_own(cls, row, attempts=attempts))
+        return cls(**_own(cls, {"usage": {}, **row}, attempts=attempts))
 
 
-_ATTEMPT_CELLS = itemgetter(*(field.name for field in fields(Attempt)))  # attempts are many
+_ATTEMPT_CELLS = itemgetter(*(each.name for each in fields(Attempt)))  # attempts are many
 
 
 def _own(kind: Any, row: Mapping[str, Any], **converted: Any) -> dict[str, Any]:
-    return {field.name: row[field.name] for field in fields(kind)} | converted
+    return {each.name: row[each.name] for each in fields(kind)} | converted

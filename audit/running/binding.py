@@ -9,14 +9,19 @@ from audit.declare.declaration import Declaration
 from audit.games.emulator import settings
 from audit.games.profile import Profile
 from audit.record import fingerprints
+from audit.running.live_agent import installed_source, is_live
 
 _LEARNING = ("gymnasium", "torch", "jax", "stable_baselines3", "sb3_contrib")
 
 
 def bind(declaration: Declaration, profile: Profile, home: Path) -> dict[str, Any]:
     """The binding of a run started here and now. `home` is the declaration's folder."""
+    source = fingerprints.source(home, declaration.as_json()["source"])
     if declaration.external:
         libraries, platform = _of_own_loop()
+    elif is_live(declaration.agent):
+        libraries, platform = (), {}
+        source["files"] |= installed_source(declaration.agent, home)
     else:
         kind = family(declaration.agent, home)
         libraries, platform = kind.libraries, kind.platform(declaration.agent, training=True)
@@ -26,7 +31,7 @@ def bind(declaration: Declaration, profile: Profile, home: Path) -> dict[str, An
         "profile_sha256": profile.sha256,
         "declaration_sha256": declaration.sha256,
         "emulator": {facts["package"]: facts["package_version"]} if facts else settings(profile),
-        "source": fingerprints.source(home, declaration.as_json()["source"]),
+        "source": source,
         "libraries": fingerprints.libraries(libraries),
         "platform": fingerprints.machine() | platform,
     }

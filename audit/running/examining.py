@@ -5,13 +5,15 @@ import shlex
 from audit.agents.families import require_family
 from audit.base.errors import InputError
 from audit.declare.declaration import Declaration
-from audit.judge.benches import Bench, ConsoleBench
+from audit.games.console import Game
+from audit.judge.benches import ConsoleBench
 from audit.judge.results import Sitting
 from audit.judge.rules import Task
 from audit.record.folder import STOP, RunFolder
 from audit.record.history import History
 from audit.record.writer import RunWriter
 from audit.running.context import Context, Progress
+from audit.running.live_agent import is_live, sdk
 from audit.running.reopening import (
     intact_checkpoint,
     rebind,
@@ -19,9 +21,11 @@ from audit.running.reopening import (
     refuse_external,
     resume_command,
 )
-from audit.running.sealing import seal_stop
-from audit.running.sittings import Sittings
+from audit.running.sealing import seal_failure, seal_stop
+from audit.running.sittings import Sittings, close_run, record_sitting
 from audit.running.stopping import StoppedError, stop_file_reason
+
+_EARLY = "closed early"
 
 
 def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting | None:
@@ -34,33 +38,68 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
             hint = f"run {resume_command(folder)}"
             raise InputError(f"{folder.path} has no checkpoint to examine", hint)
         declaration = Declaration.from_json(history.start["declaration"])
-        sittings, changed = Sittings(writer, _no_bench), False
-        if not declaration.external:
-            sittings = _sittings(writer, declaration, context)
-            changed = bool(rebind(folder, history, declaration)[1])
-        (folder.path / STOP).unlink(missing_ok=True)
-        if final:
-            writer.go_back(number)
-        else:
-            writer.tidy()
-        try:
-            sitting = sittings.play("final" if final else "further")
-        except StoppedError as stopped:
-            if final:
-                seal_stop(writer, str(stopped))
-            context.on_notice(f"the sitting was stopped by {stopped}, and is not recorded")
-            return None
-        finally:
+        if declaration.external:  # its policy is not here, so nothing is played
             (folder.path / STOP).unlink(missing_ok=True)
-        if final:
-            # Closing must stay possible after an upgrade, so a change is recorded, not refused.
-            sittings.close_run(
-                "closed early" + ", on changed source or platform" * changed, sitting
-            )
-        elif sitting is not None:
-            sittings.record(sitting)
-            writer.seal()
-        return sitting
+            writer.go_back(number)
+            close_run(writer, _EARLY, None)
+            return None
+        require_family(declaration.agent["kind"])
+        game = recorded_game(history, context)
+        if live := is_live(declaration.agent):
+            sdk().check_frozen(writer)
+        # Closing must stay possible after an upgrade, so a change is recorded, not refused.
+        changed = ", on changed source or platform" * bool(rebind(folder, history, declaration)[1])
+        (folder.path / STOP).unlink(missing_ok=True)
+        if not final:
+            writer.tidy()
+            return sit(writer, game, context, None)
+        if not live:
+            writer.go_back(number)
+            return sit(writer, game, context, _EARLY + changed)
+        from audit.running.live.game import seal_unfinished
+
+        reason = (history.status == "stopped" and history.reason) or _EARLY
+        seal_unfinished(writer, game)
+        try:
+            return sit(writer, game, context, reason + changed)
+        except Exception as error:
+            raise seal_failure(writer, error) from error
+
+
+def sit(writer: RunWriter, game: Game, context: Context, closing: str | None) -> Sitting | None:
+    """Holds and records the final sitting, with the reason for `closing`, or a further one.
+
+    All of the run's work must be sealed.
+    """
+    folder, kind = writer.folder, "final" if closing else "further"
+    declaration = Declaration.from_json(writer.history.start["declaration"])
+    name, actions = folder.title(declaration.name), writer.history.sealed.actions
+
+    def between(task: Task) -> None:
+        if reason := context.stop.reason or stop_file_reason(folder.path / STOP):
+            raise StoppedError(reason)
+        phase = f"examining {task.kind} {task.skill}"
+        context.on_progress(Progress(name, phase, actions, actions, ()))
+
+    try:
+        if is_live(declaration.agent):
+            sitting = sdk().sit(writer, game, kind, between, context.on_notice)
+        else:
+            sittings = Sittings(writer, lambda: ConsoleBench(game, declaration.sees), between)
+            sitting = sittings.play(kind)
+    except StoppedError as stopped:
+        if closing:
+            seal_stop(writer, str(stopped))
+        context.on_notice(f"the sitting was stopped by {stopped}, and is not recorded")
+        return None
+    finally:
+        (folder.path / STOP).unlink(missing_ok=True)
+    if closing:
+        close_run(writer, closing, sitting)
+    elif sitting is not None:
+        record_sitting(writer, sitting)
+        writer.seal()
+    return sitting
 
 
 def _check_request(folder: RunFolder, history: History, final: bool) -> None:
@@ -76,22 +115,6 @@ def _check_request(folder: RunFolder, history: History, final: bool) -> None:
         raise InputError(f"{folder.path} has not had its final sitting yet", hint)
     refuse_external(history.start["declaration"]["agent"])
     if not history.sealed.sittings:
-        raise InputError("a script sits no exams", "`audit verify --replay` checks its route")
-
-
-def _sittings(writer: RunWriter, declaration: Declaration, context: Context) -> Sittings:
-    require_family(declaration.agent["kind"])
-    folder, game = writer.folder, recorded_game(writer.history, context)
-    name, actions = folder.title(declaration.name), writer.history.sealed.actions
-
-    def between(task: Task) -> None:
-        if reason := context.stop.reason or stop_file_reason(folder.path / STOP):
-            raise StoppedError(reason)
-        phase = f"examining {task.kind} {task.skill}"
-        context.on_progress(Progress(name, phase, actions, actions, ()))
-
-    return Sittings(writer, lambda: ConsoleBench(game, declaration.sees), between)
-
-
-def _no_bench() -> Bench:
-    raise AssertionError("the policy of a user's own loop is not here, so nothing is played")
+        live = is_live(history.start["declaration"]["agent"])
+        what = "a run that was closed with no sitting" if live else "a script"
+        raise InputError(f"{what} sits no exams", "`audit verify --replay` checks its route")

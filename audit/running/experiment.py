@@ -9,7 +9,7 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.declaration import Declaration
-from audit.declare.own_code import read_own_name, source_files
+from audit.declare.own_code import OwnName, read_own_name, source_files
 from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
 from audit.declare.variants import expand, gather_findings
 from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile, read_profile
@@ -17,6 +17,7 @@ from audit.games.script import read_script
 from audit.games.sights import FIELDS
 from audit.record.fingerprints import user_files
 from audit.running.benchmarks.file import is_benchmark, read_benchmark
+from audit.running.live_agent import SHIPPED, is_live, own_module, refuse_keys, sdk
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) ->
             profile, script = _profile(document, path.parent), _script(document, path.parent)
             _check_source(document, path.parent)
             _bind_own_code(document, path.parent)
+            _check_live_agent(document, path.parent)
             if profile is not None and not document.findings:
                 declaration = Declaration.from_json(document.value)
                 found.append(Experiment(path, name, declaration, deviations, profile, script))
@@ -174,9 +176,25 @@ def _bind_own_code(document: Document, folder: Path) -> None:
     if isinstance(agent, dict) and agent.get("kind") == "custom":
         named["agent", "class"] = agent.get("class")
     for key, text in named.items():
-        name = read_own_name(text) if isinstance(text, str) else None
-        if name is None or not isinstance(patterns := values["source"], list):
-            continue
+        if name := isinstance(text, str) and read_own_name(text):
+            _bind(document, key, name, folder)
+
+
+def _check_live_agent(document: Document, folder: Path) -> None:
+    if not (isinstance(agent := document.value.get("agent"), dict) and is_live(agent)):
+        return
+    refuse_keys(document)
+    try:
+        if name := own_module(agent, folder):
+            _bind(document, ("agent", "module"), name, folder)
+        elif str(agent.get("module")).startswith(SHIPPED) and not document.findings:
+            sdk().check_needs(Declaration.from_json(document.value), folder)
+    except InputError as error:
+        _report(document, ("agent", "module"), "unknown-value", error)
+
+
+def _bind(document: Document, key: tuple[str, ...], name: OwnName, folder: Path) -> None:
+    if isinstance(patterns := document.value["source"], list):
         try:
             files = [glob.escape(file) for file in source_files(name, folder)]
         except InputError as error:

@@ -21,6 +21,7 @@ from audit.record.writer import RunWriter, create_run, fork_run
 from audit.running.binding import bind
 from audit.running.context import Context
 from audit.running.experiment import Experiment
+from audit.running.live_agent import is_live, sdk
 from audit.running.loop import train
 from audit.running.reopening import (
     intact_checkpoint,
@@ -38,9 +39,14 @@ def start(experiment: Experiment, seed: int, path: Path, context: Context) -> Ru
     refuse_external(experiment.declaration.agent)
     game = Game(experiment.profile, load_rom(experiment.profile, context.rom))
     check_reward(experiment.declaration, experiment.path.parent)
+    if live := is_live(experiment.declaration.agent):
+        sdk().check_ready(experiment.declaration, experiment.path.parent)
     folder = create(experiment, seed, path)
     with RunWriter(folder) as writer:
-        train(writer, game, None, context)
+        if live:
+            sdk().play(writer, game, context)
+        else:
+            train(writer, game, None, context)
     return folder
 
 
@@ -74,7 +80,13 @@ def resume(folder: RunFolder, context: Context, checkpoint: int | None = None) -
             return
         refuse_external(history.start["declaration"]["agent"])
         game = recorded_game(history, context)
-        train(writer, game, reopen(writer, checkpoint), context)
+        if not is_live(history.start["declaration"]["agent"]):
+            train(writer, game, reopen(writer, checkpoint), context)
+        elif checkpoint is None:
+            sdk().play(writer, game, context)
+        else:
+            hint = f"go back in a child: {resume_command(folder)} --checkpoint {checkpoint} --fork"
+            raise InputError("a live run goes on from its last event, not from a checkpoint", hint)
 
 
 def reopen(writer: RunWriter, checkpoint: int | None) -> dict[str, bytes] | None:
@@ -139,10 +151,12 @@ def _trains_on(parent: Dossier, declaration: Declaration, disk: int) -> bool:
     """Whether the budget reaches past a finished run, so that a fork is no mere retake."""
     budget, found = declaration.budget, parent.milestones
     enough = parent.actions + declaration.agent.get("lanes", 1)
+    replayed = sum(skill.replayed for skill in parent.skills)
     return not (
         parent.reason == "end of script"
         or budget.until in (*found, *parent.profile.tiers_reached(found))
         or (budget.actions is not None and budget.actions < enough)
+        or (budget.work is not None and budget.work <= parent.actions + replayed)
         or (budget.minutes is not None and 60 * budget.minutes <= parent.seconds)
         or (budget.disk_bytes is not None and budget.disk_bytes <= disk)
     )

@@ -16,6 +16,7 @@ from audit.record.history import History
 from audit.record.integrity import check_declaration, check_sealed
 from audit.running.binding import bind
 from audit.running.context import Context
+from audit.running.live_agent import is_live
 
 
 def intact_checkpoint(
@@ -71,6 +72,11 @@ def refuse_external(agent: Mapping[str, Any]) -> None:
         raise InputError(
             "this experiment's training loop and policy are your own code",
             "run your script: its `audit.start` begins the run, or resumes it",
+        )
+    if is_live(agent) and "module" not in agent:
+        raise InputError(
+            "this live agent names no module, so playaudit cannot start it",
+            "play it through `audit serve`, or declare agent: {kind: live, module: my_agent}",
         )
 
 

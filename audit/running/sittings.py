@@ -18,10 +18,28 @@ from audit.record.home import home_of
 from audit.record.writer import RunWriter
 
 
+def record_sitting(writer: RunWriter, sitting: Sitting) -> None:
+    entry = asdict(sitting)
+    if not sitting.usage:
+        del entry["usage"]
+    writer.append("sitting", **entry)
+
+
+def close_run(writer: RunWriter, reason: str, final: Sitting | None) -> None:
+    """Records the final sitting, if there is one, and ends the run for good."""
+    dossier = Dossier.from_history(writer.history)
+    if final is not None:
+        record_sitting(writer, final)
+        dossier = replace(dossier, sittings=(*dossier.sittings, final))
+    writer.append("ended", status="finished", reason=reason, claims=verdict(dossier).claims)
+    writer.seal()
+
+
 class Sittings:
     """All of the run's work must be sealed when a method is called.
 
-    A built-in agent's policy is made from the checkpoint. A user's own loop passes its policy.
+    A built-in agent's policy is made from the checkpoint. A user's own loop passes its policy,
+    and so does a live agent.
     """
 
     def __init__(
@@ -35,11 +53,8 @@ class Sittings:
     def hold(self, kind: str, policy: Policy | None = None) -> Sitting | None:
         """None if there is no policy to sit it, or if a sitting during training is skipped."""
         if sitting := self.play(kind, policy):
-            self.record(sitting)
+            record_sitting(self._writer, sitting)
         return sitting
-
-    def record(self, sitting: Sitting) -> None:
-        self._writer.append("sitting", **asdict(sitting))
 
     def play(self, kind: str, policy: Policy | None = None) -> Sitting | None:
         """As `hold`, but records nothing."""
@@ -53,7 +68,7 @@ class Sittings:
         ):
             return None
         platform = {}
-        if not dossier.declaration.external:
+        if policy is None and not dossier.declaration.external:
             home = home_of(self._writer.folder.path, self._writer.history.start)
             agent, setup = family(dossier.declaration.agent, home), dossier.setup()
             policy, platform = agent.frozen(setup, self._model()), exam_platform(agent, setup)
@@ -73,13 +88,7 @@ class Sittings:
 
     def close_run(self, reason: str, final: Sitting | None) -> None:
         """Records the final sitting, if there is one, and ends the run for good."""
-        dossier = Dossier.from_history(self._writer.history)
-        if final is not None:
-            self.record(final)
-            dossier = replace(dossier, sittings=(*dossier.sittings, final))
-        claims = verdict(dossier).claims
-        self._writer.append("ended", status="finished", reason=reason, claims=claims)
-        self._writer.seal()
+        close_run(self._writer, reason, final)
 
     @cached_property
     def _examiner(self) -> Examiner:

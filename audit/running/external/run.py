@@ -29,7 +29,7 @@ from audit.running.external.tapes import EnvironmentTape
 from audit.running.external.wrappers import Recorded, RecordedVector, Track
 from audit.running.schedule import Schedule
 from audit.running.sealing import seal_checkpoint, seal_failure, seal_stop
-from audit.running.sittings import Sittings
+from audit.running.sittings import Sittings, close_run, record_sitting
 from audit.running.stopping import Attended, StopRequest, listening, stop_file_reason
 
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
@@ -184,7 +184,7 @@ class Run:
         if self._schedule.sitting_due(actions):
             with self._journal.lock:
                 if policy is not None and (sitting := self._sit("training", policy)):
-                    self._sittings.record(sitting)
+                    record_sitting(self._writer, sitting)
             self._schedule.sitting_done(actions)
         return True
 
@@ -201,7 +201,7 @@ class Run:
                     seal_stop(self._writer, self._stopped)
                 else:
                     final = None if policy is None else self._sit("final", policy)
-                    self._sittings.close_run(reason, final)
+                    close_run(self._writer, reason, final)
             except BaseException as error:
                 self._abort(error)
                 raise

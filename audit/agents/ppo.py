@@ -209,7 +209,7 @@ class PPOAgent(Agent):
                 value_loss = (values - returns[:, lanes]).square().mean()
                 entropy = -(logs.exp() * logs).sum(-1).mean()
                 loss = policy_loss + settings["value"] * value_loss - bonus * entropy
-                self._descend(loss + self._side_loss())
+                self._descend(loss - settings["spread"] * logs.mean() + self._side_loss())
                 divergence = (ratio - 1 - log_ratio).mean()
                 measures.append(
                     torch.stack((policy_loss, value_loss, entropy, divergence)).detach()

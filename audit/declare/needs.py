@@ -11,6 +11,8 @@ class Needs:
     assistance: tuple[str, ...] = ()
     weights: bool | None = False
     """Whether it has a model. None if that is up to its author."""
+    only_sees: tuple[str, ...] | None = None
+    """All that it may be shown, if there is such a limit."""
 
 
 _LEARNER = Needs(sees=("pixels",), weights=True)
@@ -22,7 +24,7 @@ NEEDS = {
     "archive": Needs(assistance=("restores",)),
     "evolution": _LEARNER,
     "ppo": _LEARNER,
-    "curiosity": _LEARNER,
+    "curiosity": replace(_LEARNER, only_sees=("pixels", "recent_actions")),
     "recovery": _LEARNER,
     "hindsight": _LEARNER,
     "curriculum": _RESTORING,

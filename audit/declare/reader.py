@@ -168,6 +168,10 @@ def _check_needs(document: Document) -> None:
             hint = f"write {key}: [{', '.join(map(str, declared + missing))}]"
             place = (key,) if (key,) in document.lines else ("agent", "kind")
             document.report(place, f"undeclared-{word}", message, hint)
+    allowed, sees = needs.only_sees, _sound(document, ("sees",), list) or ()
+    if allowed and (beyond := [str(name) for name in sees if name not in allowed]):
+        message = f"the {kind} agent may not see {', '.join(beyond)}, from game memory"
+        document.report(("sees",), "unknown-value", message, f"write sees: [{', '.join(allowed)}]")
 
 
 def _check_budget(document: Document) -> None:

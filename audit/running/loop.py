@@ -26,7 +26,7 @@ from audit.running.lanes import Lanes, LaneSpec
 from audit.running.rewards import reward_of
 from audit.running.schedule import Schedule
 from audit.running.sealing import seal_checkpoint, seal_failure, seal_stop
-from audit.running.sittings import Sittings
+from audit.running.sittings import Sittings, close_run
 from audit.running.stopping import PAUSED, StoppedError, stop_file_reason
 
 _FLUSH_SECONDS = 1.0
@@ -98,7 +98,7 @@ class _Loop:
                 self._report("training")
             self._checkpoint()
             self.lanes.close()
-            self._sittings.close_run(reason, self._sittings.play("final"))
+            close_run(self._writer, reason, self._sittings.play("final"))
         except StoppedError as stopped:
             self._checkpoint()
             seal_stop(self._writer, str(stopped))

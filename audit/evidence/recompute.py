@@ -26,7 +26,7 @@ from audit.evidence.levels import FAILED, INCONCLUSIVE, Options, Verification
 from audit.evidence.manifest import Manifest
 from audit.evidence.metrics import read_metrics
 from audit.evidence.recheck import check_dossier, check_stored
-from audit.evidence.redaction import WITHHELD, withheld_keys
+from audit.evidence.redaction import WITHHELD, withheld_keys, withheld_kinds
 from audit.evidence.rows import Tables, to_dossiers, to_rows
 from audit.evidence.tables import Row, read_rows
 from audit.judge.dossier import Dossier
@@ -117,6 +117,10 @@ def _check_tables(path: Path, tables: Tables, contents: Contents) -> Iterator[Fi
         original = dossier.binding["original_declaration_sha256"]
         if original != dossier.declaration.sha256 and not withheld_keys(dossier.declaration):
             yield finding("runs", f"run {dossier.run[:12]} was bound to another declaration")
+        if (dossier.tally is None) == (dossier.declaration.agent["kind"] == "live"):
+            yield finding(
+                "runs", f"run {dossier.run[:12]}: every live game has a tally, and no other run"
+            )
         if dossier.observed_actions < dossier.actions:
             yield finding("runs", f"run {dossier.run[:12]} sealed more actions than it played")
     for problem in accounting_problems(contents.accounts, contents.dossiers):
@@ -167,7 +171,7 @@ def _notes(contents: Contents) -> Iterator[str]:
     for dossier in contents.dossiers:
         if keys := withheld_keys(dossier.declaration):
             name = f"{dossier.declaration.name} seed {dossier.seed}"
-            yield f"{name}: paths are withheld from its declaration ({', '.join(keys)})"
+            yield f"{name}: {withheld_kinds(dossier)} are withheld from its declaration ({', '.join(keys)})"
     if absent := sum(not account.published for account in contents.accounts):
         total = len(contents.accounts)
         yield f"{absent} of {total} runs and declared seeds are not published; see the report"

@@ -17,6 +17,9 @@ _OPEN_KEY = re.compile(r"(?:^|\.)(?:agent|game\.options)\.")
 """Below these, the author chooses the keys, so a path is known only by its name or its look."""
 _PRIVATE_NAME = re.compile(r"(?i)(?:file|filename|path|dir|directory|folder|host|user|url|uri)s?$")
 _PRIVATE_LOOK = re.compile(r"^(?:~|\.{0,2}/|[A-Za-z]:/)|\\|://|/[^/\s]+\.[A-Za-z]\w*$")
+_SETTING = re.compile(r"(?:^|\.)agent\.settings(?:\.|$)")
+_PROMPT_OR_SECRET = re.compile(r"(?i)prompt|instruction|key|token|secret|passw|auth|header")
+"""Of a live agent's settings, those so named are withheld, and so is any text of several words."""
 _PUBLIC_CHANGES = ("source: audit/", "libraries.", "emulator.")
 
 
@@ -43,10 +46,17 @@ def withheld_keys(declaration: Declaration) -> list[str]:
         if isinstance(value, dict):
             for name, inner in value.items():
                 yield from search(f"{key}.{name}", inner)
-        elif WITHHELD in (value if isinstance(value, list) else [value]):
+        elif isinstance(value, list):
+            for inner in value:
+                yield from search(key, inner)
+        elif value == WITHHELD:
             yield key[1:]
 
-    return list(search("", declaration.as_json()))
+    return list(dict.fromkeys(search("", declaration.as_json())))
+
+
+def withheld_kinds(dossier: Dossier) -> str:
+    return "paths and prompts" if dossier.tally else "paths"
 
 
 def _without_paths(key: str, value: Any) -> Any:
@@ -58,6 +68,10 @@ def _without_paths(key: str, value: Any) -> Any:
 
 
 def _is_private(key: str, text: str) -> bool:
+    if _SETTING.search(key) and (_PROMPT_OR_SECRET.search(key) or len(text.split()) > 1):
+        return True
+    if key.endswith("agent.module"):  # the name of a user's file
+        return not text.startswith("audit.")
     if _OPEN_KEY.search(key):
         return bool(_PRIVATE_NAME.search(key) or _PRIVATE_LOOK.search(text))
     name = key.rpartition(".")[2]

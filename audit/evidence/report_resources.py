@@ -1,16 +1,21 @@
 """What a run used, each amount with its denominator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from audit.evidence.wording import count, duration, share
 from audit.judge.dossier import Dossier
 from audit.judge.rules import cost
+from audit.record.usage import Tally
 
 
 def resources(dossier: Dossier) -> Iterator[tuple[str, str, str]]:
     """The name, the amount, and what to measure it against."""
     yield from _training(dossier)
+    if dossier.tally:
+        yield from _playing(dossier, dossier.tally)
     yield from _judging(dossier)
+    if sat := [each.usage for each in dossier.sittings if each.usage]:
+        yield from _models_in_exams(sat)
 
 
 def _training(dossier: Dossier) -> Iterator[tuple[str, str, str]]:
@@ -19,6 +24,11 @@ def _training(dossier: Dossier) -> Iterator[tuple[str, str, str]]:
     if budget.actions:
         basis = f"{share(actions, budget.actions)} of {budget.actions:,} budgeted"
     yield "Training actions, sealed", f"{actions:,}", basis
+
+    if budget.work:
+        work = actions + sum(skill.replayed for skill in dossier.skills)
+        basis = f"{share(work, budget.work)} of {budget.work:,} budgeted"
+        yield "Work, with admitting and shortening", f"{work:,}", basis
 
     lost, resumes = dossier.observed_actions - actions, count(dossier.resumes, "resume")
     basis = f"{lost:,} of them abandoned or unsealed; {resumes}"
@@ -32,6 +42,55 @@ def _training(dossier: Dossier) -> Iterator[tuple[str, str, str]]:
     for name, number in (("Updates", dossier.updates), ("Restores", dossier.restores)):
         rate = f"one in {round(actions / number):,}" if number else f"in {actions:,}"
         yield name, f"{number:,}", f"{rate} actions"
+
+
+def _playing(dossier: Dossier, tally: Tally) -> Iterator[tuple[str, str, str]]:
+    usage, budget, played = tally.usage, dossier.declaration.budget, dossier.observed_actions
+    yield "Turns", f"{tally.turns:,}", f"in {count(played, 'action')}"
+    basis = f"of {played:,}; a person stepped in {count(tally.interventions, 'time')}"
+    yield "Actions by a person", f"{tally.human_actions:,}", basis
+
+    faults = f"{usage.errors:,} failed, {usage.empty:,} empty, {usage.unparsable:,} unparsable"
+    yield (
+        "Model calls",
+        f"{usage.calls:,}",
+        f"{_against(usage.calls, budget.model_calls)}; {faults}",
+    )
+    if not usage.calls:
+        return
+    basis = f"{_against(usage.tokens, budget.tokens)}; {usage.output_tokens:,} of them written"
+    yield "Tokens", "at least " * bool(usage.uncounted) + f"{usage.tokens:,}", basis
+    yield (
+        "Waiting for the model",
+        duration(usage.seconds),
+        f"{usage.seconds / usage.calls:.2f} s a call",
+    )
+    yield (
+        "Cost",
+        *_cost(usage.known_cost, usage.unpriced, _against(usage.known_cost, budget.cost, "$")),
+    )
+
+
+def _models_in_exams(sat: Sequence[Mapping[str, float]]) -> Iterator[tuple[str, str, str]]:
+    def total(*keys: str) -> int:
+        return round(sum(usage.get(key, 0) for usage in sat for key in keys))
+
+    tokens, early = total("input_tokens", "output_tokens"), total("cut_short", "crashed", "refused")
+    basis = f"{count(tokens, 'token')}; {count(early, 'attempt')} ended early"
+    yield "Model calls in exams", f"{total('model_calls'):,}", basis
+    if total("model_calls"):
+        known = sum(usage.get("cost", 0) for usage in sat)
+        yield "Cost of exams", *_cost(known, total("unpriced"), "outside the budget")
+
+
+def _cost(known: float, unpriced: int, basis: str) -> tuple[str, str]:
+    if unpriced:
+        return "unknown", f"{count(unpriced, 'call')} had no price; the rest cost ${known:,.4f}"
+    return f"${known:,.4f}", basis
+
+
+def _against(used: float, limit: float | None, unit: str = "") -> str:
+    return f"{share(used, limit)} of {unit}{limit:,} budgeted" if limit else "no budget"
 
 
 def _judging(dossier: Dossier) -> Iterator[tuple[str, str, str]]:

@@ -22,7 +22,7 @@ from audit.evidence.markup import (
     Text,
 )
 from audit.evidence.metrics import Metrics
-from audit.evidence.redaction import withheld_keys
+from audit.evidence.redaction import withheld_keys, withheld_kinds
 from audit.evidence.report_claims import limits, verdicts
 from audit.evidence.report_resources import resources
 from audit.evidence.timeline import Graded, deciding, timeline
@@ -173,7 +173,10 @@ class RunReport:
             if parent["differences"]:
                 yield Bullets(parent["differences"])
         if keys := withheld_keys(dossier.declaration):
-            yield Paragraph(f"Paths are withheld from: {', '.join(keys)}.", "aside")
+            yield Paragraph(
+                f"{withheld_kinds(dossier).capitalize()} are withheld from: {', '.join(keys)}.",
+                "aside",
+            )
 
     def _resources(self) -> Iterator[Block]:
         yield Table(("Resource", "Used", "Against"), list(resources(self.dossier)), numeric=[1])

@@ -6,7 +6,7 @@ are computed again, and compared.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 
 from audit.declare.declaration import Declaration
 from audit.evidence.layout import RUN_TABLES
@@ -19,6 +19,7 @@ from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier
 from audit.judge.labels import labels
 from audit.judge.results import PLAYERS, Sitting, Skill
+from audit.record.usage import Tally
 
 Tables = Mapping[str, list[Row]]
 
@@ -50,6 +51,7 @@ def to_dossiers(tables: Tables) -> list[Dossier]:
             "profile": Profile.from_json(row["profile"]),
             "deviations": tuple(row["deviations"]),
             "parents": tuple(row["parents"]),
+            "tally": row["tally"] and Tally.from_json(row["tally"]),
             "skills": tuple(skills[row["run"]]),
             "sittings": tuple(sittings[row["run"]]),
         }
@@ -83,6 +85,7 @@ def _run(dossier: Dossier) -> Row:
         "profile": dossier.profile.as_json(),
         "deviations": list(dossier.deviations),
         "parents": list(dossier.parents),
+        "tally": dossier.tally and asdict(dossier.tally),
     }
 
 

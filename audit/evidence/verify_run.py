@@ -39,7 +39,9 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
         )
         problems = _count_problems(folder, history, dossier)
         result.settle("intact", [Finding(where, "recount", each) for each in problems], detail)
-    if options.training and len(result.findings) == before:
+    # A live game's play is what it has to show, so all of it is replayed.
+    whole = options.training or ((options.replay or options.reexamine) and dossier.tally)
+    if whole and len(result.findings) == before:
         _replay_training(result, folder, history, dossier, options)
     return history if len(result.findings) == before else None
 
@@ -73,7 +75,8 @@ def _replay_training(
     if game := game_for(result, dossier, options):
         options.on_phase(f"replaying the training of {folder.path}")
         entries = folder.entries(history, "actions")
-        pieces = (piece for entry, sealed in entries if sealed for piece in entry["pieces"])
+        kept = (entry for entry, sealed in entries if sealed or dossier.tally)
+        pieces = (piece for entry in kept for piece in entry["pieces"])
         found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
         if isinstance(game, Game):
             replayed = replay_training(game, pieces, found)

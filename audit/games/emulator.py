@@ -93,6 +93,9 @@ class Emulator:
     def ram_sha256(self) -> str:
         return sha256(bytes(self.read(_WORK_RAM)))
 
+    def screen_sha256(self) -> str:
+        return sha256(self.screen.tobytes())
+
     def save(self) -> bytes:
         state = io.BytesIO()
         self._pyboy.save_state(state)

@@ -13,6 +13,7 @@ from audit.judge.results import Sitting, Skill
 from audit.judge.rules import Grade, Terms, grade
 from audit.record.folder import RunFolder
 from audit.record.history import History
+from audit.record.usage import Tally
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,14 @@ class Dossier:
     optimizer_sha256: str | None
     skills: tuple[Skill, ...]
     sittings: tuple[Sitting, ...]
+    tally: Tally | None = None
+    """Of a live game. It abandons nothing, so this and `restores` count unsealed work too."""
 
     @classmethod
     def from_history(cls, history: History, alive: bool = False) -> Self:
         start, work = history.start, history.sealed
         checkpoint = work.checkpoint or {}
+        live = start["declaration"]["agent"]["kind"] == "live"
         return cls(
             run=history.run,
             variant=start["variant"],
@@ -70,7 +74,7 @@ class Dossier:
             actions=work.actions,
             observed_actions=history.observed_actions,
             updates=checkpoint.get("updates", 0),
-            restores=work.restores,
+            restores=(history.work if live else work).restores,
             resumes=history.resumes,
             rejections=len(work.rejections),
             seconds=checkpoint.get("seconds", 0.0),
@@ -79,6 +83,7 @@ class Dossier:
             optimizer_sha256=checkpoint.get("optimizer_sha256"),
             skills=tuple(map(Skill.from_json, work.skills)),
             sittings=tuple(map(Sitting.from_json, work.sittings)),
+            tally=history.tally if live else None,
         )
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from audit.games.sights import FIELDS
 from audit.judge.dossier import Dossier
+from audit.record.usage import Tally
 
 LABELS = {
     "pixels_only": "pixels only",
@@ -34,25 +35,59 @@ def labels(dossier: Dossier) -> list[Label]:
 def _label(dossier: Dossier, key: str, phase: str) -> Label:
     if why := _refutations(dossier, phase).get(key):
         return Label(key, phase, REFUTED, why)
-    # Even for a user's own policy, the toolkit sets up each attempt and builds what is seen in it.
-    seen = {"no_save_state_start"} | (set() if dossier.profile.gymnasium else {"pixels_only"})
-    if dossier.declaration.external and not (phase == "exams" and key in seen):
+    if key not in _observed(dossier, phase):
         return Label(key, phase, DECLARED_ONLY, "playaudit cannot see inside the author's own code")
     return Label(key, phase, SUPPORTED)
 
 
+def _observed(dossier: Dossier, phase: str) -> set[str]:
+    """The labels that the record can support."""
+    declaration = dossier.declaration
+    if not (declaration.external or declaration.agent["kind"] in ("custom", "live")):
+        return set(LABELS)
+    if declaration.external and phase == "training":
+        return set()
+    # Even for a user's own code, the toolkit sets up each episode and builds what is seen in it.
+    return {"no_save_state_start"} | (set() if dossier.profile.gymnasium else {"pixels_only"})
+
+
 def _refutations(dossier: Dossier, phase: str) -> dict[str, str]:
     declaration, found = dossier.declaration, {}
-    # A user's loop is taken at its word that it used the help that it declares.
-    uses = declaration.assistance if declaration.external else declaration.needs.assistance
+    uses = declaration.needs.assistance  # a user's own code is taken to use all that it declares
     if phase == "training" and "memory_cells" in uses:
         found["pixels_only"] = "cells from game memory choose where play goes on"
     if phase == "training" and dossier.restores:
         found["no_save_state_start"] = f"{dossier.restores:,} episodes did not begin at power-on"
-    if phase == "training" and "scripted" in uses:
+    if "navigator" in uses:
+        found["no_scripted_play"] = "a navigator chooses the buttons of each walk"
+    if dossier.tally:
+        found |= _live_refutations(dossier, dossier.tally, phase)
+    if "scripted" in uses and (phase == "training" or dossier.tally):
         found["no_scripted_play"] = found["from_scratch"] = "a script chose the buttons"
     if beyond := [name for name in declaration.sees if name in FIELDS]:
         found["pixels_only"] = f"the actor also sees {', '.join(beyond)}, from game memory"
     if "observation" in declaration.sees:
         found["pixels_only"] = "the actor sees the environment's own observation"
     return found
+
+
+def _live_refutations(dossier: Dossier, tally: Tally, phase: str) -> dict[str, str]:
+    found, calls = {}, tally.usage.calls
+    if phase == "exams":
+        calls = sum(round(sitting.usage.get("model_calls", 0)) for sitting in dossier.sittings)
+    if calls:
+        found["no_online_model"] = f"a language model was called {_times(calls)} during play"
+        found["from_scratch"] = "a language model brings what it learned elsewhere"
+    if phase == "training" and tally.imports:
+        why = f"a save of another run was loaded {_times(tally.imports)}"
+        found["no_scripted_play"] = found["from_scratch"] = why
+    if phase == "training" and tally.interventions:
+        pressed = f"{tally.human_actions:,} of the buttons"
+        found["no_human_action"] = (
+            f"a person stepped in {_times(tally.interventions)}, and pressed {pressed}"
+        )
+    return found
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"

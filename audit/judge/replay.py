@@ -21,6 +21,9 @@ RAM_DIGITS = 16
 
 _BATCH = 10
 
+Digests = tuple[str | None, str | None]
+"""Of RAM and of the screen after a piece, as far as they were recorded."""
+
 
 @dataclass(frozen=True)
 class Replayed:
@@ -55,16 +58,16 @@ def replay_evidence(game: Game, dossier: Dossier) -> Replayed:
 def replay_training(
     game: Game, pieces: Iterable[Mapping[str, Any]], discoveries: Mapping[Place, Skill]
 ) -> Replayed:
-    """Replays every episode, comparing RAM after each piece, and finds each discovery in them."""
+    """Replays every episode, comparing digests after each piece, and finds each discovery in them."""
     episodes = Episodes()
-    digests: dict[int, list[str | None]] = {}
+    digests: dict[int, list[Digests]] = {}
     foreign = set()  # episodes from a user's state file, which no route leads to
     for piece in pieces:
         if "state" in piece or piece["episode"] in foreign:
             foreign.add(piece["episode"])
             continue
         episodes.add_piece(piece)
-        digests.setdefault(piece["episode"], []).append(piece.get("ram"))
+        digests.setdefault(piece["episode"], []).append((piece.get("ram"), piece.get("screen")))
     try:
         problems = [
             f"the route of {skill.key} is not one that training played"
@@ -129,11 +132,13 @@ class _Replayer:
         return problems
 
     def episode(
-        self, number: int, legs: list[Leg], pieces: list[str], digests: list[str | None]
+        self, number: int, legs: list[Leg], pieces: list[str], digests: list[Digests]
     ) -> list[str]:
         self._returns.go(self._console, legs)
-        for index, (text, digest) in enumerate(zip(pieces, digests, strict=True)):
+        for index, (text, (ram, screen)) in enumerate(zip(pieces, digests, strict=True)):
             self._console.follow(decode(text))
-            if digest and self._console.emulator.ram_sha256()[:RAM_DIGITS] != digest:
+            if ram and self._console.emulator.ram_sha256()[:RAM_DIGITS] != ram:
                 return [f"episode {number} does not have the recorded RAM after piece {index}"]
+            if screen and self._console.emulator.screen_sha256() != screen:
+                return [f"episode {number} does not have the recorded screen after piece {index}"]
         return []

@@ -145,10 +145,9 @@ class RunFolder:
     def _apply(self, history: History, entry: Entry, after: Position, validate: bool) -> None:
         try:
             if validate:
-                from audit.base.schema import first_violation
+                from audit.record.entries import check_entry
 
-                if violation := first_violation(entry, "ledger-entry"):
-                    raise ValueError(violation)
+                check_entry(entry)
             history.apply(entry, after)
         except (KeyError, TypeError, ValueError) as error:
             message = f"line {after.entries} is no valid entry here: {error}"

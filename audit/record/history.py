@@ -1,13 +1,15 @@
 """What a ledger amounts to. The writer and every reader fold entries with this one class.
 
 Work is *sealed* by the checkpoint or the closing entry that follows it. When a run goes back to a
-checkpoint, the work since then stays in the ledger, and is *abandoned*.
+checkpoint, the work since then stays in the ledger, and is *abandoned*. A live game never goes
+back: its buttons name its state, so it is *continued* from its last line.
 """
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from audit.record.ledger import Entry, Position
+from audit.record.usage import Tally
 
 FORMAT = 1
 CLAIMS = ("activity", "discovery", "retention", "composition")
@@ -57,6 +59,8 @@ class History:
     abandoned: list[range] = field(default_factory=list)
     """Line numbers, counted from 0."""
     resumes: int = 0
+    tally: Tally = field(default_factory=Tally)
+    """Of a live game's events."""
     last_time: str = ""
 
     @property
@@ -122,6 +126,11 @@ class History:
             work, actions=work.actions + entry["count"], restores=work.restores + restores
         )
         self.observed_actions += entry["count"]
+        if "event" in entry:
+            self._event(entry, after)
+
+    def _event(self, entry: Entry, after: Position) -> None:
+        self.tally = self.tally.plus(entry)
 
     def _metrics(self, entry: Entry, after: Position) -> None:
         """Points are many, so they are left in the ledger for those who stream them."""
@@ -155,11 +164,16 @@ class History:
             del self.checkpoints[number]
 
     def _resumed(self, entry: Entry, after: Position) -> None:
+        if self.start["declaration"]["agent"]["kind"] == "live":
+            raise ValueError("a live game abandons nothing")
         number = entry["checkpoint"]
         kept = self.checkpoints[number] if number is not None else None
         self.abandoned.append(range(kept.before.entries + 1 if kept else 1, self.position.entries))
         self.checkpoints = {n: each for n, each in self.checkpoints.items() if kept and n <= number}
         self.sealed = self.work = kept.work if kept else Work()
+        self._continued(entry, after)
+
+    def _continued(self, entry: Entry, after: Position) -> None:
         self.status, self.reason = "running", None
         self.resumes += 1
 
@@ -173,6 +187,7 @@ _APPLY = {
     "started": History._started,
     "forked": History._forked,
     "actions": History._actions,
+    "event": History._event,
     "metrics": History._metrics,
     "skill": History._skill,
     "rejected": History._rejected,
@@ -180,5 +195,6 @@ _APPLY = {
     "checkpoint": History._checkpoint,
     "pruned": History._pruned,
     "resumed": History._resumed,
+    "continued": History._continued,
     "ended": History._ended,
 }

@@ -103,9 +103,16 @@ class RunWriter:
     def go_back(self, number: int | None) -> None:
         """Resumes from a checkpoint, or from the start, and abandons the work since."""
         history = self.history
+        assert history.start["declaration"]["agent"]["kind"] != "live", "a live game goes on"
         kept = history.checkpoints[number].work.actions if number is not None else 0
         self._set_aside_torn_line()
         self.append("resumed", checkpoint=number, abandoned_actions=history.work.actions - kept)
+        self.tidy()
+
+    def go_on(self) -> None:
+        """Resumes from the last whole line, and abandons nothing."""
+        self._set_aside_torn_line()
+        self.append("continued")
         self.tidy()
 
     def tidy(self) -> None:

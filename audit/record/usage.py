@@ -1,0 +1,96 @@
+"""What a live game's events add up to: its model's calls, and what people did in it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+from audit.record.ledger import Entry
+
+MODEL_CALLS = ("model_call", "llm_call")
+"""The types of event that are counted as calls."""
+
+_STEERING = ("action", "loaded", "memory")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A call that failed is not expected to say what it used."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    known_cost: float = 0.0
+    unpriced: int = 0
+    """Calls that were answered with no cost given."""
+    uncounted: int = 0
+    """Likewise, with no count of tokens."""
+    errors: int = 0
+    empty: int = 0
+    unparsable: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> float | None:
+        """In US dollars. None if that of any call is unknown."""
+        return None if self.unpriced else self.known_cost
+
+    def plus(self, call: Mapping[str, Any]) -> Self:
+        """With one more call, given as the payload of its event."""
+        status = call.get("status") or ("error" if call.get("error") else "ok")
+        sent, written, cost = map(call.get, ("input_tokens", "output_tokens", "cost"))
+        answered = status != "error"
+        return replace(
+            self,
+            calls=self.calls + 1,
+            input_tokens=self.input_tokens + (sent or 0),
+            output_tokens=self.output_tokens + (written or 0),
+            seconds=round(self.seconds + (call.get("latency_ms") or 0) / 1000, 6),
+            known_cost=round(self.known_cost + (cost or 0), 12),
+            unpriced=self.unpriced + (answered and cost is None),
+            uncounted=self.uncounted + (answered and None in (sent, written)),
+            errors=self.errors + (not answered),
+            empty=self.empty + (status == "empty"),
+            unparsable=self.unparsable + (status == "unparsable"),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"tokens": self.tokens, "cost": self.cost}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Going back in the game takes nothing off these."""
+
+    turns: int = 0
+    human_actions: int = 0
+    interventions: int = 0
+    """Times that a person pressed, waited, loaded, rewound or changed the agent's memory."""
+    imports: int = 0
+    """Loads of a save that another run made."""
+    usage: Usage = field(default_factory=Usage)
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{**values, "usage": Usage(**values["usage"])})
+
+    def plus(self, entry: Entry) -> Self:
+        """With the event of one more ledger entry."""
+        kind, by, payload = (entry["event"][key] for key in ("type", "by", "payload"))
+        if kind in MODEL_CALLS:
+            return replace(self, usage=self.usage.plus(payload))
+        if kind == "turn_started":
+            return replace(self, turns=self.turns + 1)
+        steered = by == "human" and kind in _STEERING
+        imported = kind == "loaded" and payload["source"] == "shared"
+        if not (steered or imported):
+            return self
+        return replace(
+            self,
+            human_actions=self.human_actions + entry.get("count", 0),
+            interventions=self.interventions + steered,
+            imports=self.imports + imported,
+        )

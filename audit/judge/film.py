@@ -5,6 +5,7 @@ and not drawn. Each frame is encoded at once, as the rectangle in which it diffe
 """
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from PIL import GifImagePlugin, Image, ImageChops, ImageDraw, ImageFont
@@ -37,16 +38,25 @@ class Film:
 
 def shoot(game: Game, scene: Scene, max_frames: int = MAX_FRAMES) -> Film:
     console, reel, total = Console(game), _Reel(), len(scene.route)
-    stride = max(1, -(-total // (max_frames - 1)))
-    console.follow(scene.lead_in)
-    reel.add(_frame(console, f"0/{total}"), _FRAME_MS if total else _PAUSE_MS)
-    for start in range(0, total, stride):
-        steps = scene.route[start : start + stride]
-        console.follow(steps)
-        taken = start + len(steps)
-        frame = _frame(console, f"{taken}/{total} {BUTTONS[steps[-1].button]}")
+    stride = stride_for(total, max_frames)
+    for taken, button in stills(console, scene, stride):
+        frame = _frame(console, f"{taken}/{total} {button or ''}".rstrip())
         reel.add(frame, _FRAME_MS if taken < total else _PAUSE_MS)
     return Film(reel.gif(), reel.frames, stride, scene.goals <= set(console.referee.latched))
+
+
+def stride_for(actions: int, max_frames: int = MAX_FRAMES) -> int:
+    return max(1, -(-actions // (max_frames - 1)))
+
+
+def stills(console: Console, scene: Scene, stride: int) -> Iterator[tuple[int, str | None]]:
+    """Plays on a console just powered on. Stops at each frame, with the actions and the button."""
+    console.follow(scene.lead_in)
+    yield 0, None
+    for start in range(0, len(scene.route), stride):
+        steps = scene.route[start : start + stride]
+        console.follow(steps)
+        yield start + len(steps), BUTTONS[steps[-1].button]
 
 
 def _frame(console: Console, progress: str) -> Image.Image:

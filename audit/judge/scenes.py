@@ -8,7 +8,7 @@ from audit.base.text import suggest
 from audit.games.steps import Route, decode, idle
 from audit.judge.dossier import Dossier
 from audit.judge.recount import describe
-from audit.judge.results import Sitting, Skill
+from audit.judge.results import Attempt, Sitting, Skill
 from audit.judge.rules import task_of
 
 
@@ -25,9 +25,16 @@ class Scene:
     """Whether the record says that it reaches its goals."""
 
 
+@dataclass(frozen=True)
+class FoundAttempt:
+    name: str
+    title: str
+    attempt: Attempt
+
+
 def milestone_scene(dossier: Dossier, key: str | None = None, route: str = "whole") -> Scene:
     """The `whole` way to a milestone, or its skill alone, `recorded` or `shortened`."""
-    skill = _skill(dossier, key)
+    skill = find_skill(dossier, key)
     lead_in = decode(skill.start)
     shown = decode(skill.shortened if route == "shortened" else skill.recorded)
     goal, goals = " and ".join(skill.milestones), frozenset(skill.milestones)
@@ -45,14 +52,29 @@ def attempt_scene(
     sitting_number: int | None = None,
     chain: bool = False,
 ) -> Scene:
-    """One exam attempt: by default the policy's, at the last skill of the final sitting."""
+    found = find_attempt(dossier, number, key, player, sitting_number, chain)
+    attempt, task = found.attempt, task_of(found.attempt, dossier.skills)
+    lead_in = decode(task.start) + idle(attempt.idle)
+    route = decode(attempt.steps)
+    return Scene(found.name, found.title, lead_in, route, task.goals, attempt.passed)
+
+
+def find_attempt(
+    dossier: Dossier,
+    number: int,
+    key: str | None,
+    player: str,
+    sitting_number: int | None,
+    chain: bool,
+) -> FoundAttempt:
+    """One exam attempt: by default at the last skill of the final sitting."""
     sitting = _sitting(dossier, sitting_number)
     kind, place = "chain" if chain else "skill", f"sitting {sitting.number}"
     attempts = [each for each in sitting.attempts if each.kind == kind]
     examined = [each.key for each in dossier.skills if any(a.skill == each.key for a in attempts)]
     if not examined:
         raise InputError(f"{place} examined no {kind}", "`audit show` lists what was examined")
-    skill = examined[-1] if key is None else _skill(dossier, key).key
+    skill = examined[-1] if key is None else find_skill(dossier, key).key
     _expect(skill, examined, f"{place} did not examine the {kind} {skill}")
     attempts = [each for each in attempts if each.skill == skill]
     players = list(dict.fromkeys(each.player for each in attempts))
@@ -61,18 +83,14 @@ def attempt_scene(
     if number not in numbered:
         raise InputError(f"{place} has no attempt {number}", f"give 0 to {max(numbered)}")
     attempt = numbered[number]
-    task = task_of(attempt, dossier.skills)
-    return Scene(
+    return FoundAttempt(
         f"sitting-{sitting.number}-{kind}-{skill}-{player}-{number}",
         f"{describe(attempt)} in {place}, {'a pass' if attempt.passed else 'a failure'}",
-        decode(task.start) + idle(attempt.idle),
-        decode(attempt.steps),
-        task.goals,
-        attempt.passed,
+        attempt,
     )
 
 
-def _skill(dossier: Dossier, key: str | None) -> Skill:
+def find_skill(dossier: Dossier, key: str | None) -> Skill:
     if not dossier.skills:
         raise InputError("this run has discovered no milestone", "there is nothing to show yet")
     if key is None:

@@ -1,0 +1,26 @@
+// What is shown without a token that the server accepts.
+
+import { setToken } from "./api.js";
+import { h } from "./dom.js";
+
+export function tokenForm(refused, then) {
+  const input = h("input", { type: "password", required: true, autocomplete: "off" });
+  function submit(event) {
+    event.preventDefault();
+    const typed = input.value.trim();
+    setToken(/[?&]token=([^&#]*)/.exec(typed)?.[1] ?? typed);
+    then();
+  }
+  queueMicrotask(() => input.focus());
+  return h(
+    "div.empty",
+    h("h1", refused ? "The server refused the token" : "This page needs the server's token"),
+    h("p", "Open the address that ", h("code", "audit serve"), " printed, or paste it here."),
+    h(
+      "form.row",
+      { onsubmit: submit },
+      h("label.field", h("span", "Address or token"), input),
+      h("button.primary", "Connect"),
+    ),
+  );
+}

@@ -1,0 +1,181 @@
+// The rows of the list: a card for a turn, and a line for what happened outside any.
+
+import { h } from "../common/dom.js";
+import { clock, count, dollars, duration, number } from "../common/format.js";
+import { badge } from "../common/parts.js";
+import { isCall, isFault } from "./trace.js";
+
+const FACES = {
+  up: "↑",
+  down: "↓",
+  left: "←",
+  right: "→",
+  a: "A",
+  b: "B",
+  start: "Start",
+  select: "Select",
+};
+const KEYS_SHOWN = 14;
+const CHARACTERS_SHOWN = 400;
+const ACTORS = { human: "A human", agent: "The agent", system: "The server" };
+
+export const heightOf = (row) => (row.turn ? 10.75 : 2.75);
+export const titleOf = (row) =>
+  row.turn ? `Turn ${number(row.turn)}` : `Event ${number(row.first)}`;
+
+export function card(row, screens, open) {
+  const more = h(
+    "button.link",
+    { onclick: open, tabindex: -1, "aria-label": `Payload of ${titleOf(row)}` },
+    "Payload",
+  );
+  const time = h("time.quiet", { datetime: row.events[0].time }, clock(row.events[0].time));
+  if (!row.turn)
+    return h(
+      "div.happening",
+      { class: toneOf(row.events[0]) },
+      h("span.clipped.grow", happening(row.events)),
+      time,
+      more,
+    );
+  const { events } = row;
+  const of = (type) => events.filter((event) => event.type === type).map((event) => event.payload);
+  const [[start], [end]] = [of("turn_started"), of("turn_finished")];
+  const fault = events.find(isFault);
+  const line = (name, content, kind) =>
+    h("div", { class: kind }, h("dt", name), h("dd", content || h("span.quiet", "–")));
+  return h(
+    "div.card",
+    screens.thumbnail(row.first, `The screen at the start of turn ${row.turn}`),
+    h(
+      "div.card-text",
+      h(
+        "header",
+        h("h3", titleOf(row)),
+        h("span.quiet.clipped.grow", text(start?.goal)),
+        marks(row, end),
+        time,
+        more,
+      ),
+      h(
+        "dl",
+        line("Saw", of("observation").slice(-1).map(text)[0]),
+        fault
+          ? line("Error", faultText(fault), "tall fault")
+          : line("Decided", decision(of("decision").at(-1)), "tall"),
+        line("Pressed", of("action").length > 0 && keys(of("action"))),
+        line("Model", calls(events.filter(isCall).map((event) => event.payload))),
+      ),
+    ),
+  );
+}
+
+/** Any JSON value, on one line. */
+function text(value) {
+  if (value === null || value === undefined) return "";
+  const plain = (each) => (typeof each === "string" ? each : JSON.stringify(each));
+  if (typeof value !== "object") return plain(value).slice(0, CHARACTERS_SHOWN);
+  const entries = Object.entries(value).filter(([, each]) => each !== null);
+  const whole = Array.isArray(value)
+    ? value.map(plain).join(" ")
+    : entries
+        .map(([key, each]) =>
+          entries.length > 1 || typeof each !== "string" ? `${key} ${plain(each)}` : each,
+        )
+        .join(" · ");
+  return whole.slice(0, CHARACTERS_SHOWN);
+}
+
+function marks({ events, branch }, end) {
+  const has = (test) => events.some(test);
+  return [
+    events
+      .filter(({ type }) => type === "milestone")
+      .slice(-1)
+      .map(({ payload }) => badge(payload.labels.at(-1), payload.admitted ? "good" : "warn")),
+    has(({ by, type }) => by === "human" && type === "action") && badge("human", "warn"),
+    has(({ type }) => type === "loaded") && badge("load", "warn"),
+    end?.status !== "ok" && badge(end?.status ?? "open"),
+    branch > 0 && badge(`branch ${branch}`),
+  ];
+}
+
+function decision(payload) {
+  if (!payload) return null;
+  const { action, reasoning, ...rest } = payload;
+  return [h("b", text(action)), " ", text(reasoning ?? rest)];
+}
+
+function faultText({ type, payload }) {
+  return (
+    text(payload.error ?? payload.message) ||
+    (payload.status === "empty" ? "The reply was empty." : `${type} ${text(payload)}`)
+  );
+}
+
+function keys(actions) {
+  const steps = actions.flatMap((action) => action.steps);
+  const key = ({ button, wait }) =>
+    h("kbd", { title: button }, button ? (FACES[button] ?? button) : `wait ${wait}`);
+  const { position } = actions.at(-1);
+  return [
+    steps.slice(0, KEYS_SHOWN).map(key),
+    steps.length > KEYS_SHOWN && `+${number(steps.length - KEYS_SHOWN)} `,
+    position && h("span.quiet", ` to map ${position.map} (${position.x}, ${position.y})`),
+  ];
+}
+
+function calls(all) {
+  if (!all.length) return null;
+  const total = (key, spell) =>
+    all.every((call) => typeof call[key] === "number") &&
+    spell(all.reduce((sum, call) => sum + call[key], 0));
+  const parts = [
+    text(all.at(-1).model),
+    all.length > 1 && count(all.length, "call"),
+    total("input_tokens", (n) => `${number(n)} in`),
+    total("output_tokens", (n) => `${number(n)} out`),
+    total("latency_ms", duration),
+    total("cost", dollars),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function toneOf(event) {
+  if (isFault(event)) return "bad";
+  return event.by === "human" ? "warn" : event.type === "milestone" ? "good" : null;
+}
+
+function happening(events) {
+  const [{ type, by, payload, branch }] = events;
+  const who = h("b", ACTORS[by]);
+  switch (type) {
+    case "action":
+      return [who, " pressed ", keys(events.map((event) => event.payload))];
+    case "saved":
+      return [who, ` saved “${payload.name}”`];
+    case "loaded":
+      return [
+        who,
+        ` ${{ load: `loaded “${payload.name}”`, rewind: "rewound", branch: `branched off as “${payload.name}”` }[payload.kind]}. Branch ${branch} begins.`,
+      ];
+    case "milestone":
+      return [
+        h("b", payload.admitted ? "Milestone" : "Milestone that did not replay"),
+        ` ${payload.labels.join(", ")}`,
+      ];
+    case "lifecycle":
+      return [h("b", LIFECYCLE[payload.what] ?? payload.what), " ", payload.detail];
+    default:
+      return [h("b", type), " ", text(payload)];
+  }
+}
+
+const LIFECYCLE = {
+  resumed: "The game resumed",
+  agent_started: "The agent started",
+  agent_exited: "The agent exited",
+  agent_died: "The agent died",
+  over: "The game is over",
+  stopped: "The game stopped",
+};

@@ -1,0 +1,66 @@
+// How a game stands: its counts, what the referee reads, and its labels.
+
+import { get } from "../common/api.js";
+import { h, whenChanged } from "../common/dom.js";
+import { compact, dollars, number } from "../common/format.js";
+import { badge, facts } from "../common/parts.js";
+import { complain } from "../common/states.js";
+
+export function standing(game, server) {
+  const [figures, labels] = [
+    h("div.figures"),
+    h("div.row.labels", { role: "group", "aria-label": "Labels" }),
+  ];
+  const showFigures = whenChanged(figures, facts);
+  const showLabels = whenChanged(labels, (all) => [
+    all.map(label),
+    h("button.link", { onclick: () => openRun(game), "data-key": "run" }, "Open the run"),
+  ]);
+  game.watch(() => {
+    showFigures(figuresOf(game.summary, server));
+    showLabels(game.summary.labels);
+  });
+  return h("section.standing", { "aria-label": "Standing" }, figures, labels);
+}
+
+function figuresOf({ turns, actions, milestones, usage, referee, title }, server) {
+  const of = title === server.game.title ? ` of ${server.game.milestones.length}` : "";
+  const cost =
+    usage.cost === null
+      ? usage.known_cost
+        ? `over ${dollars(usage.known_cost)}`
+        : "unknown"
+      : dollars(usage.cost);
+  const party = referee?.pokemon?.map(({ level, hp, max_hp: most }) => `L${level} ${hp}/${most}`);
+  return [
+    ["Turns", number(turns)],
+    ["Actions", number(actions)],
+    ["Milestones", `${milestones.length}${of}`],
+    ["Model calls", usage.calls > 0 && number(usage.calls)],
+    ["Tokens", usage.calls > 0 && compact(usage.tokens)],
+    ["Cost", usage.calls > 0 && cost],
+    [
+      "Position",
+      referee?.position && `map ${referee.map} (${referee.position.x}, ${referee.position.y})`,
+    ],
+    ["Party", party?.join(", ")],
+  ];
+}
+
+function label({ label: name, standing: how, why }) {
+  const element = badge(
+    how === "supported" ? name : `${name}: ${how}`,
+    { supported: "good", refuted: "warn" }[how] ?? null,
+  );
+  element.title = why || how;
+  return element;
+}
+
+async function openRun(game) {
+  try {
+    const { runs } = await get("/runs", game.signal);
+    location.hash = `#/runs/${runs.find((run) => run.path === game.summary.path)?.key ?? ""}`;
+  } catch (error) {
+    if (!game.signal.aborted) complain(error);
+  }
+}

@@ -1,0 +1,183 @@
+// One run: its claims first, and then what they rest on.
+
+import { url } from "../common/api.js";
+import { fill, h, whenChanged } from "../common/dom.js";
+import { capital, date, number } from "../common/format.js";
+import { badge, facts, numeric, panel, table } from "../common/parts.js";
+import { loaded } from "../common/states.js";
+import { curves } from "./curves.js";
+import { exams } from "./exams.js";
+import { heat } from "./heat.js";
+import { integrity } from "./integrity.js";
+import { milestones } from "./milestones.js";
+
+export function runView({ id, signal }) {
+  const path = url`/runs/${id}`;
+  const checks = panel("Integrity", integrity(path, signal));
+  const spare = h("div", checks); // a run that cannot be read can still be verified
+  let update;
+  const body = loaded(path, {
+    signal,
+    what: "Reading the ledger",
+    again: (run) => run.status === "running",
+    draw: (run) => (update ??= layout(path, run, checks, signal))(run),
+  });
+  return h("div.sheet.run", h("a.back", { href: "#/runs" }, "All runs"), body, spare);
+}
+
+/** Builds the parts once. The function that it returns redraws only those that changed. */
+function layout(path, first, checks, signal) {
+  let current = first;
+  const parts = [];
+  function part(pick, draw) {
+    const element = h("div");
+    const show = whenChanged(element, draw);
+    parts.push((run) => show(pick(run)));
+    return element;
+  }
+  const whole = (run) => run;
+  const element = h(
+    "div.stack",
+    part(whole, heading),
+    part((run) => run.claims, claims),
+    h(
+      "div.pair",
+      h(
+        "div.stack",
+        panel(
+          "Milestones",
+          part(
+            (run) => [run.milestones, run.actions + run.unsealed_actions],
+            (each) => milestones(path, ...each),
+          ),
+        ),
+        panel(
+          "What may not be claimed",
+          part(
+            (run) => run.limits,
+            (each) =>
+              h(
+                "ul.limits",
+                each.map((text) => h("li", text)),
+              ),
+          ),
+        ),
+      ),
+      panel(
+        "Exams",
+        part(
+          (run) => [run.sittings, run.deciding],
+          (each) => exams(path, ...each),
+        ),
+      ),
+    ),
+    panel(
+      "Curves",
+      curves(path, signal, () => current.status === "running"),
+    ),
+    first.has_positions && panel("Visited positions", heat(path, signal)),
+    h(
+      "div.pair",
+      panel(
+        "Labels",
+        part((run) => run.labels, labels),
+      ),
+      checks,
+    ),
+    h(
+      "div.pair",
+      panel("Declaration", declaration(first)),
+      panel(
+        "Resources",
+        part((run) => run.resources, resources),
+      ),
+    ),
+  );
+  document.title = `${first.title} · playaudit`;
+  return (run) => {
+    current = run;
+    for (const show of parts) show(run);
+    return element;
+  };
+}
+
+function heading(run) {
+  const { agent, question } = run.declaration;
+  const unsealed =
+    run.unsealed_actions > 0 && `, and ${number(run.unsealed_actions)} not yet sealed`;
+  return h(
+    "header.run-heading",
+    h(
+      "div.row",
+      h("h1", run.title),
+      badge(run.status),
+      run.success !== null &&
+        badge(`success rule ${run.success ? "met" : "not met"}`, run.success ? "good" : "warn"),
+      agent.kind === "live" &&
+        h("a", { href: `#/play/${run.run.slice(0, 12)}`, "data-key": "turns" }, "Open its turns"),
+    ),
+    h("p.question", question),
+    facts([
+      ["Game", run.game],
+      ["Agent", agent.kind],
+      ["Actions", [number(run.actions), unsealed]],
+      ["Started", date(run.started)],
+      ["Ended", run.reason],
+    ]),
+  );
+}
+
+function claims(all) {
+  const card = ({ name, holds, why }) =>
+    h(
+      "li.claim",
+      { class: holds ? "holds" : null },
+      h("div.row", h("h2", name), badge(holds ? "holds" : "not shown", holds ? "good" : null)),
+      h("p", why),
+    );
+  return h("ul.claims", { "aria-label": "Claims" }, all.map(card));
+}
+
+function labels(all) {
+  const phases = [...new Set(all.map((label) => label.phase))];
+  const cell = ({ standing, why }) => [
+    badge(standing),
+    standing === "refuted" && h("span.why", why),
+  ];
+  const rows = [...Map.groupBy(all, (label) => label.name)].map(([name, each]) => [
+    capital(name),
+    ...each.map(cell),
+  ]);
+  return table(["Label", ...phases.map(capital)], rows);
+}
+
+function declaration({ declaration: declared, run }) {
+  const raw = h("pre", { tabindex: 0 });
+  const ontoggle = () => fill(raw, JSON.stringify(declared, null, 2));
+  return [
+    facts([
+      ["Hypothesis", declared.hypothesis],
+      ["Sees", declared.sees.join(", ") || "nothing"],
+      ["Assistance", declared.assistance.join(", ") || "none"],
+      [
+        "Budget",
+        Object.entries(declared.budget)
+          .map(([name, limit]) => `${name} ${limit.toLocaleString("en")}`)
+          .join(", "),
+      ],
+      [
+        "Pass mark",
+        `${declared.exams.pass} of ${declared.exams.attempts}, doubled in the final sitting`,
+      ],
+      ["Run", h("code", run)],
+    ]),
+    h("details", { ontoggle }, h("summary", "All of it, with defaults resolved"), raw),
+  ];
+}
+
+function resources(all) {
+  return table(
+    ["Resource", numeric("Amount"), "Against"],
+    all.map(({ name, amount, basis }) => [name, amount, h("span.quiet", basis)]),
+  );
+}

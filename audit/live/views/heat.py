@@ -1,0 +1,132 @@
+"""Where a run has been. No position is stored, so its episodes are played again, within a limit."""
+
+from collections import Counter, defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from audit.base.errors import InputError
+from audit.games.console import Console, Game
+from audit.games.emulator import version_change
+from audit.games.episodes import Episodes
+from audit.games.returns import Returns
+from audit.games.sights import FIELDS
+from audit.games.steps import Step, actions_in, decode
+from audit.judge.dossier import Dossier
+from audit.live.views.game import game_for
+from audit.live.views.shape import Shape
+from audit.live.views.standing import standing_entries
+from audit.record.folder import RunFolder
+
+DEFAULT_FRAMES, MAX_FRAMES = 50_000, 5_000_000
+
+_Position = tuple[int, ...]
+
+
+class HeatMap(Shape):
+    map: int
+    entered_at: str | None
+    """The label of the first milestone that needs this map, if one does."""
+    tiles: list[tuple[int, int, int]]
+    """x, y, and how many actions ended there."""
+
+
+class Heat(Shape):
+    maps: list[HeatMap]
+    actions: int
+    """How many were played again."""
+    total_actions: int
+    episodes: int
+    """How many those came from, spread evenly over the run. The last may be cut short."""
+    total_episodes: int
+    unreachable_episodes: int
+    """They began at a state file, to which no route leads."""
+    limited: bool
+    """Whether the limit of frames ended the play."""
+    warning: str | None
+
+
+def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
+    history = folder.read_history()
+    dossier = Dossier.from_history(history)
+    profile = dossier.profile
+    if not profile.memory.keys() >= set(FIELDS["position"]):
+        hint = "a heat map needs a profile with the fields map, x and y"
+        raise InputError(f"{profile.title} has no positions", hint)
+    episodes, foreign, total = Episodes(), set(), 0
+    for entry in standing_entries(folder, history, "actions"):
+        total += entry["count"]
+        for piece in entry["pieces"]:
+            if "state" in piece or foreign & {piece["episode"], *piece.get("from", ())[:1]}:
+                foreign.add(piece["episode"])
+            else:
+                episodes.add_piece(piece)
+    survey = _Survey(game_for(profile, rom), frames)
+    with suppress(_SpentError):
+        survey.walk(episodes)
+    reachable = sum(actions_in(text) for each in episodes.values() for text in each.pieces)
+    return Heat(
+        maps=_maps(dossier, survey.visits),
+        actions=survey.actions,
+        total_actions=max(total, reachable),
+        episodes=survey.episodes,
+        total_episodes=len(episodes) + len(foreign),
+        unreachable_episodes=len(foreign),
+        limited=survey.actions < reachable,
+        warning=version_change(dossier.binding["emulator"]),
+    )
+
+
+class _SpentError(Exception):
+    pass
+
+
+class _Survey(Console):
+    """A console that plays only so many frames, the ways back to its episodes' starts included."""
+
+    def __init__(self, game: Game, frames: int) -> None:
+        super().__init__(game)
+        self._frames = frames
+        self.visits: Counter[_Position] = Counter()
+        self.actions = self.episodes = 0
+
+    def play(self, step: Step, draw: bool = True) -> tuple[str, ...]:
+        self._frames -= step.hold + step.release
+        if self._frames < 0:
+            raise _SpentError
+        return super().play(step, draw)
+
+    def walk(self, episodes: Episodes) -> None:
+        returns = Returns(self.snapshot())
+        for number in _spread(sorted(episodes)):
+            returns.go(self, episodes.legs(episodes[number].origin))
+            self.episodes += 1
+            for text in episodes[number].pieces:
+                for step in decode(text):
+                    self.play(step, draw=False)
+                    if step.hold:
+                        self._count()
+
+    def _count(self) -> None:
+        self.actions += 1
+        if self.referee.ready():
+            self.visits[tuple(map(self.referee.value, FIELDS["position"]))] += 1
+
+
+def _spread(numbers: list[int]) -> list[int]:
+    """Reorders by the bits of each place read backwards, so every beginning is an even sample."""
+    digits = len(numbers).bit_length()
+    places = sorted(range(len(numbers)), key=lambda place: f"{place:0{digits}b}"[::-1])
+    return [numbers[place] for place in places]
+
+
+def _maps(dossier: Dossier, visits: Counter[_Position]) -> list[HeatMap]:
+    """Those that no milestone names come first, and the others in their milestones' order."""
+    tiles = defaultdict(list)
+    for (place, x, y), count in sorted(visits.items()):
+        tiles[place].append((x, y, count))
+    named: dict[int, str] = {}
+    for milestone in dossier.profile.milestones.values():
+        if isinstance(place := milestone.when.get("map", ""), int):
+            named.setdefault(place, milestone.label)
+    order = [*(place for place in tiles if place not in named), *filter(tiles.__contains__, named)]
+    return [HeatMap(map=each, entered_at=named.get(each), tiles=tiles[each]) for each in order]

@@ -1,0 +1,40 @@
+"""What the answers of these routes have in common."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from audit.base.findings import Finding
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Fault(Shape):
+    """One thing that is wrong with one file."""
+
+    path: str
+    rule: str
+    message: str
+    line: int | None
+    hint: str | None
+
+    @classmethod
+    def each_of(cls, findings: Iterable[Finding]) -> list[Self]:
+        return [cls.model_validate(each, from_attributes=True) for each in findings]
+
+
+class Point(Shape):
+    x: float
+    y: float
+    low: float | None
+    high: float | None
+
+
+class Series(Shape):
+    """A line, and a band around it."""
+
+    name: str
+    points: list[Point]

@@ -86,10 +86,6 @@ class Sittings:
             attempts=self._examiner.hold(dossier.skills, terms, policy, cached, self._between),
         )
 
-    def close_run(self, reason: str, final: Sitting | None) -> None:
-        """Records the final sitting, if there is one, and ends the run for good."""
-        close_run(self._writer, reason, final)
-
     @cached_property
     def _examiner(self) -> Examiner:
         return Examiner(self._make_bench())

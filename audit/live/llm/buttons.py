@@ -1,0 +1,42 @@
+"""Reading buttons from a model's reply. Nothing is guessed from prose."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from audit.games.steps import BUTTONS
+
+_KEYS = ("buttons", "button", "action")
+_MAX_OBJECTS = 50
+
+
+def parse_buttons(text: str, most: int = 8) -> list[str]:
+    """The buttons of `{"buttons": ["up", "a"]}`, or of a reply that is only their names.
+
+    The object may stand in prose or a code fence. Raises ValueError for anything else.
+    """
+    found = last_object(text)
+    named = text if found is None else next((found[key] for key in _KEYS if key in found), None)
+    if isinstance(named, str):
+        named = re.findall(r"[^\s,.;\"'`*\[\]]+", named)
+    if not named or not isinstance(named, list):
+        raise ValueError("the reply names no buttons")
+    buttons = [str(name).strip().lower() for name in named]
+    if wrong := [name for name in buttons if name not in BUTTONS]:
+        raise ValueError(f"{wrong[0][:40]!r} is no button")
+    if len(buttons) > most:
+        raise ValueError(f"the reply names {len(buttons)} buttons, and the most is {most}")
+    return buttons
+
+
+def last_object(text: str) -> dict[str, Any] | None:
+    """The last whole JSON object in the text, since a model may think aloud before it answers."""
+    found, end = None, 0
+    for _ in range(_MAX_OBJECTS):
+        if (start := text.find("{", end)) < 0:
+            return found
+        end = start + 1
+        with suppress(ValueError, RecursionError):
+            found, end = json.JSONDecoder().raw_decode(text, start)
+    return None

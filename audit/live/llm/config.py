@@ -1,0 +1,79 @@
+"""Where an OpenAI-compatible model is served: a preset, or an address of your own."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from audit.base.errors import InputError
+from audit.base.text import suggest
+from audit.live.llm.keys import remember
+
+PRESETS = {
+    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "ollama": ("http://localhost:11434/v1", None),
+}
+"""Each one's address, and the variable that holds its key."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LLMProviderConfig:
+    base_url: str
+    """All that comes before `/chat/completions`."""
+    name: str = "compatible"
+    api_key: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 120.0
+    """Seconds for one request."""
+    prices: tuple[float, float] | None = None
+    """US dollars for a million tokens in and out, for a server that reports no cost."""
+
+    def __post_init__(self) -> None:
+        if not _is_plain_address(self.base_url):
+            hint = "write it like http://127.0.0.1:8080/v1, and give a key as api_key"
+            raise InputError("base_url must be an http(s) address with no password or query", hint)
+        if self.api_key:
+            object.__setattr__(self, "api_key", self.api_key.strip())
+        for name, value in {"the key": self.api_key or "", **self.headers}.items():
+            if re.search("(?i)key|auth|token|secret", name):
+                remember(value.removeprefix("Bearer "))
+            if not re.fullmatch("([!-~]+( [!-~]+)*)?", value):
+                message = f"{name} for {self.name} has characters that HTTP cannot carry"
+                raise InputError(message, "copy it again, as plain text")
+
+
+def provider_from_env(name: str | None = None) -> LLMProviderConfig:
+    """A preset with its key. With no name, the one hosted preset whose key is set."""
+    if name is None:
+        variables = {each: variable for each, (_, variable) in PRESETS.items() if variable}
+        ready = [each for each, variable in variables.items() if os.environ.get(variable)]
+        if len(ready) != 1:
+            found = f"keys are set for {' and '.join(ready)}" if ready else "no key is set"
+            hint = (
+                f"name one of {', '.join(PRESETS)}, or set one of {', '.join(variables.values())}"
+            )
+            raise InputError(f"no provider is named, and {found}", hint)
+        name = ready[0]
+    if (preset := name.strip().lower()) not in PRESETS:
+        raise InputError(f"there is no provider {name[:40]!r}", suggest(name, PRESETS))
+    address, variable = PRESETS[preset]
+    key = key_in(variable) if variable else None
+    return LLMProviderConfig(name=preset, base_url=address, api_key=key)
+
+
+def key_in(variable: str) -> str:
+    if not (key := os.environ.get(variable, "").strip()):
+        raise InputError(f"the variable {variable} is not set", f"run: export {variable}=YOUR_KEY")
+    return key
+
+
+def _is_plain_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        reachable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        return False
+    return bool(reachable) and not re.search(r"[\s\0-\x1f?#]", text) and "@" not in url.netloc

@@ -1,0 +1,195 @@
+"""A live agent as the actor of one exam attempt.
+
+An agent presses when it likes, and an actor is asked. So the agent runs in a thread, and the two
+take turns: only one of them is ever running.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any
+
+from audit.base.errors import InputError
+from audit.games.steps import Step, Timing
+from audit.live.llm.meter import metering
+from audit.live.llm.replies import OUTAGES, LLMError
+from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.allowance import Allowance
+from audit.live.sdk.faults import is_clean_exit, trace
+from audit.live.sdk.seat import State, Stopped
+from audit.record.usage import MODEL_CALLS, Usage
+from audit.running.live.limits import check_call
+from audit.running.live.moves import read_steps
+from audit.running.live.refusals import Refusal
+
+MAX_IDLE_CALLS = 8
+"""Calls to a model with no press between them."""
+MAX_IDLE_REQUESTS = 10_000
+
+_HEED_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class View:
+    """What `sees` allows, with no screen if that has no `pixels`."""
+
+    state: State
+    screen: bytes | None
+
+
+class Candidate:
+    """`heed` is called while the agent thinks, and may raise to abandon the sitting."""
+
+    def __init__(
+        self,
+        agent: PokemonAgent,
+        timing: Timing,
+        allowance: Allowance,
+        heed: Callable[[], None],
+    ) -> None:
+        self._seat, self._heed = _ExamSeat(agent, timing, allowance), heed
+        self._thread = Thread(target=self._seat.run, daemon=True)
+        self._moves: deque[Step] = deque()
+        self._done = False
+
+    def __call__(self, view: View) -> Step | None:
+        """The next move. None once the agent has no more: no button is ever pressed for it."""
+        if not (self._moves or self._done):
+            with metering(self._seat):  # for the threads that the agent starts
+                self._seat.views.put(view)
+                if self._thread.ident is None:
+                    self._thread.start()
+                self._moves += self._wait()
+            if self._seat.fault:
+                raise self._seat.fault
+            self._done = not self._moves
+        return self._moves.popleft() if self._moves else None
+
+    def close(self) -> None:
+        self._seat.over = True
+        if self._thread.is_alive():
+            self._seat.views.put(None)
+            self._thread.join(_HEED_SECONDS)
+
+    def _wait(self) -> Sequence[Step]:
+        while True:
+            try:
+                return self._seat.moves.get(timeout=_HEED_SECONDS)
+            except Empty:
+                self._heed()
+
+
+class _ExamSeat:
+    """The agent's side. It holds views, and no emulator."""
+
+    def __init__(self, agent: PokemonAgent, timing: Timing, allowance: Allowance) -> None:
+        self._agent, self._timing, self._allowance = agent, timing, allowance
+        self.views: SimpleQueue[View | None] = SimpleQueue()
+        self.moves: SimpleQueue[Sequence[Step]] = SimpleQueue()
+        self.over = False
+        self.fault: Exception | None = None
+        """One that is not the agent's, and so must not count against it."""
+        self._view, self._usage, self._played = View({}, None), Usage(), 0
+        self._idle_calls = self._idle_requests = 0
+
+    def run(self) -> None:
+        self._agent._seat, self._agent.resumed = self, True
+        try:
+            with metering(self):
+                self._look()
+                self._agent.run()
+        except Stopped:
+            pass
+        except BaseException as error:
+            if isinstance(error, InputError) and not isinstance(error, Refusal):
+                self.fault = error  # such as a key that is not set
+            elif not (self.over or is_clean_exit(error)):
+                self._allowance.note("crashed", self._agent.seed, trace(error))
+        finally:
+            self.moves.put(())
+
+    def state(self) -> State:
+        self._check()
+        where = {"seq": self._played, "branch": 0, "frame": self._played * sum(self._timing)}
+        return where | self._view.state
+
+    def screenshot(self) -> bytes:
+        self._check()
+        if self._view.screen is None:
+            message = "a screenshot needs the sight 'pixels', which is not declared"
+            raise Refusal("forbidden", message, "add it to 'sees'")
+        return self._view.screen
+
+    def play(self, steps: Sequence[Mapping[str, Any]]) -> State:
+        """As the controls play: each press has the profile's timing, and noops fill longer steps."""
+        self._check()
+        actions, moves = self._timing.steps, []
+        for button, hold, release in read_steps(steps, self._timing):
+            count = math.ceil((hold + release) / sum(self._timing))
+            moves += [actions[button], *[actions[0]] * (count - 1)]
+        self._played += len(moves)
+        self._idle_calls = self._idle_requests = 0
+        self.moves.put(moves)
+        self._look()
+        return self.state()
+
+    def save(self, name: str, shared: bool) -> bool:
+        return self.load(name)
+
+    def load(self, name: str) -> bool:
+        self._check()
+        self._allowance.note("refused", self._agent.seed, f"a save or load of {name!r:.80}")
+        return False
+
+    def emit(self, type: str, payload: Mapping[str, Any]) -> None:
+        self._check()
+        if type in MODEL_CALLS:  # made with a client of the author's own
+            check_call(payload)
+            refusal = self._allowance.spent(self._usage)
+            self.record_call(dict(payload))
+            if refusal:
+                self._cut_short(refusal)
+
+    def begin_turn(self, goal: str | None) -> None:
+        self._check()
+
+    def end_turn(self, error: BaseException | None) -> None:
+        pass
+
+    def should_stop(self) -> bool:
+        if not self.over:
+            self._check()
+        return self.over
+
+    def admit_call(self) -> None:
+        self._check()
+        if self._idle_calls >= MAX_IDLE_CALLS:
+            self._cut_short(f"{MAX_IDLE_CALLS} calls with no press")
+        if why := self._allowance.spent(self._usage):
+            self._cut_short(why)
+
+    def record_call(self, call: dict[str, Any]) -> None:
+        self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1
+        self._allowance.charge(self._agent.seed, call)
+        if call.get("error_kind") in OUTAGES:
+            self.fault, self.over = LLMError(call["error"], call["error_kind"]), True
+
+    def _look(self) -> None:
+        if (view := self.views.get()) is None:
+            raise Stopped
+        self._view = view
+
+    def _check(self) -> None:
+        if self.over:
+            raise Stopped
+        self._idle_requests += 1
+        if self._idle_requests > MAX_IDLE_REQUESTS:
+            self._cut_short(f"{MAX_IDLE_REQUESTS:,} requests with no press")
+
+    def _cut_short(self, why: str) -> None:
+        self.over = True
+        self._allowance.note("cut_short", self._agent.seed, why)
+        raise Stopped

@@ -1,0 +1,48 @@
+"""What an agent's own code raises, in words that hold no key."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from audit.base.errors import AuditError, RunError
+from audit.live.llm.keys import scrub
+from audit.running.stopping import StoppedError
+
+_MAX_MESSAGE = 1000
+
+
+class AgentError(RunError):
+    """Its note is the traceback."""
+
+    reason = "the agent raised an error"
+
+
+def describe(error: BaseException) -> str:
+    words = str(error) if isinstance(error, AuditError) else f"{type(error).__name__}: {error}"
+    return scrub(words)[:_MAX_MESSAGE]
+
+
+def trace(error: BaseException) -> str:
+    return scrub("".join(traceback.format_exception(error)))
+
+
+def is_clean_exit(error: BaseException) -> bool:
+    return isinstance(error, SystemExit) and not error.code
+
+
+@contextmanager
+def agents_code() -> Iterator[None]:
+    """Raises `AgentError` for all but playaudit's own errors, and drops their causes."""
+    try:
+        yield
+    except AuditError as error:
+        raise error from None
+    except StoppedError:
+        raise
+    except (Exception, SystemExit) as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        fault = AgentError(
+            f"the agent raised {describe(error)}", f"see line {place.lineno} of {place.filename}"
+        )
+        fault.add_note(trace(error))
+        raise fault from None

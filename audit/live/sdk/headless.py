@@ -1,0 +1,153 @@
+"""A live agent with no server, under `audit run`, `audit resume` and `audit exam`."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+from audit.base.errors import EvidenceError
+from audit.declare.declaration import Declaration
+from audit.games.console import Game
+from audit.judge.results import Sitting
+from audit.judge.rules import Task
+from audit.live.sdk import briefing
+from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.exam import hold_sitting
+from audit.live.sdk.faults import agents_code
+from audit.live.sdk.loading import AgentModule
+from audit.live.sdk.playing import GameSeat
+from audit.record.checkpoint import read_checkpoint
+from audit.record.fingerprints import changed_values
+from audit.record.folder import STOP
+from audit.record.home import home_of
+from audit.record.writer import RunWriter
+from audit.running import examining
+from audit.running.context import Context, Progress
+from audit.running.live.game import LiveGame
+from audit.running.live.table import AGENT
+from audit.running.live_agent import installed_source
+from audit.running.sealing import seal_failure
+from audit.running.stopping import PAUSED, stop_file_reason
+
+
+def check_needs(declaration: Declaration, home: Path) -> None:
+    with AgentModule(declaration.agent["module"], home) as module:
+        briefing.check_needs(module.find(), declaration.sees, declaration.assistance)
+
+
+def check_ready(declaration: Declaration, home: Path) -> None:
+    """Refuses an agent that cannot start, before there is a run for it to fail."""
+    with redirect_stdout(sys.stderr), AgentModule(declaration.agent["module"], home) as module:
+        _briefed(module, declaration, declaration.seeds[0])
+
+
+def check_frozen(writer: RunWriter) -> None:
+    """Refuses unless the agent's own files are just as they played."""
+    if "module" in _declaration(writer).agent:
+        _home(writer)
+
+
+def play(writer: RunWriter, game: Game, context: Context) -> None:
+    """From the run's last event until it stops, fails, or has had its final sitting."""
+    declaration, home = _declaration(writer), _home(writer)
+    if writer.history.checkpoints:
+        check_ready(declaration, home)
+    live = LiveGame(writer, game, shared_saves(writer.folder.path))
+    watch = _Watch(writer, declaration, context)
+    try:
+        if live.control()["status"] == "paused":  # as a served game may have been left
+            live.set_paused(False)
+        with redirect_stdout(sys.stderr), AgentModule(declaration.agent["module"], home) as module:
+            seat = GameSeat(module.new(), live, watch.leaving)
+            if not live.over:
+                seat.run()
+        if watch.leaving():
+            live.suspend(watch.reason)
+        else:
+            reason = live.over or seat.reason
+            live.seal()
+            examining.sit(writer, game, context, reason)
+    except Exception as error:
+        with suppress(Exception):  # what was played before the failure is still worth having
+            live.seal()
+        raise seal_failure(writer, error) from error
+    watch.report(writer.history.status)
+
+
+def sit(
+    writer: RunWriter,
+    game: Game,
+    kind: str,
+    between: Callable[[Task], None],
+    notice: Callable[[str], None],
+) -> Sitting | None:
+    """None if the run names no module. Records nothing."""
+    declaration, entry = _declaration(writer), writer.history.sealed.checkpoint
+    if "module" not in declaration.agent or entry is None:
+        return None
+    files = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])
+    with (
+        redirect_stdout(sys.stderr),
+        AgentModule(declaration.agent["module"], _home(writer)) as module,
+    ):
+
+        def candidate(seed: int) -> PokemonAgent:
+            return _briefed(module, declaration, seed, files[AGENT])
+
+        return hold_sitting(writer, game, kind, candidate, between, notice)
+
+
+def shared_saves(run: Path) -> Path:
+    """Beside the folders of studies, where `audit serve` keeps them too."""
+    return run.resolve().parent.parent / ".saves"
+
+
+class _Watch:
+    """Shows progress, and hears of a request to stop."""
+
+    def __init__(self, writer: RunWriter, declaration: Declaration, context: Context) -> None:
+        self._writer, self._context, self._budget = writer, context, declaration.budget.actions
+        self._name, self._shown = writer.folder.title(declaration.name), -1
+        self.reason = ""
+
+    def leaving(self) -> bool:
+        actions, context = self._writer.history.work.actions, self._context
+        if actions != self._shown:
+            self._shown = actions
+            self.report("playing")
+        paused = context.pause_at is not None and actions >= context.pause_at
+        asked = context.stop.reason or stop_file_reason(self._writer.folder.path / STOP)
+        self.reason = self.reason or asked or PAUSED * paused
+        return bool(self.reason)
+
+    def report(self, phase: str) -> None:
+        work = self._writer.history.work
+        found = tuple(key for skill in work.skills for key in skill["milestones"])
+        self._context.on_progress(Progress(self._name, phase, work.actions, self._budget, found))
+
+
+def _briefed(
+    module: AgentModule, declaration: Declaration, seed: int, card: bytes = b"{}"
+) -> PokemonAgent:
+    agent, sees, assistance = module.new(), declaration.sees, declaration.assistance
+    with agents_code():
+        briefing.brief(agent, declaration.agent, sees, assistance, seed, json.loads(card))
+    return agent
+
+
+def _declaration(writer: RunWriter) -> Declaration:
+    return Declaration.from_json(writer.history.start["declaration"])
+
+
+def _home(writer: RunWriter) -> Path:
+    start, run = writer.history.start, writer.folder.path
+    agent, files = start["declaration"]["agent"], start["binding"]["source"]["files"]
+    installed = {name: digest for name, digest in files.items() if name.startswith("installed/")}
+    home = home_of(run, start)
+    if home is None or any(changed_values(installed, installed_source(agent, home))):
+        raise EvidenceError(
+            f"the files of {agent['module']} are not here as they were when it played {run}",
+            "undo the changes, or go on in a child run with `audit resume --fork`",
+        )
+    return home

@@ -1,0 +1,217 @@
+"""An agent's seat at a recorded game, be that in this process or behind the HTTP API."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+
+from audit.games.steps import Timing
+from audit.live.llm.keys import scrubber
+from audit.live.llm.meter import metering
+from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.briefing import brief, card
+from audit.live.sdk.faults import agents_code, describe, is_clean_exit
+from audit.live.sdk.seat import Rewound, State, Stopped
+from audit.running.live.game import MAX_PAYLOAD
+from audit.running.live.memories import MAX_MEMORY
+from audit.running.live.moves import read_steps, write_steps
+from audit.running.live.refusals import Refusal
+
+Answer = dict[str, Any]
+
+_PAUSE_SECONDS = 0.1
+_GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for
+_BULKY = ("messages", "options", "response", "reasoning")
+
+
+class Game(Protocol):
+    """The calls of `LiveGame` that an agent makes."""
+
+    def state(self) -> State: ...
+
+    def screenshot(self) -> bytes: ...
+
+    def control(self) -> Answer: ...
+
+    def memory(self) -> Answer: ...
+
+    def play(self, steps: Sequence[Mapping[str, Any]], *, branch: int | None) -> Answer: ...
+
+    def save(self, name: str, shared: bool, memory: Any, *, branch: int | None) -> Answer: ...
+
+    def load(self, name: str, *, branch: int | None) -> Answer: ...
+
+    def emit(self, type: str, payload: Mapping[str, Any], *, branch: int | None) -> Answer: ...
+
+    def begin_turn(self, goal: str | None, *, branch: int | None) -> Answer: ...
+
+    def end_turn(
+        self, status: str, error: str | None, memory: Any, *, branch: int | None
+    ) -> Answer: ...
+
+    def remember(self, memory: Any, *, branch: int | None) -> Answer: ...
+
+    def introduce(self, card: Mapping[str, Any]) -> Answer: ...
+
+
+class GameSeat:
+    """`leaving` is asked often, and says whether whoever started the agent wants it to stop.
+
+    The memory is stored between turns, so that it always fits the game that it is stored with.
+    """
+
+    def __init__(
+        self, agent: PokemonAgent, game: Game, leaving: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._agent, self._game, self._leaving = agent, game, leaving
+        told = game.control()
+        self._branch: int = told["branch"]
+        self._timing, self._in_turn, self._grace = Timing(**told["timing"]), False, _GRACE
+        self._stored: Any = None
+        self.reason = "the agent finished"
+        """Why play ended, unless the game or `leaving` says otherwise."""
+        with agents_code():
+            brief(agent, told["agent"], told["sees"], told["assistance"], told["seed"])
+            self._blank = json.dumps(self._memory())
+
+    def run(self) -> None:
+        """Until the agent returns, or is stopped."""
+        self._game.introduce(scrubber().payload(card(self._agent), MAX_PAYLOAD))
+        self._agent._seat = self
+        try:
+            with agents_code(), metering(self):
+                while not self._run_from_memory():
+                    pass
+        finally:
+            self._agent._seat = None
+
+    def state(self) -> State:
+        return self._game.state()
+
+    def screenshot(self) -> bytes:
+        return self._game.screenshot()
+
+    def play(self, steps: Sequence[Mapping[str, Any]]) -> State:
+        plain = write_steps(read_steps(steps, self._timing))
+        self._remember()
+        if self._leaving():
+            self._grace -= 1
+            if not self._in_turn or self._grace < 0:
+                raise Stopped
+        try:
+            return dict(self._ask(self._game.play, plain)["state"])
+        except Refusal as refusal:
+            if refusal.code != "conflict":
+                raise
+            self.reason = "actions budget"  # too little of it is left for the whole sequence
+            raise Stopped from None
+
+    def save(self, name: str, shared: bool) -> bool:
+        memory = self._memory()
+        self._ask(self._game.save, name, shared, memory)
+        self._stored = memory
+        return True
+
+    def load(self, name: str) -> bool:
+        self._take_back(self._ask(self._game.load, name))
+        return True
+
+    def emit(self, type: str, payload: Mapping[str, Any]) -> None:
+        self._ask(self._game.emit, type, scrubber().payload(payload, MAX_PAYLOAD))
+
+    def begin_turn(self, goal: str | None) -> None:
+        self._remember()
+        if self._leaving():
+            raise Stopped
+        self._ask(self._game.begin_turn, None if goal is None else scrubber().text(str(goal)))
+        self._in_turn = True
+
+    def end_turn(self, error: BaseException | None) -> None:
+        self._in_turn = False
+        if isinstance(error, Exception):
+            self._end_turn("error", describe(error), self._memory())
+        elif error is None:
+            self._end_turn("ok", None, self._memory())
+        elif not isinstance(error, Rewound):  # whoever rewound has closed it
+            with suppress(Stopped, Rewound):
+                self._end_turn("aborted", None, self._stored)
+
+    def should_stop(self) -> bool:
+        self._remember()
+        while (told := self._game.control())["status"] == "paused" and not self._leaving():
+            time.sleep(_PAUSE_SECONDS)
+        if told["status"] == "over" or self._leaving():
+            return True
+        if told["branch"] != self._branch:
+            raise Rewound
+        return False
+
+    def admit_call(self) -> None:
+        if self.should_stop():
+            raise Stopped
+
+    def record_call(self, call: dict[str, Any]) -> None:
+        """A call is counted even if its text is too long to keep, or the game was rewound."""
+        try:
+            payload = scrubber().payload(call, MAX_PAYLOAD)
+        except Refusal as refusal:
+            counts = {key: value for key, value in call.items() if key not in _BULKY}
+            payload = counts | {"left_out": refusal.message}
+        self._ask(lambda branch: self._game.emit("model_call", payload, branch=None))
+
+    def _run_from_memory(self) -> bool:
+        """False if the game was rewound meanwhile."""
+        try:
+            self._take_back(self._game.memory())
+            if self._game.control()["turn"]:  # left open by a process that died
+                self._end_turn("aborted", "the agent was started again", self._stored)
+            self._agent.resumed = self._branch > 0 or self.state()["frame"] > 0
+            try:
+                self._agent.run()
+            except SystemExit as exit:
+                if not is_clean_exit(exit):
+                    raise
+            self._remember()
+        except Rewound:
+            return False
+        except Stopped:
+            pass
+        return True
+
+    def _ask(self, call: Callable[..., Answer], *arguments: Any) -> Answer:
+        while True:
+            try:
+                return call(*arguments, branch=self._branch)
+            except Refusal as refusal:
+                if refusal.code == "rewound":
+                    raise Rewound from None
+                if refusal.code not in ("paused", "over"):
+                    raise
+                if refusal.code == "over" or self.should_stop():
+                    raise Stopped from None
+
+    def _end_turn(self, status: str, error: str | None, memory: Any) -> None:
+        try:
+            self._ask(self._game.end_turn, status, error, memory)
+        except Refusal as refusal:
+            if refusal.code != "conflict":
+                raise
+            self._ask(self._game.remember, memory)  # a restarted server has closed the turn
+        self._stored = memory
+
+    def _memory(self) -> Any:
+        memory = self._agent.serialize_history()
+        return None if memory is None else json.loads(scrubber().memory(memory, MAX_MEMORY))
+
+    def _remember(self) -> None:
+        if not self._in_turn and (memory := self._memory()) != self._stored:
+            self._ask(self._game.remember, memory)
+            self._stored = memory
+
+    def _take_back(self, found: Answer) -> None:
+        """Where no memory was stored, the agent goes back to the one that it began with."""
+        self._branch, self._stored = found["branch"], found["memory"]
+        memory = json.loads(self._blank if self._stored is None else json.dumps(self._stored))
+        if memory is not None or self._memory() is not None:
+            self._agent.restore_history(memory)

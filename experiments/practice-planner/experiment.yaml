@@ -1,0 +1,18 @@
+name: practice-planner
+question: How far does a language model get in the practice quest when a navigator walks for it?
+hypothesis: It needs fewer calls for each milestone than the model alone.
+would_change_mind: It gets no further than practice-model with the same model.
+game: practice
+agent:
+  kind: live
+  module: audit.live.agents.planner
+  # model: NAME # one that accepts images; or set AUDIT_MODEL
+  settings: {} # such as {provider: openrouter} or {base_url: "http://127.0.0.1:8080/v1"}
+  per_attempt: {model_calls: 16} # so at most 640 calls for each skill or chain that is examined
+card:
+  description: Assisted. A language model names a tile or buttons, and a navigator walks to tiles.
+  history: Whatever the model was trained on. The navigator knows no map beforehand.
+  memory: Its last six turns and the walls that it has met. Each exam attempt begins with none.
+sees: [pixels, recent_actions, position, health, level, badges]
+assistance: [navigator]
+budget: {actions: 5_000, model_calls: 300}

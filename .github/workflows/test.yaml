@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      # The cartridge is rebuilt in the job below, with the compiler that built it.
+      # The job below installs Debian's sdcc and Chromium, and fails if their tests cannot run.
       - run: env -u CI scripts/test
 
   checks:

@@ -1,16 +1,19 @@
 """Where a run has been. No position is stored, so its episodes are played again, within a limit."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from audit.base.errors import InputError
 from audit.games.console import Console, Game
 from audit.games.emulator import version_change
 from audit.games.episodes import Episodes
+from audit.games.profile import Profile
 from audit.games.returns import Returns
 from audit.games.sights import FIELDS
-from audit.games.steps import Step, actions_in, decode
+from audit.games.steps import Step, decode, length
 from audit.judge.dossier import Dossier
 from audit.live.views.game import game_for
 from audit.live.views.shape import Shape
@@ -45,14 +48,18 @@ class Heat(Shape):
     warning: str | None
 
 
+def has_positions(profile: Profile) -> bool:
+    return profile.memory.keys() >= set(FIELDS["position"])
+
+
 def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
     history = folder.read_history()
     dossier = Dossier.from_history(history)
     profile = dossier.profile
-    if not profile.memory.keys() >= set(FIELDS["position"]):
+    if not has_positions(profile):
         hint = "a heat map needs a profile with the fields map, x and y"
         raise InputError(f"{profile.title} has no positions", hint)
-    episodes, foreign, total = Episodes(), set(), 0
+    episodes, leads, foreign, total = Episodes(), {}, set(), 0
     for entry in standing_entries(folder, history, "actions"):
         total += entry["count"]
         for piece in entry["pieces"]:
@@ -60,18 +67,18 @@ def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
                 foreign.add(piece["episode"])
             else:
                 episodes.add_piece(piece)
+                leads.setdefault(piece["episode"], length(piece.get("lead", "")))
     survey = _Survey(game_for(profile, rom), frames)
     with suppress(_SpentError):
-        survey.walk(episodes)
-    reachable = sum(actions_in(text) for each in episodes.values() for text in each.pieces)
+        survey.walk(episodes, leads)
     return Heat(
         maps=_maps(dossier, survey.visits),
         actions=survey.actions,
-        total_actions=max(total, reachable),
+        total_actions=total,
         episodes=survey.episodes,
         total_episodes=len(episodes) + len(foreign),
         unreachable_episodes=len(foreign),
-        limited=survey.actions < reachable,
+        limited=survey.frames_left < 0,
         warning=version_change(dossier.binding["emulator"]),
     )
 
@@ -85,26 +92,26 @@ class _Survey(Console):
 
     def __init__(self, game: Game, frames: int) -> None:
         super().__init__(game)
-        self._frames = frames
+        self.frames_left = frames
         self.visits: Counter[_Position] = Counter()
         self.actions = self.episodes = 0
 
     def play(self, step: Step, draw: bool = True) -> tuple[str, ...]:
-        self._frames -= step.hold + step.release
-        if self._frames < 0:
+        self.frames_left -= step.hold + step.release
+        if self.frames_left < 0:
             raise _SpentError
         return super().play(step, draw)
 
-    def walk(self, episodes: Episodes) -> None:
+    def walk(self, episodes: Episodes, leads: Mapping[int, int]) -> None:
+        """`leads` are the steps with which each episode opens, and that nobody chose."""
         returns = Returns(self.snapshot())
         for number in _spread(sorted(episodes)):
             returns.go(self, episodes.legs(episodes[number].origin))
             self.episodes += 1
-            for text in episodes[number].pieces:
-                for step in decode(text):
-                    self.play(step, draw=False)
-                    if step.hold:
-                        self._count()
+            for taken, step in enumerate(chain.from_iterable(map(decode, episodes[number].pieces))):
+                self.play(step, draw=False)
+                if step.hold and taken >= leads[number]:
+                    self._count()
 
     def _count(self) -> None:
         self.actions += 1

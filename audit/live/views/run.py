@@ -12,7 +12,9 @@ from audit.judge.dossier import Dossier
 from audit.judge.labels import LABELS, labels
 from audit.judge.results import Skill
 from audit.judge.rules import Grade
+from audit.live.views.heat import has_positions
 from audit.live.views.shape import Shape
+from audit.live.views.standing import newest_stands
 from audit.record.folder import RunFolder
 
 
@@ -106,14 +108,18 @@ class RunDetail(Shape):
 def detail(folder: RunFolder) -> RunDetail:
     alive, history = folder.has_writer(), folder.read_history()
     dossier = Dossier.from_history(history, alive)
-    work = history.work if dossier.status == "running" else history.sealed
+    work = (
+        history.work
+        if newest_stands(dossier.status, dossier.declaration.agent["kind"])
+        else history.sealed
+    )
     graded, holds = timeline(dossier), verdict(dossier).claims
     last = deciding(graded)
     return RunDetail(
         run=dossier.run,
         title=run_title(dossier),
         game=dossier.profile.title,
-        has_positions=dossier.profile.memory.keys() >= {"map", "x", "y"},
+        has_positions=has_positions(dossier.profile),
         status=dossier.status,
         reason=dossier.reason,
         started=dossier.started,

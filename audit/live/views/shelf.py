@@ -9,6 +9,7 @@ from audit.base.errors import EvidenceError
 from audit.base.hashing import sha256
 from audit.base.stored import read_stored_json
 from audit.live.views.shape import Shape
+from audit.live.views.standing import newest_stands
 from audit.record.folder import DECLARATION, LEDGER, RunFolder, find_runs, is_run
 
 KEY_DIGITS = 16
@@ -69,12 +70,12 @@ def listing(root: Path) -> Listing:
 
 def _listed(key: str, folder: RunFolder, root: Path) -> ListedRun:
     summary = folder.summary_or_damage()
-    if summary["status"] == "running":
-        summary["actions"] += summary["unsealed_actions"]
-        summary["milestones"] += summary["unsealed_milestones"]
     agent = written = None
     with suppress(EvidenceError, KeyError, TypeError):
         agent = str(read_stored_json(folder.path / DECLARATION)["agent"]["kind"])
+    if newest_stands(summary["status"], agent):
+        summary["actions"] += summary["unsealed_actions"]
+        summary["milestones"] += summary["unsealed_milestones"]
     with suppress(OSError):
         changed = datetime.fromtimestamp((folder.path / LEDGER).lstat().st_mtime, UTC)
         written = changed.isoformat(timespec="milliseconds")

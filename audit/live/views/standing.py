@@ -1,4 +1,4 @@
-"""The part of a ledger that the views draw: sealed work and, while a run goes on, its newest."""
+"""The part of a ledger that the views draw: sealed work, and newer work that may yet be sealed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,8 +8,13 @@ from audit.record.history import History
 from audit.record.ledger import Entry
 
 
+def newest_stands(status: str, agent: str | None) -> bool:
+    """A run that is resumed abandons what it had not sealed, unless it is a live game."""
+    return status == "running" or (agent == "live" and status != "damaged")
+
+
 def standing_entries(folder: RunFolder, history: History, kind: str) -> Iterator[Entry]:
-    """Abandoned work is left out, and so is what a dead writer did not seal."""
-    if history.status == "running" and folder.has_writer():
+    status = history.status if folder.has_writer() else "dead"
+    if newest_stands(status, history.start["declaration"]["agent"]["kind"]):
         history = replace(history, status="finished")  # which seals all that was not abandoned
     return (entry for entry, sealed in folder.entries(history, kind) if sealed)

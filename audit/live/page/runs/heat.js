@@ -59,7 +59,11 @@ function maps(found, further) {
 function coverage(found) {
   const actions = `${number(found.actions)} of ${count(found.total_actions, "action")}`;
   const share = found.total_actions ? ` (${percent(found.actions / found.total_actions)})` : "";
-  const spread = found.limited && found.episodes > 1 ? ", spread over the run" : "";
+  const spread = !found.limited
+    ? ""
+    : found.episodes > 1
+      ? ", spread over the run"
+      : ", from its beginning";
   const lost = found.unreachable_episodes
     ? ` ${count(found.unreachable_episodes, "episode")} from a state file cannot be played again.`
     : "";

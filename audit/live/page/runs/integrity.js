@@ -2,7 +2,7 @@
 
 import { fill, h } from "../common/dom.js";
 import { capital, sentence } from "../common/format.js";
-import { badge, findingList, table } from "../common/parts.js";
+import { badge, findingList, panel, table } from "../common/parts.js";
 import { latest, loaded } from "../common/states.js";
 
 const LEVELS = {
@@ -23,8 +23,29 @@ const LEVELS = {
   },
 };
 
+/** The panel, and a verdict to put beside the claims. */
 export function integrity(path, signal) {
-  const [result, next] = [h("div"), latest(signal)];
+  const [result, verdict, next] = [h("div"), h("span", badge("not yet verified")), latest(signal)];
+
+  function draw({ levels, findings, notes }) {
+    const passed = levels.filter((level) => level.standing === "passed").map((level) => level.name);
+    fill(
+      verdict,
+      findings.length
+        ? badge("fails verification: see Integrity", "bad")
+        : badge(passed.join(", "), "good"),
+    );
+    return [
+      table(["Level", "Standing", "Meaning"], levels.map(row)),
+      findingList(findings),
+      notes.length > 0 &&
+        h(
+          "ul.limits",
+          notes.map((note) => h("li", note)),
+        ),
+    ];
+  }
+
   function check(depth) {
     fill(
       result,
@@ -35,29 +56,28 @@ export function integrity(path, signal) {
       }),
     );
   }
+
   check("intact");
   const buttons = Object.entries(LEVELS).map(([depth, { ask }]) =>
     h("button", { onclick: () => check(depth) }, ask),
   );
-  return h("div.stack.tight", result, h("div.row", buttons));
+  return {
+    element: panel("Integrity", h("div.stack.tight", result, h("div.row", buttons))),
+    verdict,
+  };
 }
 
-function draw({ levels, findings, notes }) {
-  function row({ name, standing, details }) {
-    const told = standing === "inconclusive" ? details.map(sentence).join(" ") : LEVELS[name].shows;
-    return [
-      h("span.clipped", capital(name)),
-      badge(standing),
-      h("span.quiet", { title: details.join("\n") }, told),
-    ];
-  }
+function row({ name, standing, details }) {
+  const { shows } = LEVELS[name];
+  const meanings = {
+    passed: shows,
+    failed: "The findings are below.",
+    inconclusive: details.map(sentence).join(" "),
+    "not checked": `Would show that ${shows.toLowerCase()}`,
+  };
   return [
-    table(["Level", "Standing", "Passing shows that"], levels.map(row)),
-    findingList(findings),
-    notes.length > 0 &&
-      h(
-        "ul.limits",
-        notes.map((note) => h("li", note)),
-      ),
+    h("span.clipped", capital(name)),
+    badge(standing),
+    h("span.quiet", { title: details.join("\n") }, meanings[standing]),
   ];
 }

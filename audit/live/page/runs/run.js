@@ -13,8 +13,8 @@ import { milestones } from "./milestones.js";
 
 export function runView({ id, signal }) {
   const path = url`/runs/${id}`;
-  const checks = panel("Integrity", integrity(path, signal));
-  const spare = h("div", checks); // a run that cannot be read can still be verified
+  const checks = integrity(path, signal);
+  const spare = h("div", checks.element); // a run that cannot be read can still be verified
   let update;
   const body = loaded(path, {
     signal,
@@ -38,7 +38,7 @@ function layout(path, first, checks, signal) {
   const whole = (run) => run;
   const element = h(
     "div.stack",
-    part(whole, heading),
+    part(whole, (run) => heading(run, checks.verdict)),
     part((run) => run.claims, claims),
     h(
       "div.pair",
@@ -82,7 +82,7 @@ function layout(path, first, checks, signal) {
         "Labels",
         part((run) => run.labels, labels),
       ),
-      checks,
+      checks.element,
     ),
     h(
       "div.pair",
@@ -101,7 +101,7 @@ function layout(path, first, checks, signal) {
   };
 }
 
-function heading(run) {
+function heading(run, verdict) {
   const { agent, question } = run.declaration;
   const unsealed =
     run.unsealed_actions > 0 && `, and ${number(run.unsealed_actions)} not yet sealed`;
@@ -111,6 +111,7 @@ function heading(run) {
       "div.row",
       h("h1", run.title),
       badge(run.status),
+      verdict,
       run.success !== null &&
         badge(`success rule ${run.success ? "met" : "not met"}`, run.success ? "good" : "warn"),
       agent.kind === "live" &&

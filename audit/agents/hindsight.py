@@ -79,13 +79,10 @@ class Lessons:
 
 class HindsightAgent(PPOAgent):
     frames = network.FRAMES + 1
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        # None of these outlasts a unit of work, so a checkpoint holds no more than PPO's does.
-        self._seen: Observation
-        self._plays: list[Play]
-        self._lessons: Lessons
+    # None of these outlasts a unit of work, so a checkpoint holds no more than PPO's does.
+    _seen: Observation
+    _plays: list[Play]
+    _lessons: Lessons
 
     def advance(self, arena: Arena) -> None:
         self._plays = []

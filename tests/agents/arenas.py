@@ -10,6 +10,7 @@ from audit.agents.families import family
 from audit.base.schema import load_schema
 from audit.games.episodes import Place
 from audit.games.steps import ACTIONS
+from audit.record.checkpoint import MODEL
 
 NOOP, UP, DOWN, LEFT, RIGHT, A, B, START = range(ACTIONS)
 SMALL = {"lanes": 16, "rollout": 16, "epochs": 2, "minibatches": 1, "anneal": False}
@@ -48,11 +49,9 @@ def corridor(length):
 
 
 def room(side):
-    """A square to walk in. State `y * side + x` shows the walker at (x, y), on a blank floor."""
+    """A square to walk in. The state at (x, y) is `y * side + x`."""
     world = still(side * side)
-    world.screens[:] = 255
     for state, (y, x) in enumerate(np.ndindex(side, side)):
-        world.screens[state, 16 * y : 16 * y + 16, 16 * x : 16 * x + 16] = 0
         steps = -side * (y > 0), side * (y < side - 1), -(x > 0), x < side - 1
         world.moves[state, [UP, DOWN, LEFT, RIGHT]] += steps
     return world
@@ -118,6 +117,11 @@ def train(setup, world, actions):
     while arena.remaining:
         agent.advance(arena)
     return agent, arena
+
+
+def trained_policy(setup, world, actions):
+    agent, _ = train(setup, world, actions)
+    return agent.frozen(setup, agent.save()[MODEL])
 
 
 def walk(actor, world, actions, state=0):

@@ -20,8 +20,6 @@ from numpy.typing import NDArray
 from audit.agents.contract import Arena, Feedback, Setup
 from audit.agents.ppo import PPOAgent, Score
 from audit.agents.screens import pool, signatures
-from audit.base.errors import InputError
-from audit.games.sights import FIELDS
 
 _COUNTS = "curiosity.safetensors"
 _ROWS, _COLUMNS = 3, 4
@@ -70,9 +68,6 @@ class CuriosityAgent(PPOAgent):
     paid = False
 
     def __init__(self, setup: Setup) -> None:
-        if beyond := [name for name in setup.sees if name in FIELDS]:
-            message = f"curiosity may not see {', '.join(beyond)}, from game memory"
-            raise InputError(message, "keep 'sees' to pixels and recent_actions")
         super().__init__(setup)
         self._novelty = Novelty(self.lanes, setup.settings["slots"])
         self._earned: list[NDArray[np.float32]] = []

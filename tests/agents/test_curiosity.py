@@ -1,14 +1,12 @@
 """Curiosity explores, tires of what only flickers, and is told nothing from game memory."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from audit.agents.curiosity import CuriosityAgent, Novelty
+from audit.agents.curiosity import Novelty
 from audit.agents.screens import alike, pool, signatures
-from audit.base.errors import InputError
 from audit.games.profile import load_profile
 from tests.agents.arenas import corridor, pictures, small_setup, trained_policy, walk
 from tests.runs import TINY_PPO, declare, ending, execute
@@ -89,7 +87,8 @@ def test_neither_game_memory_nor_a_reward_nor_a_resume_changes_its_weights(tmp_p
     assert (moved["model"], moved["buttons"]) == (plain["model"], plain["buttons"])
 
 
-def test_a_sight_from_game_memory_is_refused():
-    setup = replace(small_setup("curiosity"), sees=("pixels", "position"))
-    with pytest.raises(InputError, match="may not see position"):
-        CuriosityAgent(setup)
+def test_a_sight_from_game_memory_is_refused(tmp_path, audit):
+    sees = ["pixels", "position"]
+    refused = audit("check", declare(tmp_path, "curiosity", agent={"kind": "curiosity"}, sees=sees))
+    assert refused.code == 1
+    assert "may not see position" in refused.out + refused.err

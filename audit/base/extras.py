@@ -25,10 +25,11 @@ def installed(extra: str) -> bool:
     return find_spec(MODULES[extra]) is not None
 
 
-def require(extra: str, purpose: str) -> None:
-    if not installed(extra):
+def require(extra: str, purpose: str, module: str | None = None) -> None:
+    """`module` is the part of the extra that is needed, if not the one that stands for it."""
+    if find_spec(module := module or MODULES[extra]) is None:
         raise MissingExtraError(
-            f"{purpose} needs {MODULES[extra]}, from the extra '{extra}', which is not installed",
+            f"{purpose} needs {module}, from the extra '{extra}', which is not installed",
             f"run: {install_command(extra)}",
         )
 

@@ -29,6 +29,7 @@ COMMANDS = {
     "replay": "replay",
     "train": "train",
     "eval": "eval",
+    "serve": "serve",
     "ls": "read",
     "show": "read",
     "diff": "read",

@@ -118,9 +118,7 @@ def _check_tables(path: Path, tables: Tables, contents: Contents) -> Iterator[Fi
         if original != dossier.declaration.sha256 and not withheld_keys(dossier.declaration):
             yield finding("runs", f"run {dossier.run[:12]} was bound to another declaration")
         if (dossier.tally is None) == (dossier.declaration.agent["kind"] == "live"):
-            yield finding(
-                "runs", f"run {dossier.run[:12]}: every live game has a tally, and no other run"
-            )
+            yield finding("runs", f"run {dossier.run[:12]} has a tally that does not fit its agent")
         if dossier.observed_actions < dossier.actions:
             yield finding("runs", f"run {dossier.run[:12]} sealed more actions than it played")
     for problem in accounting_problems(contents.accounts, contents.dossiers):

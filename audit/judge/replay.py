@@ -58,7 +58,7 @@ def replay_evidence(game: Game, dossier: Dossier) -> Replayed:
 def replay_training(
     game: Game, pieces: Iterable[Mapping[str, Any]], discoveries: Mapping[Place, Skill]
 ) -> Replayed:
-    """Replays every episode, comparing digests after each piece, and finds each discovery in them."""
+    """Replays every episode, comparing digests after each piece, and finds each discovery."""
     episodes = Episodes()
     digests: dict[int, list[Digests]] = {}
     foreign = set()  # episodes from a user's state file, which no route leads to

@@ -1,4 +1,4 @@
-"""All that can be asked of a live game, in process. The HTTP API and headless play both call this."""
+"""All that can be asked of a live game. The HTTP API and headless play both call this."""
 
 import re
 import threading
@@ -174,9 +174,7 @@ class LiveGame:
             told = {"kind": "load", "name": name, "source": "run", "seq": seq}
             if seq is not None:
                 return self._go(seq, note("loaded", told))
-            if (save := self._shared.read(name)) is None:
-                hint = suggest(name, [each["name"] for each in self.saves()] or [name])
-                raise Refusal("not_found", f"there is no save called {name}", hint)
+            save = self._shared.read(name, self._trace.saves)
             return self._go(
                 0, note("loaded", told | {"source": save.source}, memory=save.memory), save.route
             )
@@ -271,7 +269,8 @@ class LiveGame:
     def set_speed(self, speed: str) -> None:
         if speed not in SPEEDS:
             raise Refusal("invalid", f"{speed!r:.40} is not a speed", suggest(speed, SPEEDS))
-        self._tell("speed", {"speed": speed}, {"by": "human"})
+        if speed != self._trace.speed:
+            self._tell("speed", {"speed": speed}, {"by": "human"})
 
     def end(self, reason: str) -> None:
         """Ends play for now. The agent can still finish its turn."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, replace_file
 from audit.base.hashing import readable
 from audit.base.stored import read_stored_json
+from audit.base.text import suggest
 from audit.games.profile import Profile
 from audit.games.steps import Route, decode, encode
 from audit.running.live.refusals import Refusal
@@ -41,12 +43,15 @@ class SharedSaves:
         shared = {file.stem: "shared" for file in files if re.fullmatch(NAME, file.stem)}
         return ({OPENING: "opening"} if self._profile.opening else {}) | shared
 
-    def read(self, name: str) -> SharedSave | None:
+    def read(self, name: str, others: Iterable[str] = ()) -> SharedSave:
+        """`others` are more names to suggest, if there is no such save."""
         source, opening = self.sources().get(name), self._profile.opening
         if source == "opening" and opening:
             return SharedSave(source, opening.route)
         if source is None or self._folder is None:
-            return None
+            known = [*others, *self.sources()]
+            hint = suggest(name, known) if known else "save one first"
+            raise Refusal("not_found", f"there is no save called {name}", hint)
         try:
             stored = read_stored_json(self._folder / f"{name}.json", "shared-save")
             json.loads(stored["memory"])

@@ -57,6 +57,8 @@ class Trace:
         """For each event with a memory, how many versions that rests on."""
         self.agent: dict[str, Any] = {}
         self.paused, self.speed = False, "max"
+        self.launched = False
+        """Whether a server has launched its agent."""
         self.ending: dict[str, Any] | None = None
         """The payload of the event that said that play is over."""
 
@@ -157,6 +159,8 @@ class Trace:
                 self.speed = payload["speed"]
             case "lifecycle" if payload["what"] == "over":
                 self.ending = payload
+            case "lifecycle" if payload["what"] in ("agent_started", "agent_died"):
+                self.launched = True
 
 
 def event_in(entry: Entry) -> Event | None:

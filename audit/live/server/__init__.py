@@ -1,0 +1,1 @@
+"""`audit serve`: live games and the web page over HTTP, on loopback."""

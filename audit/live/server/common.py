@@ -1,0 +1,30 @@
+"""What the routes have in common."""
+
+from typing import Annotated, Any
+
+from fastapi import Header, Path, Request, Response
+
+from audit.running.live.recording import ID_DIGITS
+from audit.running.live.refusals import Refusal
+
+GameId = Annotated[str, Path(max_length=ID_DIGITS, description="An `id` from the list of games.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        max_length=200,
+        description="A request that repeats one with this key changes nothing and gets the same "
+        "answer, even after a crash.",
+    ),
+]
+
+
+def media(kind: str) -> dict[str, Any]:
+    """The arguments of a route whose answer is not JSON."""
+    return {"response_class": Response, "responses": {200: {"content": {kind: {}}}}}
+
+
+async def people_only(request: Request) -> None:
+    """Traces and summaries hold more than `sees` allows, and pausing is not the agent's to do."""
+    if request.state.by != "human":
+        raise Refusal("forbidden", "a game's token cannot do this", "use the server's token")

@@ -21,6 +21,7 @@ from audit.record.writer import RunWriter, create_run, fork_run
 from audit.running.binding import bind
 from audit.running.context import Context
 from audit.running.experiment import Experiment
+from audit.running.live.limits import spent
 from audit.running.live_agent import is_live, sdk
 from audit.running.loop import train
 from audit.running.reopening import (
@@ -157,6 +158,7 @@ def _trains_on(parent: Dossier, declaration: Declaration, disk: int) -> bool:
         or budget.until in (*found, *parent.profile.tiers_reached(found))
         or (budget.actions is not None and budget.actions < enough)
         or (budget.work is not None and budget.work <= parent.actions + replayed)
+        or (parent.tally is not None and spent(budget, parent.tally.usage))
         or (budget.minutes is not None and 60 * budget.minutes <= parent.seconds)
         or (budget.disk_bytes is not None and budget.disk_bytes <= disk)
     )

@@ -73,13 +73,13 @@ class LLMClient:
         """
         if not model or options.get("stream"):
             raise InputError("chat needs a model's name, and does not stream", "give model=NAME")
-        if meter := current_meter():
+        if (meter := current_meter()) is not None:
             meter.admit_call()
         call = _Call(self._provider, messages, model, options)
         try:
             return call.judge(call.ask(self._retries, meter), parse)
         finally:
-            if meter:
+            if meter is not None:
                 meter.record_call(call.as_json())
 
 
@@ -109,7 +109,7 @@ class _Call:
             end = time.monotonic() + seconds
             while (left := end - time.monotonic()) > 0:
                 time.sleep(min(left, _HEED_SECONDS))
-                if meter:
+                if meter is not None:
                     meter.admit_call()
 
     def judge(self, response: LLMResponse, parse: Callable[[str], Any] | None) -> LLMResponse:

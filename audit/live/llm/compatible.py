@@ -7,13 +7,17 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from audit.base.extras import require
 from audit.live.llm.config import LLMProviderConfig
 from audit.live.llm.messages import Message
 from audit.live.llm.replies import LLMError, LLMResponse, kind_of
+
+if TYPE_CHECKING:
+    import httpx2
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
@@ -56,13 +60,12 @@ class CompatibleProvider:
         key = {"Authorization": f"Bearer {config.api_key}"} if config.api_key else {}
         address, deadline = urlsplit(config.base_url), time.monotonic() + config.timeout
         try:
-            with httpx2.stream(
+            with _client(proxied=address.hostname not in _LOOPBACK).stream(
                 "POST",
                 f"{config.base_url.rstrip('/')}/chat/completions",
                 content=json.dumps(request),
                 headers={"Content-Type": "application/json", **key, **config.headers},
                 timeout=config.timeout,
-                trust_env=address.hostname not in _LOOPBACK,  # a proxy cannot reach our loopback
             ) as reply:
                 for chunk in reply.iter_bytes():
                     data += chunk
@@ -98,6 +101,14 @@ class CompatibleProvider:
             if cost is None and prices:
                 cost = (sent * prices[0] + written * prices[1]) / 1e6
         return sent, written, 0.0 if cost is None and prices == (0, 0) else cost
+
+
+@cache
+def _client(proxied: bool) -> "httpx2.Client":
+    """Shared, so that connections are kept. A proxy could not reach this machine's loopback."""
+    import httpx2
+
+    return httpx2.Client(trust_env=proxied)
 
 
 def _at(value: Any, *path: str | int) -> Any:

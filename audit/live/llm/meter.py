@@ -30,4 +30,4 @@ def metering(meter: Meter) -> Iterator[None]:
 
 def current_meter() -> Meter | None:
     """This thread's. A thread that an agent started has none, and takes the newest."""
-    return _own.get(None) or next(reversed(_active), None)
+    return _own.get(next(reversed(_active), None))

@@ -19,7 +19,7 @@ class PokemonAgent(ABC):
     model: str = ""
     prompt: str = ""
     settings: Mapping[str, Any] = MappingProxyType({})
-    """Defaults, under the declaration's `settings`. Exams freeze these, the model and the prompt."""
+    """Defaults, under the declaration's `settings`. Exams freeze these, with model and prompt."""
     sees: Sequence[str] = ()
     assistance: Sequence[str] = ()
     """What it cannot do without. From `prepare` on, these two are all that was declared."""

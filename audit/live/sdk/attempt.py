@@ -124,7 +124,7 @@ class _ExamSeat:
         return self._view.screen
 
     def play(self, steps: Sequence[Mapping[str, Any]]) -> State:
-        """As the controls play: each press has the profile's timing, and noops fill longer steps."""
+        """As the controls play: a press has the profile's timing, and noops fill a longer step."""
         self._check()
         actions, moves = self._timing.steps, []
         for button, hold, release in read_steps(steps, self._timing):

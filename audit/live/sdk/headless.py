@@ -2,11 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
-from audit.base.errors import EvidenceError
+from audit.base.errors import EvidenceError, InputError
 from audit.declare.declaration import Declaration
 from audit.games.console import Game
 from audit.judge.results import Sitting
@@ -14,7 +14,7 @@ from audit.judge.rules import Task
 from audit.live.sdk import briefing
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.exam import hold_sitting
-from audit.live.sdk.faults import agents_code
+from audit.live.sdk.faults import AgentError, agents_code
 from audit.live.sdk.loading import AgentModule
 from audit.live.sdk.playing import GameSeat
 from audit.record.checkpoint import read_checkpoint
@@ -32,14 +32,17 @@ from audit.running.stopping import PAUSED, stop_file_reason
 
 
 def check_needs(declaration: Declaration, home: Path) -> None:
-    with AgentModule(declaration.agent["module"], home) as module:
+    with _opened(declaration, home) as module:
         briefing.check_needs(module.find(), declaration.sees, declaration.assistance)
 
 
 def check_ready(declaration: Declaration, home: Path) -> None:
     """Refuses an agent that cannot start, before there is a run for it to fail."""
-    with redirect_stdout(sys.stderr), AgentModule(declaration.agent["module"], home) as module:
-        _briefed(module, declaration, declaration.seeds[0])
+    try:
+        with _opened(declaration, home) as module:
+            _briefed(module, declaration, declaration.seeds[0])
+    except AgentError as error:
+        raise InputError(error.message, error.hint) from None
 
 
 def check_frozen(writer: RunWriter) -> None:
@@ -58,7 +61,7 @@ def play(writer: RunWriter, game: Game, context: Context) -> None:
     try:
         if live.control()["status"] == "paused":  # as a served game may have been left
             live.set_paused(False)
-        with redirect_stdout(sys.stderr), AgentModule(declaration.agent["module"], home) as module:
+        with _opened(declaration, home) as module:
             seat = GameSeat(module.new(), live, watch.leaving)
             if not live.over:
                 seat.run()
@@ -87,10 +90,7 @@ def sit(
     if "module" not in declaration.agent or entry is None:
         return None
     files = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])
-    with (
-        redirect_stdout(sys.stderr),
-        AgentModule(declaration.agent["module"], _home(writer)) as module,
-    ):
+    with _opened(declaration, _home(writer)) as module:
 
         def candidate(seed: int) -> PokemonAgent:
             return _briefed(module, declaration, seed, files[AGENT])
@@ -125,6 +125,13 @@ class _Watch:
         work = self._writer.history.work
         found = tuple(key for skill in work.skills for key in skill["milestones"])
         self._context.on_progress(Progress(self._name, phase, work.actions, self._budget, found))
+
+
+@contextmanager
+def _opened(declaration: Declaration, home: Path) -> Iterator[AgentModule]:
+    """What the agent prints is not the command's data, so it goes to stderr."""
+    with redirect_stdout(sys.stderr), AgentModule(declaration.agent["module"], home) as module:
+        yield module
 
 
 def _briefed(

@@ -13,7 +13,7 @@ mean recent share of wins over the skills, and `weakest` the lowest.
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from audit.games.episodes import Place
 
 _STATE, _EXPLORER = "curriculum.json", "explorer-"
 _FIRST_REACH = 4
-_WINDOW, _PROMOTION = 8, 6  # so many wins in so many tries from the edge move it back
+_WINS, _TRIES = 6, 40  # from the edge: it moves back after so many wins, or so many tries
 _FADING = 0.05  # the weight of the newest try in a skill's recent wins
 
 
@@ -36,9 +36,12 @@ class Ladder:
     key: str
     prerequisite: str | None
     places: list[Place | None]
-    """Before each action of the route, and after the last."""
+    """Along the route with its loops left out, up to its end."""
+    actions: list[int]
+    """From each of those places to the end, on the whole route."""
     reach: int
-    at_edge: list[bool] = field(default_factory=list)
+    edge_wins: int = 0
+    edge_tries: int = 0
     wins: float = 0.0
 
     @property
@@ -52,9 +55,10 @@ class Ladder:
     def note(self, distance: int, won: bool) -> None:
         self.wins += _FADING * (won - self.wins)
         if distance == self.reach and not self.climbed:
-            self.at_edge = [*self.at_edge, won][-_WINDOW:]
-            if sum(self.at_edge) >= _PROMOTION:
-                self.reach, self.at_edge = min(self.steps, self.reach * 3 // 2), []
+            self.edge_wins, self.edge_tries = self.edge_wins + won, self.edge_tries + 1
+            if self.edge_wins == _WINS or self.edge_tries == _TRIES:
+                self.reach = min(self.steps, self.reach * 3 // 2)
+                self.edge_wins = self.edge_tries = 0
 
 
 @dataclass
@@ -64,6 +68,13 @@ class _Task:
     skill: str | None
     distance: int
     left: int
+
+
+def last_visits(route: list[Moment]) -> list[int]:
+    """For each moment, the last at which the route showed the same screen."""
+    screens = [moment.observation["pixels"][-1].tobytes() for moment in route]
+    last = {screen: time for time, screen in enumerate(screens)}
+    return [last[screen] for screen in screens]
 
 
 class CurriculumAgent(PPOAgent):
@@ -123,9 +134,14 @@ class CurriculumAgent(PPOAgent):
             self._explorer = None
 
     def _take_up(self, skill: Discovery, route: list[Moment], end: Place | None) -> None:
-        places = [*(moment.place for moment in route), end]
-        reach = min(_FIRST_REACH, len(route))
-        self._ladders[skill.key] = Ladder(skill.key, skill.prerequisite, places, reach)
+        last, times, time = last_visits(route), [], 0
+        while time < len(route):
+            times.append(time)
+            time = last[time] + 1
+        places = [*(route[time].place for time in times), end]
+        actions = [*(len(route) - time for time in times), 0]
+        reach = min(_FIRST_REACH, len(times))
+        self._ladders[skill.key] = Ladder(skill.key, skill.prerequisite, places, actions, reach)
 
     def _start(self, arena: Arena, lane: int) -> Start:
         start, generator = super()._start(arena, lane), self._generator
@@ -146,7 +162,9 @@ class CurriculumAgent(PPOAgent):
         return int(self._generator.choice(len(ladders), p=weights / weights.sum()))
 
     def _task(self, ladder: Ladder, distance: int) -> _Task:
-        return _Task(ladder.key, distance, 2 * distance + self._settings["slack"])
+        return _Task(
+            ladder.key, distance, 2 * ladder.actions[-1 - distance] + self._settings["slack"]
+        )
 
     def _score(self, arena: Arena, buttons: list[int], feedback: Feedback) -> Score:
         settled, over = np.zeros((2, self.lanes), bool)

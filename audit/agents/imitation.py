@@ -18,7 +18,7 @@ from torch import Tensor
 
 from audit.agents import network
 from audit.agents.contract import Arena, Discovery, Moment, Setup
-from audit.agents.curriculum import CurriculumAgent
+from audit.agents.curriculum import CurriculumAgent, last_visits
 from audit.games.episodes import Place
 
 _WINDOW = 8  # actions in one excerpt of a route
@@ -66,10 +66,10 @@ class ImitationAgent(CurriculumAgent):
             return
         names = route[0].observation
         seen = {name: np.stack([moment.observation[name] for moment in route]) for name in names}
-        buttons = torch.tensor([moment.button for moment in route])
+        buttons = torch.tensor([route[time].button for time in last_visits(route)])
         self._lessons[skill.key] = _Lesson(*network.to_inputs(seen), buttons)
         self._optimizer.param_groups[0]["lr"] = self._settings["learning_rate"]
-        for _ in range(self._settings["distil"] * len(route) // _WINDOW):
+        for _ in range(self._settings["distil"] * self._ladders[skill.key].steps // _WINDOW):
             self._descend(self._imitate(fading=False))
         self.updates += bool(self._settings["distil"])
 
@@ -86,9 +86,10 @@ class ImitationAgent(CurriculumAgent):
         for index in self._generator.choice(
             len(odds), self._settings["excerpts"], p=odds / sum(odds)
         ):
-            ladder = ladders[index]
-            times = (self._generator.integers(ladder.steps) + torch.arange(_WINDOW)) % ladder.steps
-            rows.append([column[times] for column in self._lessons[ladder.key]])
+            lesson = self._lessons[ladders[index].key]
+            length = len(lesson.buttons)
+            times = (self._generator.integers(length) + torch.arange(_WINDOW)) % length
+            rows.append([column[times] for column in lesson])
             keep.append(times > 0)
         patches, others, buttons, kept = (
             torch.stack(column, 1).to(self._device) for column in (*zip(*rows, strict=True), keep)

@@ -45,7 +45,6 @@ export async function get(path, signal, read = (response) => response.json()) {
 export async function post(path, body = {}) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const headers = { "Content-Type": "application/json", "Idempotency-Key": key };
-  const tries = path === "/games" ? 1 : POST_TRIES; // a key belongs to a game
   for (let tried = 1; ; tried++) {
     try {
       return await (
@@ -53,7 +52,7 @@ export async function post(path, body = {}) {
       ).json();
     } catch (error) {
       if (!isLoss(error)) throw error;
-      if (tried === tries) {
+      if (tried === POST_TRIES) {
         throw new Refusal({
           message: "The server did not answer",
           hint: "is `audit serve` running?",

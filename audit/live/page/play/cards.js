@@ -23,7 +23,7 @@ export const heightOf = (row) => (row.turn ? 10.75 : 2.75);
 export const titleOf = (row) =>
   row.turn ? `Turn ${number(row.turn)}` : `Event ${number(row.first)}`;
 
-export function card(row, screens, open) {
+export function card(row, trace, screens, open) {
   const more = h(
     "button.link",
     { onclick: open, tabindex: -1, "aria-label": `Payload of ${titleOf(row)}` },
@@ -34,7 +34,7 @@ export function card(row, screens, open) {
     return h(
       "div.happening",
       { class: toneOf(row.events[0]) },
-      h("span.clipped.grow", happening(row.events)),
+      h("span.clipped.grow", happening(row.events, trace)),
       time,
       more,
     );
@@ -43,7 +43,7 @@ export function card(row, screens, open) {
   const [[start], [end]] = [of("turn_started"), of("turn_finished")];
   const fault = events.find(isFault);
   const line = (name, content, kind) =>
-    h("div", { class: kind }, h("dt", name), h("dd", content || h("span.quiet", "–")));
+    content && h("div", { class: kind }, h("dt", name), h("dd", content));
   return h(
     "div.card",
     screens.thumbnail(row.first, `The screen at the start of turn ${row.turn}`),
@@ -60,11 +60,10 @@ export function card(row, screens, open) {
       h(
         "dl",
         line("Saw", of("observation").slice(-1).map(text)[0]),
-        fault
-          ? line("Error", faultText(fault), "tall fault")
-          : line("Decided", decision(of("decision").at(-1)), "tall"),
+        line("Decided", decision(of("decision").at(-1)), fault ? null : "tall"),
         line("Pressed", of("action").length > 0 && keys(of("action"))),
         line("Model", calls(events.filter(isCall).map((event) => event.payload))),
+        line("Error", fault && faultText(fault), "fault"),
       ),
     ),
   );
@@ -103,7 +102,7 @@ function marks({ events, branch }, end) {
 function decision(payload) {
   if (!payload) return null;
   const { action, reasoning, ...rest } = payload;
-  return [h("b", text(action)), " ", text(reasoning ?? rest)];
+  return [action !== undefined && h("b.chosen", text(action)), text(reasoning ?? rest)];
 }
 
 function faultText({ type, payload }) {
@@ -113,7 +112,7 @@ function faultText({ type, payload }) {
   );
 }
 
-function keys(actions) {
+export function keys(actions) {
   const steps = actions.flatMap((action) => action.steps);
   const key = ({ button, wait }) =>
     h("kbd", { title: button }, button ? (FACES[button] ?? button) : `wait ${wait}`);
@@ -146,7 +145,12 @@ function toneOf(event) {
   return event.by === "human" ? "warn" : event.type === "milestone" ? "good" : null;
 }
 
-function happening(events) {
+function loadText({ kind, name, seq }, trace) {
+  if (kind === "load") return `loaded “${name}”`;
+  return `${kind === "branch" ? `branched off as “${name}”` : "rewound, to go on"} ${trace.describe(seq)}`;
+}
+
+function happening(events, trace) {
   const [{ type, by, payload, branch }] = events;
   const who = h("b", ACTORS[by]);
   switch (type) {
@@ -155,27 +159,25 @@ function happening(events) {
     case "saved":
       return [who, ` saved “${payload.name}”`];
     case "loaded":
-      return [
-        who,
-        ` ${{ load: `loaded “${payload.name}”`, rewind: "rewound", branch: `branched off as “${payload.name}”` }[payload.kind]}. Branch ${branch} begins.`,
-      ];
+      return [who, ` ${loadText(payload, trace)}. Branch ${branch} begins.`];
     case "milestone":
       return [
         h("b", payload.admitted ? "Milestone" : "Milestone that did not replay"),
         ` ${payload.labels.join(", ")}`,
       ];
     case "lifecycle":
-      return [h("b", LIFECYCLE[payload.what] ?? payload.what), " ", payload.detail];
+      return [
+        h("b", LIFECYCLE[payload.what] ?? `The game ${payload.what}`),
+        payload.detail && `: ${payload.detail}`,
+      ];
     default:
-      return [h("b", type), " ", text(payload)];
+      return [h("b", type), " ", text(payload.message ?? payload)];
   }
 }
 
 const LIFECYCLE = {
-  resumed: "The game resumed",
   agent_started: "The agent started",
   agent_exited: "The agent exited",
   agent_died: "The agent died",
   over: "The game is over",
-  stopped: "The game stopped",
 };

@@ -22,11 +22,10 @@ export function checkpoints(game, screens) {
   game.watch(() => (save.disabled = load.disabled = !game.isOpen));
 
   function thumbnail({ kind, name, seq }) {
-    const title = kind === "checkpoint" ? `Checkpoint ${name}` : name;
     const attributes = {
-      "data-key": `${kind} ${name} ${seq}`,
-      "aria-label": `Show ${kind} ${name}`,
-      title,
+      "data-key": seq,
+      "aria-label": `Show the ${kind} “${name}”`,
+      title: name,
       onclick: () => game.view(seq),
     };
     return h(
@@ -34,7 +33,7 @@ export function checkpoints(game, screens) {
       h(
         "button.checkpoint",
         attributes,
-        screens.thumbnail(seq, title),
+        screens.thumbnail(seq, name),
         h("b", name),
         h("span.quiet", kind),
       ),

@@ -15,12 +15,12 @@ const BUTTONS = [
   { name: "wait", face: "Wait", key: " " },
 ];
 const HELP =
-  "With the screen in focus: arrows, A, B, Enter for Start, Backspace for Select, Space to let half a second pass, Escape to let go.";
+  "Each press is recorded, and refutes “no human action”. With the screen in focus: arrows, A, B, Enter for Start, Backspace for Select, Space to let half a second pass, Escape to let go.";
 
-/** `bezel` is what takes the keys. */
+/** The switch, and the pad that it shows. `bezel` is what takes the keys. */
 export function controller(game, bezel) {
   const toggle = h(
-    "button",
+    "button.control",
     { "aria-pressed": false, onclick: () => take(pad.hidden) },
     "Take control",
   );
@@ -69,18 +69,9 @@ export function controller(game, bezel) {
       toggle.focus();
     }
   });
-  const element = h(
-    "div.stack.tight",
-    h(
-      "div.row.unwrapped",
-      toggle,
-      h("p.quiet", "Your presses, loads and rewinds are recorded, and refute labels."),
-    ),
-    pad,
-  );
   game.watch(() => {
-    element.hidden = !game.isOpen;
+    toggle.hidden = !game.isOpen;
     if (!game.isOpen && !pad.hidden) take(false);
   });
-  return element;
+  return { toggle, pad };
 }

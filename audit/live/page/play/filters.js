@@ -18,7 +18,7 @@ export function filterFields(game) {
   const search = h("input", {
     type: "search",
     value: query.get("text"),
-    placeholder: "Search the turns",
+    placeholder: "Search",
     "aria-label": "Search the turns",
     oninput: () => game.keep("text", search.value),
   });

@@ -4,7 +4,7 @@ import { fill, h } from "../common/dom.js";
 import { clock, number } from "../common/format.js";
 import { badge, facts, openDialog } from "../common/parts.js";
 import { loaded } from "../common/states.js";
-import { titleOf } from "./cards.js";
+import { keys, titleOf } from "./cards.js";
 
 const EVENTS_SHOWN = 200;
 
@@ -19,13 +19,14 @@ export function openPayload(game, screens, row) {
     );
   const path = `${game.path}/events?after=${row.first - 1}&limit=${Math.min(length, EVENTS_SHOWN)}`;
   const draw = ({ events }) => [
-    events.map(section),
-    length > EVENTS_SHOWN && h("p.quiet", `The first ${EVENTS_SHOWN} of ${number(length)} events.`),
     h(
-      "details",
+      "details.event",
       h("summary", "Raw JSON"),
       h("pre", { tabindex: 0 }, JSON.stringify(events, null, 2)),
     ),
+    events.map(section),
+    events.length < length &&
+      h("p.quiet", `The first ${number(events.length)} of ${number(length)} events.`),
   ];
   fill(
     body,
@@ -46,7 +47,9 @@ function section({ seq, type, by, time, payload }) {
       by !== "agent" && badge(by, by === "human" ? "warn" : null),
       h("span.quiet", `event ${number(seq)} at ${clock(time)}`),
     ),
-    facts(Object.entries(payload).map(([name, value]) => [name, spelled(value)])),
+    type === "action"
+      ? h("p", keys([payload]))
+      : facts(Object.entries(payload).map(([name, value]) => [name, spelled(value)])),
   );
 }
 

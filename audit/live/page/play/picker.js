@@ -10,10 +10,6 @@ const YOU = {
   description: "No agent is launched. You press the buttons.",
   assistance: [],
 };
-const STARTS = [
-  ["", "Power-on"],
-  ["bedroom", "After the opening"],
-];
 
 export function gamePicker(games, game) {
   const name = (each) => `${each.agent ?? each.name} · ${each.id.slice(0, 6)}`;
@@ -49,7 +45,7 @@ export function welcome(server, agents) {
 function newGameForm(agents) {
   const outcome = h("div");
   const submit = h("button.primary", "Start");
-  let start = "";
+  const skip = h("input", { type: "checkbox" });
 
   function option(agent, n) {
     const marks = [agent.model, ...agent.assistance]
@@ -73,7 +69,7 @@ function newGameForm(agents) {
     try {
       const game = await post("/games", {
         agent: new FormData(form).get("agent") || undefined,
-        start: start || undefined,
+        start: skip.checked ? "bedroom" : undefined,
         speed: "1x",
       });
       location.hash = `#/play/${game.id}`;
@@ -91,7 +87,7 @@ function newGameForm(agents) {
     outcome,
     h(
       "div.row.apart",
-      choice("Begin at", STARTS, start, (value) => (start = value)),
+      h("label.field", skip, "Skip the opening, which is a save-state start"),
       submit,
     ),
   );

@@ -3,16 +3,13 @@
 import { fill, h, whenChanged } from "../common/dom.js";
 import { capital } from "../common/format.js";
 import { askName } from "./naming.js";
-import { controller } from "./controller.js";
-import { canvas } from "./screens.js";
 
+const REFUTES = "Begins a new branch and erases nothing. It refutes “no human action”.";
 const MARKS = 200; // places along the scrubber
 
-export function stage(game, screens) {
+export function stage(game, screens, bezel) {
   const { trace } = game;
-  const screen = canvas("screen", "The game's screen");
-  const project = screens.projector(screen);
-  const bezel = h("div.bezel", screen);
+  const project = screens.projector(bezel.querySelector("canvas"));
   const marks = h("div.marks-along", { "aria-hidden": true });
   const showMarks = whenChanged(marks, (all) =>
     all.map(([kind, at]) => h("i", { class: kind, style: { left: `${at}%` } })),
@@ -21,10 +18,10 @@ export function stage(game, screens) {
   const moment = h("span.moment.grow");
   const rewind = h(
     "button",
-    { onclick: () => goBack("rewind", { seq: game.viewing }) },
+    { title: REFUTES, onclick: () => goBack("rewind", { seq: game.viewing }) },
     "Rewind here",
   );
-  const branch = h("button", { onclick: branchOff }, "Branch…");
+  const branch = h("button", { title: REFUTES, onclick: branchOff }, "Branch…");
   const present = h("button", { onclick: leavePast }, "Latest");
 
   function scrub() {
@@ -43,7 +40,7 @@ export function stage(game, screens) {
 
   function branchOff() {
     const seq = game.viewing ?? trace.seq;
-    askName(`Branch from ${trace.describe(seq)}`, "Branch", (name) =>
+    askName(`Branch off ${trace.describe(seq)}`, "Branch", (name) =>
       goBack("branch", { seq, name }),
     );
   }
@@ -55,10 +52,10 @@ export function stage(game, screens) {
     if (caughtUp || (viewing === null && isOpen))
       project(trace.stops[stop], viewing === null && isOpen);
     Object.assign(slider, { max: trace.stops.length - 1, value: stop });
-    slider.ariaValueText =
-      viewing === null ? (isOpen ? "Live" : "The end") : capital(trace.describe(viewing));
+    slider.ariaValueText = viewing === null ? presentOf(game) : capital(trace.describe(viewing));
     if (moment.textContent !== slider.ariaValueText) fill(moment, slider.ariaValueText);
-    moment.classList.toggle("live", viewing === null && isOpen);
+    moment.dataset.moment = viewing === null ? game.summary.status : "past";
+    bezel.classList.toggle("dark", caughtUp && stop === 0);
     bezel.classList.toggle("past", viewing !== null);
     rewind.disabled = viewing === null || !isOpen;
     branch.disabled = !isOpen;
@@ -72,8 +69,11 @@ export function stage(game, screens) {
     bezel,
     scrubber,
     h("div.row", moment, rewind, branch, present),
-    controller(game, bezel),
   );
+}
+
+function presentOf({ summary }) {
+  return summary.status === "running" ? "Live" : "The latest moment";
 }
 
 /** Where milestones and new branches lie, in percent. */

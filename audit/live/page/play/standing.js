@@ -2,9 +2,11 @@
 
 import { get } from "../common/api.js";
 import { h, whenChanged } from "../common/dom.js";
-import { compact, dollars, number } from "../common/format.js";
+import { capital, compact, dollars, number } from "../common/format.js";
 import { badge, facts } from "../common/parts.js";
 import { complain } from "../common/states.js";
+
+const STANDINGS = { refuted: "warn", supported: "good", "declared only": null };
 
 export function standing(game, server) {
   const [figures, labels] = [
@@ -12,15 +14,13 @@ export function standing(game, server) {
     h("div.row.labels", { role: "group", "aria-label": "Labels" }),
   ];
   const showFigures = whenChanged(figures, facts);
-  const showLabels = whenChanged(labels, (all) => [
-    all.map(label),
-    h("button.link", { onclick: () => openRun(game), "data-key": "run" }, "Open the run"),
-  ]);
+  const showLabels = whenChanged(labels, byStanding);
+  const link = h("button.link", { onclick: () => openRun(game) }, "Open the run");
   game.watch(() => {
     showFigures(figuresOf(game.summary, server));
     showLabels(game.summary.labels);
   });
-  return h("section.standing", { "aria-label": "Standing" }, figures, labels);
+  return h("section.standing", { "aria-label": "Standing" }, figures, link, labels);
 }
 
 function figuresOf({ turns, actions, milestones, usage, referee, title }, server) {
@@ -47,13 +47,21 @@ function figuresOf({ turns, actions, milestones, usage, referee, title }, server
   ];
 }
 
-function label({ label: name, standing: how, why }) {
-  const element = badge(
-    how === "supported" ? name : `${name}: ${how}`,
-    { supported: "good", refuted: "warn" }[how] ?? null,
-  );
-  element.title = why || how;
-  return element;
+function byStanding(labels) {
+  return Object.entries(STANDINGS).map(([standing, tone]) => {
+    const marks = labels
+      .filter((each) => each.standing === standing)
+      .map(({ label, why }) => h("span", { title: why }, badge(label, tone)));
+    return (
+      marks.length > 0 &&
+      h(
+        "div.badges",
+        { role: "group", "aria-label": capital(standing) },
+        h("span.quiet", capital(standing)),
+        marks,
+      )
+    );
+  });
 }
 
 async function openRun(game) {

@@ -42,7 +42,7 @@ export class Trace {
   /** In words: "after turn 12". */
   describe(seq) {
     const row = this.rows[lastUpTo(this.rows, seq, (each) => each.first)];
-    if (this.stopAt(seq) === 0 && !row?.turn) return "power-on";
+    if (this.stopAt(seq) === 0 && !row?.turn) return "at power-on";
     return row.turn
       ? `${seq < row.last ? "in" : "after"} turn ${row.turn.toLocaleString("en")}`
       : `after event ${seq.toLocaleString("en")}`;

@@ -23,13 +23,6 @@ export function transport(game, speeds) {
     const playing = status === "running" && !died;
     const toggle = () => (playing ? game.act("pause", { paused: true }) : game.act("resume"));
     return [
-      h(
-        "p.row.status.grow",
-        { role: "status" },
-        badge(status),
-        died && badge("the agent died", "bad"),
-        h("span.quiet", { title: reason }, reason),
-      ),
       (game.isOpen || RESUMABLE.includes(status)) &&
         h(
           "button.primary.toggle",
@@ -43,6 +36,12 @@ export function transport(game, speeds) {
           speed,
           (value) => game.act("speed", { speed: value }),
         ),
+      h(
+        "p.row.status.grow",
+        { role: "status" },
+        died ? badge("agent died", "bad") : badge(status),
+        h("span.quiet", { title: reason }, reason),
+      ),
       (game.isOpen || status === "over") &&
         h("button", { onclick: () => askEnding(game), "data-key": "stop" }, "Stop…"),
       agent && h("button", { onclick: () => showLog(game), "data-key": "log" }, "Log"),

@@ -1,7 +1,7 @@
 // The list of turns: filtered, windowed, and in step with the scrubber.
 
 import { h, whenChanged } from "../common/dom.js";
-import { count, number, percent } from "../common/format.js";
+import { number, percent } from "../common/format.js";
 import { empty, loading } from "../common/states.js";
 import { card, heightOf, titleOf } from "./cards.js";
 import { filterFields, sieve } from "./filters.js";
@@ -19,7 +19,7 @@ export function turns(game, screens) {
     label: "Turns",
     height: heightOf,
     version: (row) => row.last,
-    content: (row) => card(row, screens, () => openPayload(game, screens, row)),
+    content: (row) => card(row, game.trace, screens, () => openPayload(game, screens, row)),
     signal: game.signal,
     decorate(element, row) {
       rowOf.set(element, row);
@@ -86,11 +86,7 @@ export function turns(game, screens) {
     if (viewing !== null && viewing !== viewed && rows.length) list.reveal(indexAt(viewing));
     viewed = viewing;
     const all = list.items.length === trace.rows.length;
-    showTally(
-      all
-        ? count(rows.length, "row")
-        : `${number(list.items.length)} of ${number(trace.rows.length)}`,
-    );
+    showTally(all ? "" : `${number(list.items.length)} of ${number(trace.rows.length)}`);
     showVeil([rows.length ? null : trace.rows.length ? "unmatched" : "unplayed"]);
   });
   return h(
@@ -105,5 +101,8 @@ const VEILS = {
   reading: (share) => loading(`Reading the trace, ${share}`),
   unmatched: () => empty("No turn matches", "Change the filters to see more."),
   unplayed: () =>
-    empty("Nothing has been played yet", "Each turn and each press will appear here."),
+    empty(
+      "Nothing has been played yet",
+      "Each turn and each press will appear here. To play it yourself, take control.",
+    ),
 };

@@ -5,9 +5,10 @@ import { fill, h } from "../common/dom.js";
 import { failure, loading } from "../common/states.js";
 import { branches } from "./branches.js";
 import { checkpoints } from "./checkpoints.js";
+import { controller } from "./controller.js";
 import { Game } from "./game.js";
 import { gamePicker, newGameButton, welcome } from "./picker.js";
-import { Screens } from "./screens.js";
+import { canvas, Screens } from "./screens.js";
 import { stage } from "./stage.js";
 import { standing } from "./standing.js";
 import { transport } from "./transport.js";
@@ -54,10 +55,12 @@ export function playView({ id, query, signal }) {
 
 function build(game, server, tools, body) {
   const screens = new Screens(game);
-  fill(tools, transport(game, server.speeds));
+  const bezel = h("div.bezel", canvas("screen", "The game's screen"));
+  const { toggle, pad } = controller(game, bezel);
+  fill(tools, toggle, transport(game, server.speeds));
   fill(
     body,
-    h("div.left", stage(game, screens), checkpoints(game, screens), branches(game)),
+    h("div.left", stage(game, screens, bezel), pad, checkpoints(game, screens), branches(game)),
     h("div.right", standing(game, server), turns(game, screens)),
   );
 }

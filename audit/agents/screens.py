@@ -19,7 +19,8 @@ def pool(screens: NDArray[np.uint8], size: int = TILE) -> NDArray[np.uint8]:
     *leading, height, width = screens.shape
     rows = screens.reshape(*leading, height // size, size, width).sum(-2, dtype=np.uint16)
     sums = sum((rows[..., column::size] for column in range(1, size)), rows[..., ::size])
-    return (sums // size**2).astype(np.uint8)
+    means: NDArray[np.uint8] = (sums // size**2).astype(np.uint8)
+    return means
 
 
 def signatures(pooled: NDArray[np.uint8], shades: int = 8) -> NDArray[np.uint64]:

@@ -1,0 +1,100 @@
+"""Return to a remembered cell, then explore from it.
+
+The archive keeps the shortest known way to every cell. That finds a great deal and teaches the
+explorer nothing: what sits the exams is the explorer alone, pressing random buttons.
+
+Metrics: `cells` is the size of the archive, and `evicted` counts those dropped to make room.
+"""
+
+import random
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from audit.agents.archive.cells import VIEW_BITS, Situation, memory_cells, pixel_cells
+from audit.agents.archive.store import PARTS, Store, Way
+from audit.agents.chance import draw_button, load_generator, random_actor, save_generator
+from audit.agents.contract import Agent, Arena, Policy, Setup, Start
+
+_STORE = "archive.safetensors.zst"
+_DWELL_BUCKET, _DWELL_BUCKETS = 32, 128
+
+
+@dataclass(slots=True)
+class _Walker:
+    """A lane on its way. The fields after `level` are those of a `Way`."""
+
+    level: int = 0
+    depth: int = 0
+    look: int = 0
+    dwell: int = 0
+
+
+class ArchiveAgent(Agent):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._settings = setup.settings
+        self.looks = self.paid = setup.settings["cells"] == "pixels"
+        self._read = pixel_cells if self.looks else memory_cells
+        self._generator = random.Random(setup.seed)
+        self._store = Store(setup.settings["capacity"])
+
+    def begin(self, arena: Arena) -> None:
+        """Every unit of work starts its own episodes."""
+
+    def advance(self, arena: Arena) -> None:
+        """One round: each lane returns to a cell and presses random buttons."""
+        self._store.begin_round()
+        lanes = range(min(self.lanes, arena.remaining))
+        walkers, buttons = self._return(arena, lanes), [0] * len(lanes)
+        for _ in range(self._settings["explore"]):
+            buttons = [draw_button(self._generator, b, self._settings["repeat"]) for b in buttons]
+            feedback = arena.step(buttons[: arena.remaining])
+            situations = self._read(arena, feedback, [walkers[lane].level for lane in lanes])
+            for lane, situation in enumerate(situations):
+                if situation:
+                    self._visit(arena, lane, walkers[lane], situation)
+            if not arena.remaining:
+                break
+            if defeated := [lane for lane, situation in enumerate(situations) if not situation]:
+                walkers |= self._return(arena, defeated)
+        arena.log(cells=len(self._store), evicted=self._store.evicted)
+
+    def save(self) -> dict[str, bytes]:
+        return {_STORE: self._store.save(), **save_generator(self._generator)}
+
+    def load(self, files: Mapping[str, bytes]) -> None:
+        load_generator(self._generator, files)
+        self._store.load(files[_STORE])
+
+    @classmethod
+    def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
+        return partial(random_actor, repeat=setup.settings["repeat"])
+
+    def _return(self, arena: Arena, lanes: Iterable[int]) -> dict[int, _Walker]:
+        chosen = {lane: self._choose() for lane in lanes}
+        arena.restart({lane: start for lane, (start, _) in chosen.items()})
+        return {lane: walker for lane, (_, walker) in chosen.items()}
+
+    def _choose(self) -> tuple[Start, _Walker]:
+        """Mostly from the deepest level: the cell with the rarest where, or the rarest what."""
+        if not (levels := self._store.levels):
+            return Start(), _Walker()
+        draw = self._generator.random
+        level = levels[-1 if draw() < self._settings["frontier"] else int(draw() * len(levels))]
+        way = self._store.choose(level, int(draw() * PARTS))
+        return Start(way.place), _Walker(level, way.depth, way.look, way.dwell)
+
+    def _visit(self, arena: Arena, lane: int, walker: _Walker, situation: Situation) -> None:
+        """Only a dialogue or a menu holds random play still for long, so time there is progress."""
+        level, where, what = situation
+        look = zlib.crc32(where.tobytes() + what.tobytes(), level)
+        walker.dwell = walker.dwell + 1 if look == walker.look else 0
+        walker.level, walker.look, walker.depth = level, look, walker.depth + 1
+        bucket, within = divmod(walker.dwell, _DWELL_BUCKET)
+        if within or bucket > _DWELL_BUCKETS:
+            return
+        cell = self._store.see(Situation(level, where, (what + bucket) % (1 << VIEW_BITS)))
+        if self._store.wants(cell, walker.depth) and (place := arena.mark(lane)):
+            self._store.keep(cell, Way(*place, walker.depth, look, walker.dwell))

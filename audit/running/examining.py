@@ -56,10 +56,11 @@ def examine(folder: RunFolder, context: Context, final: bool = False) -> Sitting
         if not live:
             writer.go_back(number)
             return sit(writer, game, context, _EARLY + changed)
-        from audit.running.live.game import seal_unfinished
+        from audit.running.live.game import LiveGame
 
-        reason = (history.status == "stopped" and history.reason) or _EARLY
-        seal_unfinished(writer, game)
+        played = LiveGame(writer, game, exact=False)  # which keeps all of its work
+        reason = played.over or _EARLY
+        played.seal()
         try:
             return sit(writer, game, context, reason + changed)
         except Exception as error:

@@ -176,7 +176,7 @@ def test_exams_freeze_the_prompt_and_count_and_limit_calls(tmp_path, audit, serv
     folder = execute(asker(tmp_path, server, {"model_calls": 3}, model_calls=2))
     monkeypatch.setenv("MINE", "second")
     server.answer(says("noop"))
-    assert "12 model calls took 1,320 tokens and $0.0240" in audit("exam", folder.path).err
+    assert "model calls: 12; tokens: 1,320; cost: $0.0240" in audit("exam", folder.path).err
     asked = {(each["model"], each["messages"][0]["content"]) for each in server.requests}
     assert asked == {("first", "as first")}
     dossier = read_dossier(folder)
@@ -220,7 +220,7 @@ def test_an_agents_error_fails_the_run_and_holds_no_key(tmp_path, audit):
     assert (failed.code, "my_agent.py" in failed.err, "Traceback" in failed.err) == (1, True, False)
     assert payloads(folder, "turn_finished")[0]["error"] == "KeyError: '(withheld)'"
     assert "raise KeyError(key)" in (folder.unsealed / "error.log").read_text()
-    assert "4 attempts ended in an error" in audit("exam", folder.path, "--final").err
+    assert "an error of the agent's: 4" in audit("exam", folder.path, "--final").err
     assert not holders(folder.path, KEY)
 
 
@@ -263,6 +263,8 @@ def test_an_installed_agent_is_bound_too(tmp_path, audit, monkeypatch):
     package = tmp_path / "site" / "installed_agents"
     package.mkdir(parents=True)
     write_agent(package, "\n    def run(self): self.press('a')")
+    with (package / "my_agent.py").open("a") as file:
+        file.write("\nMine().serve('not an address')")  # which importing must pass over
     monkeypatch.syspath_prepend(package.parent)
     folder = execute(declare_live(tmp_path, "installed_agents.my_agent:Mine"))
     (package / "prompts.py").write_text("")

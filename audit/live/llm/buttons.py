@@ -21,12 +21,12 @@ def parse_buttons(text: str, most: int = 8) -> list[str]:
     if isinstance(named, str):
         named = re.findall(r"[^\s,.;\"'`*\[\]]+", named)
     if not named or not isinstance(named, list):
-        raise ValueError("the reply names no buttons")
+        raise ValueError("it names no buttons")
     buttons = [str(name).strip().lower() for name in named]
     if wrong := [name for name in buttons if name not in BUTTONS]:
         raise ValueError(f"{wrong[0][:40]!r} is no button")
     if len(buttons) > most:
-        raise ValueError(f"the reply names {len(buttons)} buttons, and the most is {most}")
+        raise ValueError(f"it names {len(buttons)} buttons, and the most is {most}")
     return buttons
 
 

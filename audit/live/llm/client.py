@@ -120,7 +120,7 @@ class _Call:
         try:
             return replace(response, parsed=parse(response.content)) if parse else response
         except (ValueError, LookupError, TypeError) as error:
-            raise self._unusable("unparsable", str(error)) from None
+            raise self._unusable("unparsable", f"the reply is unparsable: {error}") from None
 
     def as_json(self) -> dict[str, Any]:
         response = self._response

@@ -37,7 +37,7 @@ class Allowance:
             for key, limit in shared.items()
         }
         self._each, self._all = replace(_NONE, **shares, **declared), replace(_NONE, **shared)
-        self.log, self._lock = log, Lock()
+        self._log, self._lock = log, Lock()
         self.usage = Usage()
         self.notes: Counter[str] = Counter(dict.fromkeys(("cut_short", "crashed", "refused"), 0))
 
@@ -61,5 +61,5 @@ class Allowance:
 
     def _write(self, line: Mapping[str, Any]) -> None:
         """The log is for reading, and no result rests on it."""
-        with suppress(OSError, TypeError, ValueError), self.log.open("a") as file:
+        with suppress(OSError, TypeError, ValueError), self._log.open("a") as file:
             file.write(scrub(json.dumps(line, default=repr)) + "\n")

@@ -18,9 +18,9 @@ from audit.running.live.sight import png, visible_state
 from audit.running.sittings import Sittings
 
 _NOTES = {
-    "cut_short": "{:,} attempts were cut short by a limit, which agent.per_attempt can raise",
-    "crashed": "{:,} attempts ended in an error of the agent's",
-    "refused": "{:,} saves and loads did nothing",
+    "cut_short": "attempts cut short by a limit (see agent.per_attempt)",
+    "crashed": "attempts ended by an error of the agent's",
+    "refused": "saves and loads that did nothing",
 }
 
 
@@ -45,7 +45,7 @@ def hold_sitting(
     finally:
         hall.clear()
         if words := _account(allowance):
-            notice(f"in the sitting, {words}: see {log}")
+            notice(f"in the sitting, {words}. Its log is {log}")
     return sitting and replace(sitting, usage=allowance.as_json())
 
 
@@ -113,8 +113,8 @@ class _LiveBench(ConsoleBench):
 
 def _account(allowance: Allowance) -> str:
     usage, notes = allowance.usage, allowance.notes
-    parts = [text.format(notes[key]) for key, text in _NOTES.items() if notes[key]]
+    parts = [f"{text}: {notes[key]:,}" for key, text in _NOTES.items() if notes[key]]
     if usage.calls:
-        cost = "an unknown cost" if usage.cost is None else f"${usage.cost:,.4f}"
-        parts.insert(0, f"{usage.calls:,} model calls took {usage.tokens:,} tokens and {cost}")
+        cost = "unknown" if usage.cost is None else f"${usage.cost:,.4f}"
+        parts.insert(0, f"model calls: {usage.calls:,}; tokens: {usage.tokens:,}; cost: {cost}")
     return "; ".join(parts)

@@ -24,6 +24,7 @@ from audit.record.home import home_of
 from audit.record.writer import RunWriter
 from audit.running import examining
 from audit.running.context import Context, Progress
+from audit.running.live import saves
 from audit.running.live.game import LiveGame
 from audit.running.live.table import AGENT
 from audit.running.live_agent import installed_source
@@ -36,19 +37,19 @@ def check_needs(declaration: Declaration, home: Path) -> None:
         briefing.check_needs(module.find(), declaration.sees, declaration.assistance)
 
 
-def check_ready(declaration: Declaration, home: Path) -> None:
-    """Refuses an agent that cannot start, before there is a run for it to fail."""
+def check_ready(declaration: Declaration, home: Path, card: bytes = b"{}") -> None:
+    """Refuses an agent that cannot start, before it has a run or a sitting to fail."""
     try:
         with _opened(declaration, home) as module:
-            _briefed(module, declaration, declaration.seeds[0])
+            _briefed(module, declaration, declaration.seeds[0], card)
     except AgentError as error:
         raise InputError(error.message, error.hint) from None
 
 
 def check_frozen(writer: RunWriter) -> None:
-    """Refuses unless the agent's own files are just as they played."""
-    if "module" in _declaration(writer).agent:
-        _home(writer)
+    """Refuses unless the agent's own files are just as they played, and it can start."""
+    if "module" in (declaration := _declaration(writer)).agent:
+        check_ready(declaration, _home(writer), _card(writer))
 
 
 def play(writer: RunWriter, game: Game, context: Context) -> None:
@@ -56,7 +57,8 @@ def play(writer: RunWriter, game: Game, context: Context) -> None:
     declaration, home = _declaration(writer), _home(writer)
     if writer.history.checkpoints:
         check_ready(declaration, home)
-    live = LiveGame(writer, game, shared_saves(writer.folder.path))
+    runs = writer.folder.path.resolve().parent.parent
+    live = LiveGame(writer, game, runs / saves.FOLDER)
     watch = _Watch(writer, declaration, context)
     try:
         if live.control()["status"] == "paused":  # as a served game may have been left
@@ -86,21 +88,15 @@ def sit(
     notice: Callable[[str], None],
 ) -> Sitting | None:
     """None if the run names no module. Records nothing."""
-    declaration, entry = _declaration(writer), writer.history.sealed.checkpoint
-    if "module" not in declaration.agent or entry is None:
+    declaration, card = _declaration(writer), _card(writer)
+    if "module" not in declaration.agent:
         return None
-    files = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])
     with _opened(declaration, _home(writer)) as module:
 
         def candidate(seed: int) -> PokemonAgent:
-            return _briefed(module, declaration, seed, files[AGENT])
+            return _briefed(module, declaration, seed, card)
 
         return hold_sitting(writer, game, kind, candidate, between, notice)
-
-
-def shared_saves(run: Path) -> Path:
-    """Beside the folders of studies, where `audit serve` keeps them too."""
-    return run.resolve().parent.parent / ".saves"
 
 
 class _Watch:
@@ -134,13 +130,17 @@ def _opened(declaration: Declaration, home: Path) -> Iterator[AgentModule]:
         yield module
 
 
-def _briefed(
-    module: AgentModule, declaration: Declaration, seed: int, card: bytes = b"{}"
-) -> PokemonAgent:
+def _briefed(module: AgentModule, declaration: Declaration, seed: int, card: bytes) -> PokemonAgent:
     agent, sees, assistance = module.new(), declaration.sees, declaration.assistance
     with agents_code():
         briefing.brief(agent, declaration.agent, sees, assistance, seed, json.loads(card))
     return agent
+
+
+def _card(writer: RunWriter) -> bytes:
+    """What the agent said that it was, as the newest checkpoint holds it."""
+    number, sealed = max(writer.history.checkpoints.items())
+    return read_checkpoint(writer.folder.checkpoint(number), sealed.entry["sha256"])[AGENT]
 
 
 def _declaration(writer: RunWriter) -> Declaration:

@@ -1,6 +1,7 @@
 """From a declaration's `module` to new agents."""
 
 import sys
+from contextvars import ContextVar
 from inspect import isabstract
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,9 @@ from audit.declare.own_code import import_own, source_files
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.faults import agents_code
 from audit.running.live_agent import WHOLE_MODULE, module_name
+
+importing = ContextVar("importing", default=False)
+"""While this is set, a `serve()` that is not under `if __name__ == "__main__"` does nothing."""
 
 
 class AgentModule:
@@ -39,8 +43,12 @@ class AgentModule:
 
     def find(self) -> type[PokemonAgent]:
         self._forget()
-        with agents_code():
-            found = import_own(self._name, self._home, "agent", "run")
+        token = importing.set(True)
+        try:
+            with agents_code():
+                found = import_own(self._name, self._home, "agent", "run")
+        finally:
+            importing.reset(token)
         if self._name.attribute == WHOLE_MODULE:
             found = self._only_agent(list(found.values()))
         if not _is_agent(found) or isabstract(found):

@@ -14,6 +14,7 @@ from audit.base.text import read_text
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.briefing import needed
 from audit.live.sdk.faults import describe
+from audit.live.sdk.loading import importing
 from audit.live.sdk.playing import GameSeat
 from audit.live.sdk.remote import Connection, RemoteGame
 from audit.running.stopping import listening
@@ -22,6 +23,8 @@ ADDRESS_FILE = Path("runs/.serve/url")
 
 
 def serve(agent: PokemonAgent, url: str | None, budget: Mapping[str, Any] | None) -> None:
+    if importing.get():
+        return
     with exiting_on_error():
         launched = os.environ.get("AUDIT_GAME")
         with closing(_connect(None if launched else url)) as connection:

@@ -14,6 +14,7 @@ from audit.cli.tables import say_grades, say_runs, status_of, yes_no
 
 if TYPE_CHECKING:
     from audit.judge.dossier import Dossier
+    from audit.record.usage import Usage
 
 
 def ls(
@@ -112,6 +113,7 @@ def _details(dossier: "Dossier") -> dict[str, Any]:
 
     return _identity(dossier) | {
         "updates": dossier.updates,
+        **({"usage": dossier.tally.usage.as_json()} if dossier.tally else {}),
         "success": success(dossier),
         "labels": list(map(asdict, labels(dossier))),
         "sittings": _sittings(dossier),
@@ -167,6 +169,7 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
             "model",
             dossier.model_sha256 and f"{dossier.model_sha256} after {dossier.updates:,} updates",
         ),
+        ("model calls", dossier.tally and _spending(dossier.tally.usage)),
         ("rejected", f"{dossier.rejections} discoveries did not replay" * bool(dossier.rejections)),
         ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
         ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
@@ -187,6 +190,12 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
     if sitting := dossier.final or (dossier.sittings[-1] if dossier.sittings else None):
         say(f"\nSitting {sitting.number} ({sitting.kind}), at {sitting.actions:,} actions")
         say_grades(dossier.grades(sitting))
+
+
+def _spending(usage: "Usage") -> str:
+    tokens = "at least " * bool(usage.uncounted) + f"{usage.tokens:,} tokens"
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"
+    return f"{usage.calls:,}, with {tokens}, {usage.seconds:,.1f} s, {cost}" * bool(usage.calls)
 
 
 def _brief(value: object) -> str:

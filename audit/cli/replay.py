@@ -46,13 +46,19 @@ def replay(
     chain: Annotated[
         bool, Option("--chain", help="An attempt at the chain from power-on to the skill.")
     ] = False,
+    branch: Annotated[
+        int | None, Option(metavar="N", help="Of a live game, from 0. By default, its last.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="By default, a file in the run's unsealed/.")
     ] = None,
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show a milestone or an exam attempt as a private GIF."""
+    """Show a milestone or an exam attempt as a private GIF.
+
+    Unless one of those is asked for, a live game is replayed whole, and one branch of it is shown.
+    """
     from audit.base.files import replace_file
     from audit.games.console import Game
     from audit.games.emulator import version_change
@@ -67,7 +73,17 @@ def replay(
     if dossier.profile.gymnasium:
         hint = "`audit verify --replay` checks its attempts"
         raise InputError("only a Game Boy game can be filmed", hint)
-    if attempt is None and player is None and sitting is None and not chain:
+    no_attempt = attempt is None and player is None and sitting is None and not chain
+    recording = None
+    if dossier.tally and no_attempt and milestone is None and route is None:
+        from audit.running.live.recording import Recording
+        from audit.running.live.retelling import branch_scene, check_replays
+
+        recording = Recording(folder, lambda profile: game)
+        scene = branch_scene(recording, branch)
+    elif branch is not None:
+        raise InputError("--branch goes alone, and with a live game", "leave it or the rest out")
+    elif no_attempt:
         scene = milestone_scene(dossier, milestone, route or RouteKind.WHOLE)
     elif route is None:
         who = (player or "policy").lower()
@@ -78,6 +94,9 @@ def replay(
     game = Game(dossier.profile, load_rom(dossier.profile, rom))
     if change := version_change(dossier.binding["emulator"]):
         note(f"warning: this may not be the same play, because {change}")
+    elif recording:
+        check_replays(recording, game)
+        note("every press and load replays to its recorded RAM and screen")
     note(f"playing {scene.title}: {len(scene.route):,} actions")
     film = shoot(game, scene)
     replace_file(target, film.gif)

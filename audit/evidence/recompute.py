@@ -169,7 +169,8 @@ def _notes(contents: Contents) -> Iterator[str]:
     for dossier in contents.dossiers:
         if keys := withheld_keys(dossier.declaration):
             name = f"{dossier.declaration.name} seed {dossier.seed}"
-            yield f"{name}: {withheld_kinds(dossier)} are withheld from its declaration ({', '.join(keys)})"
+            what = f"{withheld_kinds(dossier)} are withheld from its declaration"
+            yield f"{name}: {what} ({', '.join(keys)})"
     if absent := sum(not account.published for account in contents.accounts):
         total = len(contents.accounts)
         yield f"{absent} of {total} runs and declared seeds are not published; see the report"

@@ -5,7 +5,7 @@ from audit.evidence.levels import Options, Verification
 from audit.evidence.recheck import check_dossier, check_stored, game_for, settle_replay
 from audit.games.console import Game
 from audit.games.episodes import Place
-from audit.games.steps import actions_in
+from audit.games.steps import actions_in, encode
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.judge.replay import replay_training
@@ -14,6 +14,7 @@ from audit.record.checkpoint import MODEL
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
 from audit.record.integrity import check_run
+from audit.record.ledger import Entry
 
 
 def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
@@ -64,9 +65,20 @@ def _count_problems(folder: RunFolder, history: History, dossier: Dossier) -> li
             played = sum(actions_in(piece["steps"]) for piece in entry["pieces"])
         except ValueError as error:
             return [*problems, str(error)]
+        if dossier.tally and _hides_an_import(entry, dossier):
+            return [*problems, "a load brings steps from elsewhere, and is not recorded as shared"]
         if played != entry["count"]:
             return [*problems, f"an entry counts {entry['count']} actions and lists {played}"]
     return problems
+
+
+def _hides_an_import(entry: Entry, dossier: Dossier) -> bool:
+    """In a live game, only a shared save leads in by other steps than the profile's opening."""
+    event, opening = entry.get("event", {}), dossier.profile.opening
+    if event.get("type") == "loaded" and event["payload"].get("source") == "shared":
+        return False
+    known = ("", encode(opening.route) if opening else "")
+    return any("state" in piece or piece.get("lead", "") not in known for piece in entry["pieces"])
 
 
 def _replay_training(

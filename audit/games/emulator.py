@@ -9,6 +9,7 @@
 
 import io
 import warnings
+import weakref
 import zlib
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -70,6 +71,8 @@ class Emulator:
         except (PyBoyException, KeyError) as error:  # an unknown RAM size is a KeyError
             hint = "it must be a whole, unpacked Game Boy image of a kind that PyBoy emulates"
             raise InputError(f"PyBoy cannot run {profile.title}: {error!r}", hint) from None
+        # Left to its destructor, one that lasts until Python exits prints an error there.
+        weakref.finalize(self, self._pyboy.stop, False)
         self._pyboy.set_emulation_speed(0)
         if rom[_CARTRIDGE_TYPE] in _WITH_CLOCK:
             self._pyboy.rtc_lock_experimental(True)

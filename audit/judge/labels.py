@@ -78,6 +78,8 @@ def _live_refutations(dossier: Dossier, tally: Tally, phase: str) -> dict[str, s
     if calls:
         found["no_online_model"] = f"a language model was called {_times(calls)} during play"
         found["from_scratch"] = "a language model brings what it learned elsewhere"
+    if phase == "training" and dossier.restores:
+        found["no_save_state_start"] = f"the game was loaded or rewound {_times(dossier.restores)}"
     if phase == "training" and tally.imports:
         why = f"a save of another run was loaded {_times(tally.imports)}"
         found["no_scripted_play"] = found["from_scratch"] = why

@@ -40,7 +40,7 @@ class WithMemory(Change):
 class ButtonStep(Body):
     """A button, held and then released for so many frames."""
 
-    button: str = Field(description=f"In any case: {', '.join(BUTTONS)}.", examples=["a"])
+    button: str = Field(description="In any letter case.", json_schema_extra={"enum": [*BUTTONS]})
     hold: _Frames = None
     release: _Frames = None
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -11,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from audit.live.server import bodies, shapes
 from audit.live.server.answers import answer
 from audit.live.server.common import GameId, IdempotencyKey, media
-from audit.live.server.host import Host
+from audit.live.server.host import MAX_OPEN, Host
 from audit.running.live.game import SPEEDS, LiveGame
 
 MAX_WAIT = 30
@@ -23,6 +24,9 @@ _TICK = 0.02
 
 def playing_router(host: Host) -> APIRouter:
     router = APIRouter(prefix="/games/{id}", tags=["playing"])
+
+    # Apart from the threads that read, so that watchers cannot leave none for a press.
+    threads = ThreadPoolExecutor(4 * MAX_OPEN)
 
     async def change(
         request: Request,
@@ -44,7 +48,7 @@ def playing_router(host: Host) -> APIRouter:
                 delay = (trace.now.frame - before) / _FRAMES_A_SECOND / speed
             return told
 
-        told = await run_in_threadpool(lambda: host.seat(id).ask(call, by, key))
+        told = await asyncio.wrap_future(threads.submit(lambda: host.seat(id).ask(call, by, key)))
         if delay > 0:
             await asyncio.sleep(min(delay, _LONGEST_DELAY))
         return answer(told)

@@ -19,14 +19,13 @@ from audit.base.files import PACKAGE
 from audit.base.schema import conform
 from audit.base.text import suggest
 from audit.games.profile import Profile
-from audit.games.sights import FIELDS
 from audit.running.experiment import Experiment, variants_of
 from audit.running.live.refusals import Refusal
+from audit.running.live.sight import usual_sights
 
 FILE_NAMES = ("agents.yaml", "agents.yml")
 SHIPPED = PACKAGE / "live" / "agents" / FILE_NAMES[0]
 
-_SEES = ("pixels", "recent_actions", "position", "health", "level", "badges")
 _ACTIONS = 100_000
 _OF_AGENT = ("name", "module", "model", "settings", "per_attempt")
 _OF_DECLARATION = ("question", "sees", "assistance", "budget", "exams", "checkpoints", "source")
@@ -108,13 +107,13 @@ class Roster:
 
     def _values(self, entrant: Entrant) -> dict[str, Any]:
         given = deepcopy({key: value for key, value in entrant.values.items() if value is not None})
-        name, known = given.get("name"), self._profile.memory.keys()
+        name = given.get("name")
         values = {
             "name": re.sub(r"[^A-Za-z0-9]+", "-", name or "").strip("-")[:64] or "live",
             "question": f"How far does {name or 'the player'} get in {self._profile.title}?",
             "game": self._game,
             "agent": {"kind": "live"} | {key: given[key] for key in _OF_AGENT if key in given},
-            "sees": [sight for sight in _SEES if known >= set(FIELDS.get(sight, ()))],
+            "sees": usual_sights(self._profile),
             "assistance": ["restores"],
             "source": _files_in(entrant.command, entrant.path.parent) if "command" in given else [],
         } | {key: given[key] for key in _OF_DECLARATION if key in given}

@@ -13,7 +13,6 @@ from audit.base.errors import EvidenceError
 from audit.base.hashing import sha256
 from audit.base.text import suggest
 from audit.games.console import Game
-from audit.games.sights import FIELDS
 from audit.games.steps import Route
 from audit.record.folder import STOP
 from audit.record.usage import MODEL_CALLS
@@ -25,7 +24,7 @@ from audit.running.live.recording import Recording, key_digest
 from audit.running.live.refusals import Refusal
 from audit.running.live.saves import SharedSaves, check_name
 from audit.running.live.scrubbing import Scrubber
-from audit.running.live.sight import State, png, visible_state
+from audit.running.live.sight import State, png
 from audit.running.live.summary import control, summary
 from audit.running.live.table import Note, Table
 from audit.running.live.trace import OWN_TYPES
@@ -40,8 +39,6 @@ MAX_PAYLOAD = 1024 * 1024
 EVENT_TYPE = r"^[a-z][a-z0-9_.-]{0,63}$"
 SPEEDS = {"1x": 1, "2x": 2, "5x": 5, "max": None}
 TURN_STATUSES = ("ok", "error", "aborted")
-
-_REFEREE_SEES = ("pixels", "position", "health", "level", "badges")
 
 
 class _Keep(Enum):
@@ -85,17 +82,17 @@ class LiveGame:
         self._shared, self._scrubber = SharedSaves(saves, game.profile), Scrubber(secrets)
         self._lock, self._closed = threading.RLock(), False
         self._over: str | None = None
+        self._stop_file = writer.folder.path / STOP
         resumes = writer.history.position.entries > 1
         if resumes:
             self._check_resumable(exact)
         self._table = Table(writer, game, self.recording)
         if resumes:
             writer.go_on()
-            (writer.folder.path / STOP).unlink(missing_ok=True)
+            self._stop_file.unlink(missing_ok=True)
             self.recording.refresh()
             self._abort_turn("the run was resumed")
         self._table.seal()
-        self._look()
 
     @property
     def over(self) -> str | None:
@@ -106,7 +103,7 @@ class LiveGame:
                 (self._trace.ending or {}).get("detail")
                 or limits.spent(self._declaration.budget, history.tally.usage)
                 or self._table.schedule.limit_reached(history.work.actions)
-                or stop_file_reason(self._writer.folder.path / STOP)
+                or stop_file_reason(self._stop_file)
             )
         return self._over
 
@@ -131,8 +128,9 @@ class LiveGame:
         return control(self.recording, self.over)
 
     def summary(self) -> Answer:
+        """This never waits for a request in progress."""
         told = self.control()
-        now = {"seconds": round(self._table.schedule.seconds, 3), "referee": self._referee}
+        now = {"seconds": round(self._table.schedule.seconds, 3), "referee": self._table.overview}
         return summary(self.recording) | {key: told[key] for key in ("status", "reason")} | now
 
     def play(self, steps: Sequence[Mapping[str, Any]], **asked: Unpack[Asked]) -> Answer:
@@ -283,7 +281,7 @@ class LiveGame:
                 self.end(self.over or "stopped")
                 self._abort_turn("the game was stopped")
                 self._table.seal()
-                (self._writer.folder.path / STOP).unlink(missing_ok=True)
+                self._stop_file.unlink(missing_ok=True)
                 self._closed = True
 
     def suspend(self, reason: str) -> None:
@@ -324,8 +322,6 @@ class LiveGame:
                     "storage", f"cannot write to the run: {error.strerror}", hint
                 ) from None
             answer = self.recording.answer(seq, self._table.console)
-            if plays:
-                self._look()
             self._table.tend(seal)
             return answer | {"over": self.over}
 
@@ -374,12 +370,6 @@ class LiveGame:
         taken = datetime.now(UTC) - datetime.fromisoformat(self._trace.turns[-1].started)
         return {"elapsed_ms": max(0, round(1000 * taken.total_seconds()))}
 
-    def _look(self) -> None:
-        """Keeps the referee's view, so that a summary need not wait for the console."""
-        known = self._table.console.profile.memory.keys()
-        sights = [name for name in _REFEREE_SEES if known >= set(FIELDS.get(name, ()))]
-        self._referee = visible_state(self._table.console, sights)
-
     def _payload(self, payload: Mapping[str, Any]) -> Answer:
         if not isinstance(payload, Mapping):
             raise Refusal("invalid", "a payload is a mapping", 'write {"value": ...}')
@@ -387,8 +377,3 @@ class LiveGame:
 
     def _memory(self, memory: Any) -> bytes | None:
         return None if memory is KEEP else self._scrubber.memory(memory, MAX_MEMORY)
-
-
-def seal_unfinished(writer: RunWriter, game: Game) -> None:
-    """Seals all that a stopped or dead run had done, so that it can be closed."""
-    LiveGame(writer, game, exact=False).seal()

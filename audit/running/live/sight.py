@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from audit.games.console import Console
+from audit.games.profile import Profile
 from audit.games.sights import FIELDS, SHAPES
 from audit.games.steps import BUTTONS
 
@@ -12,10 +13,16 @@ State = dict[str, Any]
 
 RECENT = SHAPES["recent_actions"][0]
 
+_USUAL = ("pixels", "recent_actions", "position", "health", "level", "badges")
 _PARTY = {
     "level": {"species": "party_species", "level": "party_levels"},
     "health": {"hp": "party_hp", "max_hp": "party_max_hp"},
 }
+
+
+def usual_sights(profile: Profile) -> list[str]:
+    """What a player of this game would know, as far as its profile can read it."""
+    return [name for name in _USUAL if profile.memory.keys() >= set(FIELDS.get(name, ()))]
 
 
 def visible_state(console: Console, sees: Collection[str], recent: Sequence[int] = ()) -> State:

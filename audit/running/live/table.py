@@ -23,7 +23,7 @@ from audit.running.live import memories
 from audit.running.live.branches import SNAPSHOT_FRAMES
 from audit.running.live.discoveries import Discoveries
 from audit.running.live.recording import Recording
-from audit.running.live.sight import position
+from audit.running.live.sight import State, position, usual_sights, visible_state
 from audit.running.schedule import Schedule
 from audit.running.sealing import seal_checkpoint
 
@@ -60,7 +60,10 @@ class Table:
         self._ago: dict[str, int] = {}
         if sealed := writer.history.sealed.checkpoint:
             self._keep(read_checkpoint(writer.folder.checkpoint(sealed["number"])))
-        self._branches.put(self.console, self._trace.now.place)
+        self._sights = [name for name in usual_sights(game.profile) if name != "recent_actions"]
+        self.overview: State = {}
+        """The game for a person, whatever the agent sees. It is never older than the ledger."""
+        self._return()
 
     @property
     def schedule(self) -> Schedule:
@@ -147,13 +150,19 @@ class Table:
             raise
 
     def _moved(self, note: Note, piece: dict[str, Any], count: int) -> int:
-        emulator = self.console.emulator
-        digests = {"ram": emulator.ram_sha256()[:RAM_DIGITS], "screen": emulator.screen_sha256()}
+        self.overview = visible_state(self.console, self._sights)
+        ram = self.console.emulator.ram_sha256()[:RAM_DIGITS]
+        digests = {"ram": ram, "screen": self.overview["screen_sha256"]}
         try:
             return self.write(note, count=count, pieces=[piece | digests])
         except OSError:
-            self._branches.put(self.console, self._trace.now.place)
+            self._return()
             raise
+
+    def _return(self) -> None:
+        """Puts the console where the ledger says that it is."""
+        self._branches.put(self.console, self._trace.now.place)
+        self.overview = visible_state(self.console, self._sights)
 
     def _stored(self, memory: bytes, changes_branch: bool) -> dict[str, Any]:
         base = 0 if changes_branch else self._trace.now.memory

@@ -3,7 +3,8 @@
 1. If `archive` is set, an archive explores first, until nothing is left to discover or its share
    of the budget is spent. Otherwise the policy explores, from the end of the newest skill.
 2. Each skill is practised backward. Episodes start on its shortened route a few actions from the
-   target, and further back each time that the policy mostly wins from there.
+   target, and further back as the policy wins from there. What the route did between two sights of
+   one screen is left out. Some places suit no policy, so none holds it back for long.
 3. Every skill is rehearsed for good, the weak ones most. A lane that wins goes on to the next skill
    with its memory, as it must in a composition exam. Exams never use these restores.
 
@@ -24,8 +25,8 @@ from audit.base.hashing import canonical, derive_seed
 from audit.games.episodes import Place
 
 _STATE, _EXPLORER = "curriculum.json", "explorer-"
-_FIRST_REACH = 4
-_WINS, _TRIES = 6, 40  # from the edge: it moves back after so many wins, or so many tries
+_FIRST_REACH = 2
+_WINS, _TRIES = 6, 120  # from the edge: it moves back after so many wins, or so many tries
 _FADING = 0.05  # the weight of the newest try in a skill's recent wins
 
 
@@ -86,7 +87,7 @@ class CurriculumAgent(PPOAgent):
         self._explorer = None
         if archive := setup.settings.get("archive"):
             self._explorer = ArchiveAgent(Setup(archive, (), derive_seed("explorer", setup.seed)))
-            self.lanes = max(self.lanes, self._explorer.lanes)
+            self._explorer.lanes = min(self.lanes, self._explorer.lanes)
 
     def begin(self, arena: Arena) -> None:
         """The first unit of exploration, or of practice, starts its own episodes."""
@@ -97,16 +98,19 @@ class CurriculumAgent(PPOAgent):
                 self._explorer.advance(arena)
                 return
             self._explorer = None
-        new = [each for each in arena.discoveries if each.key not in self._ladders]
-        if new and new[0].steps <= arena.remaining:
-            self._take_up(new[0], arena.retrace(new[0]), arena.mark(0))
+        for skill in arena.discoveries[len(self._ladders) :]:
+            if skill.steps > arena.remaining:
+                break
+            self._take_up(skill, route := arena.retrace(skill), arena.mark(0))
             if self._tasks:
+                self._keep[0] = 0
                 self._restart(arena, [0])
-            return
+            if route:
+                return
         if not self._tasks:
             self._restart(arena, range(self.lanes))
         super().advance(arena)
-        if ladders := self._ladders.values():
+        if ladders := [each for each in self._ladders.values() if each.steps]:
             reach = sum(each.reach for each in ladders) / sum(each.steps for each in ladders)
             wins = [each.wins for each in ladders]
             arena.log(reach=reach, wins=np.mean(wins), weakest=min(wins))

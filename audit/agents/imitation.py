@@ -1,8 +1,9 @@
 """A student of the run's own routes, corrected by its own practice.
 
 Each discovery's shortened route is played once more, to see what the actor would see on it. The
-student is first trained to press the route's buttons. It then practises as the curriculum does, in
-closed loop, so it learns what no route shows: the way back after a mistake, and other luck. The
+student is first trained to press, at each screen, the button with which the route left that screen
+for the last time, so it copies no waiting and no loops. It then practises as the curriculum does,
+in closed loop, and learns what no route shows: the way back after a mistake, and other luck. The
 routes stay in its loss while a skill is weak, and fade as practice wins it.
 
 Metrics, beside the curriculum's: `imitation_loss` is the cross-entropy of the routes' buttons.
@@ -71,7 +72,7 @@ class ImitationAgent(CurriculumAgent):
         self._optimizer.param_groups[0]["lr"] = self._settings["learning_rate"]
         for _ in range(self._settings["distil"] * self._ladders[skill.key].steps // _WINDOW):
             self._descend(self._imitate(fading=False))
-        self.updates += bool(self._settings["distil"])
+            self.updates += 1
 
     def _side_loss(self) -> Tensor | float:
         weight: float = self._settings["imitation"]

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from audit.live.views import heat
 from audit.live.views.comparison import Compared, compared
@@ -17,6 +17,7 @@ from audit.live.views.replay import Replay, RouteKind, replay_attempt, replay_mi
 from audit.live.views.run import RunDetail, detail
 from audit.live.views.shelf import KEY_DIGITS, Listing, Shelf, listing
 from audit.record.folder import RunFolder
+from audit.running.live.refusals import Refusal
 
 MAX_COMPARED = 200
 
@@ -41,7 +42,7 @@ def views_router(
     def find(key: _Key) -> RunFolder:
         if folder := shelf.find(key):
             return folder
-        raise HTTPException(404, "there is no such run; it may have been moved or removed")
+        raise Refusal("not_found", "there is no such run", "it may have been moved or removed")
 
     Run = Annotated[RunFolder, Depends(find)]
     router = APIRouter(tags=["runs"], lifespan=lifespan)

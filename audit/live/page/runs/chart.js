@@ -124,7 +124,7 @@ export function legend(series) {
         "span",
         svg(
           `svg.swatch.series-${n}`,
-          { viewBox: "0 0 24 8" },
+          { viewBox: "0 0 24 8", "aria-hidden": true },
           svg("polyline.line", { points: "0,4 24,4" }),
         ),
         each.name,

@@ -79,6 +79,9 @@ def load_candidate(path: Path) -> Candidate:
     if dossier.declaration.external:
         hint = "play it in that loop's own code, or examine it there"
         raise InputError(f"only the loop that trained {folder.path} can build its policy", hint)
+    if dossier.declaration.agent["kind"] == "live":
+        hint = "`audit exam` examines it, and `audit replay` shows its play"
+        raise InputError(f"the live agent of {folder.path} has no stored policy", hint)
     checkpoint = path if named else folder.checkpoint(numbers[-1])
     model = read_checkpoint(checkpoint, entry["sha256"]).get(MODEL)
     kind = dossier.declaration.agent["kind"]

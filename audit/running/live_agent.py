@@ -101,7 +101,7 @@ def _secrets(value: Any, place: Key) -> Iterator[Key]:
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _secrets(each, (*place, key))
     elif isinstance(value, str):
-        from audit.guard.credentials import find
+        from audit.running.live.scrubbing import Scrubber
 
-        if _SECRET.search(str(place[-1])) or any(find(value.encode(errors="replace"))):
+        if _SECRET.search(str(place[-1])) or Scrubber().secrets_in(value):
             yield place

@@ -123,6 +123,7 @@ def test_a_stopped_run_goes_on_with_its_memory_and_ends_the_same(tmp_path, audit
     folder = execute(declaration, stop_at=25)
     assert folder.summary()["status"] == "stopped"
     assert audit("resume", folder.path, "--checkpoint", 0).code == 2
+    assert "no stored policy" in audit("eval", folder.path).err
     assert audit("resume", folder.path).code == 0
     assert ending(folder) == ending(whole)
     fork = audit("resume", folder.path, "--fork", "--set", "budget.actions=70", "--json")
@@ -257,6 +258,19 @@ def test_a_load_takes_the_memory_back(tmp_path):
     bound = folder.read_history().start["binding"]["source"]["files"]
     assert {"./my_agent.py", "./helper.py"} <= bound.keys()
     assert "helper" not in sys.modules
+
+
+def test_an_edit_during_a_sitting_drops_it(tmp_path, audit):
+    source = """
+        def run(self):
+            if self.resumed:
+                with open(__file__, "a") as file:
+                    file.write("# a note for the next attempt")
+            self.sequence([{"wait": 100}, "start"])
+    """
+    failed = run(audit, declare_own(tmp_path, source))
+    assert (failed.code, "not here as they were" in failed.err) == (1, True)
+    assert read_dossier(one_run(tmp_path / "runs")).sittings == ()
 
 
 def test_an_installed_agent_is_bound_too(tmp_path, audit, monkeypatch):

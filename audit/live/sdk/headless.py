@@ -94,6 +94,7 @@ def sit(
     with _opened(declaration, _home(writer)) as module:
 
         def candidate(seed: int) -> PokemonAgent:
+            _home(writer)  # each attempt imports the files again, and they may have been edited
             return _briefed(module, declaration, seed, card)
 
         return hold_sitting(writer, game, kind, candidate, between, notice)

@@ -13,3 +13,6 @@ exceptions:
   - path: "practice-1.gb"
     sha256: "61d7ce1f44f9d2eedb0d58b2e1d565215f073600596857aa69690ae6ba06b193"
     reason: "An earlier version of audit/games/practice/practice-1.gb, which history still holds."
+  - path: "audit/games/practice/practice-2.gb"
+    sha256: "dc6436ec3e96fd56904ea6a8db3c1f329b144c1621dda433d0f39d21573619c7"
+    reason: "The practice cartridge's long layout: our own game, built from the source beside it."

@@ -16,7 +16,7 @@ from audit.base.schema import conform
 from audit.base.text import suggest
 from audit.games.steps import Route, Timing
 
-SHIPPED = ("practice", "pokemon-red", "pokemon-blue")
+SHIPPED = ("practice", "practice-long", "pokemon-red", "pokemon-blue")
 SUCCESS = "success"
 """The one milestone of a Gymnasium environment."""
 SUCCESS_KEYS = ("return", "terminated", "info", "at_least")

@@ -1,6 +1,7 @@
 """Finding the ROM of a game, and refusing every other file with a word on what it is."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from audit.base.errors import InputError
@@ -94,10 +95,18 @@ def _size_in_header(data: bytes) -> int:
     return 0x8000 << data[_SIZE_CODE]
 
 
+def is_embedded(profile: Profile) -> bool:
+    return profile.rom.sha256 in _embedded_images()
+
+
+@cache
+def _embedded_images() -> dict[str, bytes]:
+    return {sha256(data): data for data in map(Path.read_bytes, EMBEDDED.glob("*.gb"))}
+
+
 def _embedded(profile: Profile) -> bytes:
-    for image in sorted(EMBEDDED.glob("*.gb")):
-        if sha256(data := image.read_bytes()) == profile.rom.sha256:
-            return data
+    if is_embedded(profile):
+        return _embedded_images()[profile.rom.sha256]
     variable = f", or set {profile.rom.variable}" if profile.rom.variable else ""
     raise InputError(
         f"{profile.title} needs your own copy of its ROM; playaudit ships and downloads none",

@@ -20,6 +20,7 @@ from audit.declare.rewards import read_name
 from audit.declare.workspace import EXPERIMENTS
 from audit.games.choice import choose_game
 from audit.games.profile import Profile, load_profile
+from audit.games.rom import is_embedded
 from audit.record.folder import RunFolder, find_runs
 from audit.running.context import Context
 from audit.running.experiment import Experiment, load_variants
@@ -122,7 +123,7 @@ class Session:
     def _values(self) -> dict[str, Any]:
         """The flags, over the settings of the shipped experiment for this kind of game."""
         flags, profile = self._flags, self.profile
-        like = "practice-ppo" if profile.name == "practice" else "red-ppo"
+        like = "practice-ppo" if is_embedded(profile) else "red-ppo"
         template = read_document(shipped("experiments") / like / FILE_NAMES[0]).value
         reward = self._asked_reward()
         return {

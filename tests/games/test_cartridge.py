@@ -83,8 +83,15 @@ def begin_duel(console, state, idle):
 
 
 @needs_sdcc
-def test_the_shipped_image_equals_a_rebuild():
-    assert main(["--check"]) == 0
+@pytest.mark.parametrize("layout", sorted(LAYOUT.parent.glob("*.toml")), ids=lambda path: path.stem)
+def test_a_shipped_image_equals_a_rebuild(layout):
+    assert main(["--check", "--layout", str(layout)]) == 0
+
+
+def test_the_long_layout_has_a_skill_of_300_actions_or_more():
+    world = ram.World(LAYOUT.with_stem("practice-2"))
+    events = frozenset({"chose_companion", "won_first_battle"})
+    assert world.plan(("route", 5, 1, events), lambda state: state[0] == "hilltop")[0] >= 300
 
 
 @needs_sdcc

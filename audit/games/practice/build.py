@@ -69,13 +69,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}.build", description=__doc__)
     parser.add_argument("--layout", type=Path, default=LAYOUT, metavar="FILE", help="a TOML layout")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="the image (default: the shipped one)"
+        "--out", type=Path, metavar="FILE", help="the image (default: the layout's shipped one)"
     )
     parser.add_argument("--check", action="store_true", help="compare with the image; do not write")
     options = parser.parse_args(arguments)
-    if not (options.out or options.check) and options.layout.resolve() != LAYOUT.resolve():
-        parser.error("another layout needs --out, so that it does not replace the shipped image")
-    out = options.out or IMAGE
+    if not options.out and options.layout.resolve().parent != LAYOUT.resolve().parent:
+        parser.error("another layout needs --out, so that it does not replace a shipped image")
+    out = options.out or IMAGE.with_stem(options.layout.stem)
 
     try:
         image = build(options.layout)

@@ -12,5 +12,5 @@ def home_of(run: Path, start: Entry) -> Path | None:
     # The run may have been moved together with its workspace, or away from it.
     for home in (run.resolve() / each for each in start["home"]):
         if all((home / n).is_file() and file_sha256(home / n) == bound[n] for n in bound):
-            return home.resolve()
+            return Path(home).resolve()
     return None

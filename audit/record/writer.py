@@ -56,7 +56,7 @@ class RunWriter:
     def close(self) -> None:
         self._ledger.close()
 
-    def append(self, kind: str, /, **fields: Any) -> None:
+    def append(self, kind: str, /, **fields: Any) -> Entry:
         """Adds an entry. It survives the process at once, and a power cut once it is sealed."""
         entry = _entry(kind, fields)
         end = self.history.position.bytes
@@ -69,6 +69,7 @@ class RunWriter:
             self._ledger.truncate(end)
             raise
         self.history.apply(entry, after)
+        return entry
 
     def seal(self) -> None:
         os.fsync(self._ledger.fileno())

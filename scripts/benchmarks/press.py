@@ -4,8 +4,8 @@ python scripts/benchmarks/press.py [PRESSES]
 
 A real `audit serve` is asked over one kept-alive connection, with the game's token and an
 idempotency key, and each answer is parsed. Between presses, the same step is timed on a bare
-console. The presses wander through the practice cartridge, so discoveries, snapshots and checkpoints
-fall among them.
+console. The presses wander through the practice cartridge, so discoveries, snapshots and
+checkpoints fall among them.
 """
 
 import json

@@ -134,7 +134,8 @@ def test_nothing_outside_the_runs_is_served(host, server, table, tmp_path):
 
 
 def test_a_retried_request_presses_once(server):
-    assert server.post("/games", "new")["id"] == (game := server.post("/games", "new"))["id"]
+    game = server.post("/games", "new")
+    assert server.post("/games", "new")["id"] == game["id"]
     agent = replace(server.game(game["id"]), token=game["token"])
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: agent.post("/press", "once", button="a"), range(4)))

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import random
+import time
 
 import pytest
 from PIL import Image
@@ -292,6 +293,23 @@ def test_a_full_disk_refuses_a_press_and_plays_no_frame(game, monkeypatch):
         assert refused(game, game.rewind, 0) == "storage"
     answer = press(game, "left")
     assert answer["state"] == game.recording.state(answer["seq"])
+
+
+def test_a_checkpoint_that_was_cut_short_does_not_block_the_next(tmp_path, audit):
+    folder = create(tmp_path)
+    folder.checkpoint(0).mkdir(parents=True)
+    (folder.checkpoint(0) / "debris").touch()
+    with opened(folder) as game:
+        game.close("done")
+    assert audit("verify", folder.path).code == 0
+
+
+def test_a_pause_stops_the_clock(game, monkeypatch):
+    press(game, "a")
+    game.set_paused(True)
+    monkeypatch.setattr(time, "monotonic", lambda now=time.monotonic: now() + 3600)
+    game.set_paused(False)
+    assert game.summary()["seconds"] < 3600
 
 
 def test_events_and_turns_are_paged_by_number(game):

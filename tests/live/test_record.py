@@ -14,7 +14,7 @@ from tests.evidence.bundles import everything_in, tables_of
 from tests.live.games import WALKTHROUGH, create, opened, press
 from tests.runs import forge
 
-PRIVATE = ("the cellar's code is 4711", "/home/ada/notes", "an-unshaped-secret", "what it thought")
+PRIVATE = ("the cellar's code is 4711", "/srv/lab/notes", "an-unshaped-secret", "what it thought")
 UNSEEN = {"from_scratch", "no_scripted_play", "no_online_model", "no_human_action"}
 
 

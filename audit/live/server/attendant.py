@@ -76,9 +76,11 @@ class Attendant:
         return self.examining or not self.released.is_set()
 
     def begin(self) -> None:
-        self._house.premises.mark_open(self._id)
-        self.launch()
-        self._thread.start()
+        try:
+            self._house.premises.mark_open(self._id)
+            self.launch()
+        finally:
+            self._thread.start()
 
     def launch(self) -> None:
         """Starts the agent, unless there is none to start or it is running."""
@@ -120,6 +122,7 @@ class Attendant:
         except Exception as error:
             self._house.notice(str(seal_failure(self._writer, error)))
         finally:
+            self._reap()
             self._writer.close()
             self.released.set()
         if self.examining:

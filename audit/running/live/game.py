@@ -99,12 +99,13 @@ class LiveGame:
         """Why play has ended, if it has. This never waits for a request in progress."""
         if self._over is None and not self._closed:
             history = self._writer.history
-            self._over = (
+            if reason := (
                 (self._trace.ending or {}).get("detail")
                 or limits.spent(self._declaration.budget, history.tally.usage)
                 or self._table.schedule.limit_reached(history.work.actions)
                 or stop_file_reason(self._stop_file)
-            )
+            ):
+                self.end(reason)
         return self._over
 
     def state(self) -> State:

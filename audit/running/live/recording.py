@@ -4,6 +4,7 @@ Only an index is held. An event is read from the ledger, and a screen is played 
 """
 
 import json
+import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -18,7 +19,7 @@ from audit.games.episodes import Place
 from audit.games.profile import Profile
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
-from audit.record.ledger import BrokenChainError, Entry, read_entries
+from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
 from audit.running.live import memories
 from audit.running.live.refusals import Refusal
 from audit.running.live.sight import RECENT, State, png, visible_state
@@ -41,8 +42,9 @@ class Recording:
     def __init__(self, folder: RunFolder, game_of: Callable[[Profile], Game]) -> None:
         self.folder, self.history, self.trace = folder, History(), Trace()
         self._game_of = game_of
-        self._reading, self._viewing = threading.Lock(), threading.Lock()
-        self._size = 0
+        self._reading, self._viewing = threading.RLock(), threading.Lock()
+        self._torn: tuple[int, int] | None = None
+        """The ledger's size and time, when its last line was found torn."""
         self._at: Place | None = None
         self._newest_memory = 0, b""
         self._png = lru_cache(_SCREENS_KEPT)(lambda place: self._view(place, png))
@@ -59,22 +61,27 @@ class Recording:
     def refresh(self) -> None:
         """Takes in the lines that were added since the last time."""
         with self._reading, self.folder.open_ledger() as ledger:
-            size, history = ledger.seek(0, 2), self.history
-            if size == history.position.bytes or size == self._size:
+            stat = os.fstat(ledger.fileno())
+            if (stamp := (stat.st_size, stat.st_mtime_ns)) == self._torn:
                 return
             try:
-                for entry, after in read_entries(ledger, history.position):
-                    offset = history.position.bytes
-                    history.apply(entry, after)
-                    self.trace.take(entry, offset)
+                for entry, after in read_entries(ledger, self.history.position):
+                    self.take(entry, after)
             except BrokenChainError:
                 self.folder.read_history()  # which raises, unless the last line is merely torn
-                self._size = size
+                self._torn = stamp
+
+    def take(self, entry: Entry, after: Position) -> None:
+        """Takes in the next line, unless it has been already. The writer need not read its own."""
+        with self._reading:
+            if after.entries <= (before := self.history.position).entries:
+                return
+            try:
+                self.history.apply(entry, after)
+                self.trace.take(entry, before.bytes)
             except (LookupError, TypeError, ValueError) as error:
                 message = f"line {after.entries} is no event of this game: {error}"
                 raise damage(self.folder.path / LEDGER, "altered", message, after.entries) from None
-            else:
-                self._size = 0
 
     def event(self, seq: int) -> Event:
         return self._events([seq])[0]
@@ -124,7 +131,7 @@ class Recording:
     def landmarks(self) -> list[dict[str, Any]]:
         """The saves and discoveries, and the checkpoints that were written for neither."""
         found, moments = [], self.trace.moments
-        for event in self._events(list(self.trace.landmarks)):
+        for event in map(self.event, list(self.trace.landmarks)):
             kind, payload = event["type"], event["payload"]
             if kind != "checkpoint":
                 name = payload["name"] if kind == "saved" else " and ".join(payload["labels"])

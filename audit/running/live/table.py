@@ -80,8 +80,11 @@ class Table:
             event |= self._stored(note.memory, changes_branch=bool(played))
         self._schedule = self.schedule  # so that the clock goes on from where a pause held it
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self._writer.append("actions" if played else "event", time=now, event=event, **played)
-        self._recording.refresh()
+        history, kind = self._writer.history, "actions" if played else "event"
+        if self._recording.history.position != history.position:
+            self._recording.refresh()
+        entry = self._writer.append(kind, time=now, event=event, **played)
+        self._recording.take(entry, history.position)
         return self._trace.seq
 
     def play(self, route: Route, note: Note) -> int:
@@ -125,6 +128,8 @@ class Table:
         self._recording.refresh()
         if self._trace.now.type == "checkpoint":
             return
+        if self._writer.folder.checkpoint(self._writer.history.checkpoints_written).exists():
+            self._writer.tidy()  # an earlier try was cut short before the ledger cited it
         if series := self.metrics.drain():
             self._writer.append("metrics", series=series)
         snapshot, seq = self._snapshot(), self._trace.seq
@@ -143,11 +148,7 @@ class Table:
 
     def _admit(self) -> bool:
         ago, self._ago = self._ago, {}
-        try:
-            return self._discoveries.judge(self.console.referee.latched, self._trace.now.place, ago)
-        except OSError:
-            self._recording.refresh()
-            raise
+        return self._discoveries.judge(self.console.referee.latched, self._trace.now.place, ago)
 
     def _moved(self, note: Note, piece: dict[str, Any], count: int) -> int:
         self.overview = visible_state(self.console, self._sights)

@@ -85,12 +85,14 @@ class Trace:
         elif entry["type"] == "actions":
             raise ValueError(f"an event of type {kind!r} plays nothing")
         elif kind == "turn_started":
-            self.turns.append(Turn(len(self.turns) + 1, seq, seq, entry["time"]))
-            self.open_turn = len(self.turns)
+            self.open_turn = len(self.turns) + 1
         if "memory" in event:
             base, memory = event["memory"]["base"], seq
             self.chains[seq] = self.chains[base] + 1 if base else 0
         self.moments.append(Moment(kind, offset, self.open_turn, place, frame, memory))
+        # Other threads may be reading, so only now is the event referred to.
+        if kind == "turn_started":
+            self.turns.append(Turn(len(self.turns) + 1, seq, seq, entry["time"]))
         self.branches[-1].last_seq = seq
         if self.open_turn:
             self.turns[-1].last_seq = seq

@@ -1,14 +1,20 @@
 """From an agent's `kind` to its class. A family is imported only when it is asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import astuple
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from audit.agents.contract import Agent
+from audit.agents.contract import Agent, Setup
+from audit.agents.watch.breach import LearnerError, Suspect
+from audit.agents.watch.learner import Watched, watched
 from audit.base.errors import InputError
 from audit.base.extras import require
-from audit.declare.own_code import import_own, read_own_name
+from audit.declare.declaration import Declaration
+from audit.declare.needs import Needs
+from audit.declare.own_code import import_own, read_own_name, source_files
 
 _FAMILIES = {
     "script": ("audit.agents.script", "ScriptAgent", None),
@@ -32,26 +38,68 @@ def require_family(kind: str) -> None:
 def family(agent: Mapping[str, Any], home: Path | None = None) -> type[Agent]:
     """The class for a declaration's `agent`. A user's own is imported only given its `home`."""
     if (kind := agent["kind"]) == "custom":
-        return _own_family(agent["class"], home)
+        return _own_family(agent, home)
     require_family(kind)
     module, name, _ = _FAMILIES[kind]
     found: type[Agent] = getattr(import_module(module), name)
     return found
 
 
-def _own_family(path: str, home: Path | None) -> type[Agent]:
-    name = read_own_name(path)
-    if name is None or home is None:
-        raise InputError(f"the learner {path} is not here", "run where its declaration lies")
-    try:
+def is_here(agent: Mapping[str, Any], home: Path) -> bool:
+    """False if the agent is a user's own learner, and its file is not at `home`."""
+    if agent["kind"] != "custom":
+        return True
+    name = read_own_name(agent["class"])
+    return name is not None and name.file(home) is not None
+
+
+def check_own_learner(declaration: Declaration, home: Path) -> None:
+    """Refuses a user's learner that cannot be made, or lacks what it needs, before it has a run."""
+    if declaration.agent["kind"] != "custom":
+        return
+    kind = _own_family(declaration.agent, home)
+    for key, word, needed, declared in (
+        ("sees", "sight", kind.needs.sees, declaration.sees),
+        ("assistance", "assistance", kind.needs.assistance, declaration.assistance),
+    ):
+        if missing := [name for name in needed if name not in declared]:
+            names = " and ".join(map(repr, missing))
+            message = f"{kind.suspect.name} needs the {word} {names}, which is not declared"
+            raise InputError(message, f"write {key}: [{', '.join([*declared, *missing])}]")
+    allowed = kind.needs.only_sees
+    if allowed is not None and (beyond := [n for n in declaration.sees if n not in allowed]):
+        message = f"{kind.suspect.name} may not see {', '.join(beyond)}"
+        raise InputError(message, f"write sees: [{', '.join(allowed)}]")
+    with _as_bad_input():
+        kind.platform(declaration.agent, training=True)
+        kind(Setup(declaration.agent, declaration.sees, 0))
+
+
+def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[Watched]:
+    name = read_own_name(agent["class"])
+    if name is None or home is None or (file := name.file(home)) is None:
+        raise InputError(
+            f"the files of the learner {agent['class']} are missing, or not as the run bound them",
+            "put them back beside the declaration, or train on with `audit resume RUN --fork`",
+        )
+    files = (file, *(home / each for each in source_files(name, home)))
+    suspect = Suspect(str(name), tuple(each.resolve() for each in files))
+    with _as_bad_input(), suspect.blamed():
         found = import_own(name, home, "learner", "advance")
-    except InputError:
-        raise
-    except Exception as error:
-        message = f"importing the learner {name} raised {type(error).__name__}: {error}"
-        raise InputError(message, f"correct {name.path}") from None
-    if not (isinstance(found, type) and issubclass(found, Agent)):
-        raise InputError(f"{name} is not a learner", "make it a subclass of audit.learner.Agent")
-    if lacking := sorted(found.__abstractmethods__):
-        raise InputError(f"{name} has no {', '.join(lacking)}", "define each")
-    return found
+        if not (isinstance(found, type) and issubclass(found, Agent)):
+            raise InputError(f"{name} is not a learner", "derive it from audit.learner.Agent")
+        if lacking := sorted(found.__abstractmethods__):
+            raise InputError(f"{name} has no {', '.join(lacking)}", "define each")
+        needs = getattr(found, "needs", Needs())
+        if not isinstance(needs, Needs) or str in map(type, astuple(needs)):
+            hint = "write needs = Needs(sees=('pixels',), assistance=('restores',)), with tuples"
+            raise InputError(f"the `needs` of {name} are {needs!r:.200}", hint)
+        return watched(found, suspect, needs)
+
+
+@contextmanager
+def _as_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except LearnerError as error:
+        raise InputError(error.message, error.hint, error.findings) from None

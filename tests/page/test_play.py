@@ -68,6 +68,17 @@ def test_a_shipped_agent_is_picked_paused_paced_and_stopped(server, page):
     expect(button(page, "Take control")).to_be_hidden()
 
 
+def test_a_refusal_is_shown_with_its_hint(server, page):
+    game = server.ask("/games", {})["id"]
+    page.goto(f"{server.url}#/play/{game}")
+    button(page, "Branch…").click()
+    server.ask(f"/games/{game}/stop", {"then": "close"})
+    refusal = server.ask(f"/games/{game}/branch", {"seq": 0, "name": "late"}, status=409)["error"]
+    page.keyboard.type("late\n")
+    for words in (refusal["message"], refusal["hint"]):
+        expect(page.locator(".notice")).to_contain_text(words.replace("`", ""), ignore_case=True)
+
+
 def test_an_agent_that_dies_says_why(server, page):
     page.goto(f"{server.url}#/play/{server.ask('/games', {'agent': 'model'})['id']}")
     expect(page.locator(".status")).to_have_text("agent died")
@@ -165,7 +176,7 @@ def test_scrubbing_rewinding_branching_saving_and_loading(server, page):
     expect(refuted).to_contain_text(re.compile("no save-state start.*no human action"))
     branches.first.get_by_role("button").press("Enter")
     shows(page, screens[2])
-    button(page, "Show the save “kept”").press("Enter")
+    button(page, "Screen at kept save").press("Enter")
     shows(page, screens[0])
     assert_usable(page)
 

@@ -2,7 +2,7 @@
 
 import { connection, hasToken } from "./common/api.js";
 import { fill, h } from "./common/dom.js";
-import { empty } from "./common/states.js";
+import { dismiss, empty } from "./common/states.js";
 import { tokenForm } from "./common/token-form.js";
 import { playView } from "./play/view.js";
 import { comparisonView } from "./runs/comparison.js";
@@ -24,6 +24,7 @@ let visit = new AbortController();
 function show(view, place) {
   visit.abort();
   visit = new AbortController();
+  dismiss();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   fill(main, view({ ...place, signal: visit.signal }));
   main.scrollTop = 0;

@@ -16,7 +16,8 @@ export class Refusal extends Error {
 }
 
 export const hasToken = () => Boolean(localStorage.getItem(STORED));
-export const setToken = (token) => localStorage.setItem(STORED, encodeURIComponent(token));
+/** Keeps only what a header can hold, so that a mistyped token is refused and not unsendable. */
+export const setToken = (token) => localStorage.setItem(STORED, token.replace(/[^!-~]/g, ""));
 
 const given = new URLSearchParams(location.search).get("token");
 if (given) {

@@ -5,7 +5,7 @@ import { fill, h, whenChanged } from "./dom.js";
 import { sentence, withCode } from "./format.js";
 
 const REFRESH_MS = 3000;
-const NOTICE_MS = 8000;
+const notices = document.getElementById("notices");
 
 export const loading = (what) => h("p.loading", { role: "status" }, `${what}…`);
 
@@ -57,10 +57,10 @@ export function latest(signal) {
 
 /** Shows why something that the user asked for was not done. */
 export function complain(error) {
-  const notice = h("div.notice", explain(error));
-  fill(document.getElementById("notices"), notice);
-  setTimeout(() => notice.remove(), NOTICE_MS);
+  fill(notices, h("div.notice", explain(error), h("button", { onclick: dismiss }, "Dismiss")));
 }
+
+export const dismiss = () => fill(notices);
 
 function explain({ message, hint }) {
   return [h("strong", withCode(sentence(message))), hint && h("p", withCode(sentence(hint)))];

@@ -7,8 +7,8 @@ export function tokenForm(refused, then) {
   const input = h("input", { type: "password", required: true, autocomplete: "off" });
   function submit(event) {
     event.preventDefault();
-    const typed = input.value.trim();
-    setToken(/[?&]token=([^&#]*)/.exec(typed)?.[1] ?? typed);
+    const [, query] = input.value.split(/[?#]/);
+    setToken(new URLSearchParams(query).get("token") ?? input.value);
     then();
   }
   queueMicrotask(() => input.focus());

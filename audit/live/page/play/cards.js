@@ -3,7 +3,7 @@
 import { h } from "../common/dom.js";
 import { clock, count, dollars, duration, number } from "../common/format.js";
 import { badge } from "../common/parts.js";
-import { isCall, isFault } from "./trace.js";
+import { isCall, isFault, isHuman } from "./trace.js";
 
 const FACES = {
   up: "↑",
@@ -16,7 +16,6 @@ const FACES = {
   select: "Select",
 };
 const KEYS_SHOWN = 14;
-const CHARACTERS_SHOWN = 400;
 const ACTORS = { human: "A human", agent: "The agent", system: "The server" };
 
 export const heightOf = (row) => (row.turn ? 10.75 : 2.75);
@@ -69,20 +68,20 @@ export function card(row, trace, screens, open) {
   );
 }
 
-/** Any JSON value, on one line. */
+/** Any JSON value, on one line. An object with one text is just that text. */
 function text(value) {
   if (value === null || value === undefined) return "";
-  const plain = (each) => (typeof each === "string" ? each : JSON.stringify(each));
-  if (typeof value !== "object") return plain(value).slice(0, CHARACTERS_SHOWN);
+  if (typeof value !== "object") return String(value);
+  if (Array.isArray(value)) return value.map(nested).join(" ");
   const entries = Object.entries(value).filter(([, each]) => each !== null);
-  const whole = Array.isArray(value)
-    ? value.map(plain).join(" ")
-    : entries
-        .map(([key, each]) =>
-          entries.length > 1 || typeof each !== "string" ? `${key} ${plain(each)}` : each,
-        )
-        .join(" · ");
-  return whole.slice(0, CHARACTERS_SHOWN);
+  if (entries.length === 1 && typeof entries[0][1] === "string") return entries[0][1];
+  return entries.map(([key, each]) => `${key} ${nested(each)}`).join(" · ");
+}
+
+function nested(value) {
+  if (value === null || typeof value !== "object") return String(value);
+  const pair = ([key, each]) => (Array.isArray(value) ? nested(each) : `${key} ${nested(each)}`);
+  return `(${Object.entries(value).map(pair).join(", ")})`;
 }
 
 function marks({ events, branch }, end) {
@@ -92,9 +91,9 @@ function marks({ events, branch }, end) {
       .filter(({ type }) => type === "milestone")
       .slice(-1)
       .map(({ payload }) => badge(payload.labels.at(-1), payload.admitted ? "good" : "warn")),
-    has(({ by, type }) => by === "human" && type === "action") && badge("human", "warn"),
+    has(isHuman) && badge("human", "warn"),
     has(({ type }) => type === "loaded") && badge("load", "warn"),
-    end?.status !== "ok" && badge(end?.status ?? "open"),
+    end?.status !== "ok" && badge(end?.status ?? "in progress"),
     branch > 0 && badge(`branch ${branch}`),
   ];
 }
@@ -171,7 +170,11 @@ function happening(events, trace) {
         payload.detail && `: ${payload.detail}`,
       ];
     default:
-      return [h("b", type), " ", text(payload.message ?? payload)];
+      return [
+        h("b", type),
+        " ",
+        isCall(events[0]) ? calls([payload]) : text(payload.message ?? payload),
+      ];
   }
 }
 

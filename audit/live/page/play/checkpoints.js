@@ -24,7 +24,7 @@ export function checkpoints(game, screens) {
   function thumbnail({ kind, name, seq }) {
     const attributes = {
       "data-key": seq,
-      "aria-label": `Show the ${kind} “${name}”`,
+
       title: name,
       onclick: () => game.view(seq),
     };
@@ -33,7 +33,7 @@ export function checkpoints(game, screens) {
       h(
         "button.checkpoint",
         attributes,
-        screens.thumbnail(seq, name),
+        screens.thumbnail(seq, "Screen at"),
         h("b", name),
         h("span.quiet", kind),
       ),

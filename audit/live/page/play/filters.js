@@ -2,14 +2,14 @@
 
 import { h } from "../common/dom.js";
 import { choice } from "../common/parts.js";
-import { isCall, isFault } from "./trace.js";
+import { isCall, isFault, isHuman } from "./trace.js";
 
 const KINDS = new Map([
   ["", { name: "Everything", fits: () => true }],
   ["calls", { name: "Model calls", fits: isCall }],
   ["faults", { name: "Errors", fits: isFault }],
   ["milestones", { name: "Milestones", fits: ({ type }) => type === "milestone" }],
-  ["human", { name: "By a human", fits: ({ by }) => by === "human" }],
+  ["human", { name: "By a human", fits: isHuman }],
   ["loads", { name: "Saves and loads", fits: ({ type }) => type === "saved" || type === "loaded" }],
 ]);
 

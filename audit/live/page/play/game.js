@@ -1,7 +1,7 @@
 // What the page knows of one game. Its parts watch this, and draw at most once a frame.
 
 import { post, url } from "../common/api.js";
-import { complain } from "../common/states.js";
+import { complain, dismiss } from "../common/states.js";
 import { follow } from "./stream.js";
 import { Trace } from "./trace.js";
 
@@ -64,6 +64,7 @@ export class Game {
   async act(route, body) {
     try {
       await post(`${this.path}/${route}`, body);
+      dismiss();
       return true;
     } catch (error) {
       complain(error);

@@ -7,6 +7,7 @@ import { loaded } from "../common/states.js";
 import { keys, titleOf } from "./cards.js";
 
 const EVENTS_SHOWN = 200;
+const FOLDED_FROM = 160; // characters of JSON
 
 export function openPayload(game, screens, row) {
   const { body, signal } = openDialog(titleOf(row), "wide");
@@ -63,7 +64,12 @@ function spelled(value) {
   if (isChat)
     return value.map(({ role, content }) => h("p.message", h("b", role), partsOf(content)));
   const short = JSON.stringify(value);
-  return h("code", short.length > 120 ? JSON.stringify(value, null, 2) : short);
+  if (short.length <= FOLDED_FROM) return h("code", short);
+  return h(
+    "details",
+    h("summary.clipped", h("code", short.slice(0, FOLDED_FROM))),
+    h("pre", { tabindex: 0 }, JSON.stringify(value, null, 2)),
+  );
 }
 
 function partsOf(content) {

@@ -72,8 +72,9 @@ export function stage(game, screens, bezel) {
   );
 }
 
-function presentOf({ summary }) {
-  return summary.status === "running" ? "Live" : "The latest moment";
+function presentOf({ summary, isOpen }) {
+  if (summary.status === "running") return "Live";
+  return isOpen ? "The present" : "The end";
 }
 
 /** Where milestones and new branches lie, in percent. */

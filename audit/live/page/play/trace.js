@@ -6,7 +6,10 @@ const PRESSES_A_ROW = 12;
 
 export const isCall = ({ type }) => type === "model_call" || type === "llm_call";
 
+export const isHuman = ({ type, by }) => by === "human" && !UNLISTED.has(type);
+
 export function isFault({ type, payload }) {
+  if (type === "turn_finished") return payload.status === "error";
   const failed = ["error", "empty"].includes(payload.status) || payload.what === "agent_died";
   return failed || Boolean(payload.error) || ["error", "warning", "unparsable"].includes(type);
 }

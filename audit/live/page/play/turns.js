@@ -29,6 +29,7 @@ export function turns(game, screens) {
     },
   });
   const [tally, veil] = [h("span.quiet.tally"), h("div.veil")];
+  const newest = h("button.newest", { hidden: true, onclick: toNewest }, "To the newest");
   const showTally = whenChanged(tally, (text) => text);
   const showVeil = whenChanged(veil, (state) => VEILS[state[0]]?.(state[1]));
   let [viewed, ready] = [null, false];
@@ -43,6 +44,12 @@ export function turns(game, screens) {
     const place = Math.max(0, Math.min(index, list.items.length - 1));
     game.view(list.items[place].last);
     list.reveal(place).focus({ preventScroll: true });
+  }
+
+  function toNewest() {
+    list.following = true;
+    list.element.focus();
+    game.view(null);
   }
 
   function onKey(event) {
@@ -70,6 +77,7 @@ export function turns(game, screens) {
     ariaLabel: "Turns. Arrow keys choose one, and Enter opens it.",
   });
   list.element.addEventListener("keydown", onKey);
+  list.element.addEventListener("scroll", () => (newest.hidden = list.isAtEnd));
   list.element.addEventListener("click", ({ target }) => {
     const row = rowOf.get(target.closest("article"));
     if (row) game.view(row.last);
@@ -85,6 +93,7 @@ export function turns(game, screens) {
     list.show(rows.length > MAX_ROWS ? rows.slice(-MAX_ROWS) : rows);
     if (viewing !== null && viewing !== viewed && rows.length) list.reveal(indexAt(viewing));
     viewed = viewing;
+    newest.hidden = list.isAtEnd;
     const all = list.items.length === trace.rows.length;
     showTally(all ? "" : `${number(list.items.length)} of ${number(trace.rows.length)}`);
     showVeil([rows.length ? null : trace.rows.length ? "unmatched" : "unplayed"]);
@@ -93,7 +102,7 @@ export function turns(game, screens) {
     "section.turns",
     { "aria-label": "Turns" },
     h("div.row.filters", filterFields(game), tally),
-    h("div.turn-list", list.element, veil),
+    h("div.turn-list", list.element, veil, newest),
   );
 }
 

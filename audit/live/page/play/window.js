@@ -23,6 +23,11 @@ export class RowWindow {
     signal.addEventListener("abort", () => sizes.disconnect());
   }
 
+  get isAtEnd() {
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    return scrollHeight - scrollTop - clientHeight < 4;
+  }
+
   show(items) {
     const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
     this.items = items;
@@ -50,10 +55,10 @@ export class RowWindow {
   }
 
   #scrolled() {
-    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    const { scrollTop } = this.element;
     if (scrollTop === this.#scrolledTo) return; // it was not the user
     this.#scrolledTo = scrollTop;
-    this.following = scrollHeight - scrollTop - clientHeight < 4;
+    this.following = this.isAtEnd;
     this.#draw();
   }
 

@@ -25,7 +25,11 @@ const LEVELS = {
 
 /** The panel, and a verdict to put beside the claims. */
 export function integrity(path, signal) {
-  const [result, verdict, next] = [h("div"), h("span", badge("not yet verified")), latest(signal)];
+  const [result, verdict, next] = [
+    h("div"),
+    h("span.badges", badge("not yet verified")),
+    latest(signal),
+  ];
 
   function draw({ levels, findings, notes }) {
     const passed = levels.filter((level) => level.standing === "passed").map((level) => level.name);

@@ -22,7 +22,7 @@ export function milestones(path, all, actions) {
     const attributes = {
       "data-key": each.key,
       "aria-disabled": !each.sealed,
-      "aria-label": `Replay ${each.label}, discovered at action ${number(each.actions)}`,
+      "aria-haspopup": "dialog",
       title: each.sealed
         ? `${count(each.recorded, "step")}, shortened to ${each.shortened}`
         : "Not sealed yet",

@@ -23,7 +23,6 @@ from audit.evidence.markup import (
 )
 from audit.evidence.report_run import RunReport
 from audit.evidence.wording import count, run_title
-from audit.games.rom import is_embedded
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.record.history import CLAIMS
@@ -191,7 +190,9 @@ def _recheck(contents: Contents) -> Iterator[Block]:
     yield Heading(2, "Check it yourself")
     yield Paragraph("With playaudit installed, in the bundle's folder:")
     cartridges = [each for each in dossiers if not each.profile.gymnasium]
-    rom = " --rom FILE" * any(not is_embedded(each.profile) for each in cartridges)
+    # By the declared name: a report must not depend on which cartridges its verifier has.
+    games = (each.declaration.as_json()["game"] for each in cartridges)
+    rom = " --rom FILE" * any(not game.startswith("practice") for game in games)
     lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
     built_in = (
         each for each in cartridges if each.sittings and each.declaration.needs.weights is not None

@@ -62,6 +62,8 @@ class RecordedArena:
         self._skills: dict[str, tuple[Skill, Place]] = {}
         """Each discovery, and the place where training first reached it."""
         self._replayed = 0
+        self.overdrawn = False
+        """Whether a discovery cost more work than was left, which spends the budget."""
         self._may_restore = "restores" in declaration.assistance
         self._steps = profile.timing.steps
         self._tracks: dict[int, _Track] = {}
@@ -78,6 +80,8 @@ class RecordedArena:
     @property
     def limit(self) -> int | None:
         """The actions that the budget allows, less what discoveries have taken of its work."""
+        if self.overdrawn:
+            return self.actions
         actions, work = self._budget.actions, self._budget.work
         return min(work - self._replayed, actions or work) if work else actions
 
@@ -158,6 +162,10 @@ class RecordedArena:
     def log(self, **metrics: SupportsFloat) -> None:
         self.metrics.add(self.actions, metrics)
 
+    def affords(self, skill: Skill) -> bool:
+        work = self._budget.work
+        return work is None or self.actions + self._replayed + skill.replayed <= work
+
     def discover(self, skill: Skill, place: Place) -> None:
         self._skills[skill.key] = skill, place
         self.discovered.update(skill.milestones)
@@ -196,6 +204,7 @@ class RecordedArena:
         facts = {
             "actions": self.actions,
             "episodes": self._episodes_begun,
+            "overdrawn": self._budget.work if self.overdrawn else 0,
             "marked": sorted(self._marked),
             "tracks": [(n, t.episode, t.origin, t.written) for n, t in self._tracks.items()],
         }
@@ -205,6 +214,7 @@ class RecordedArena:
         """Goes back to a checkpoint, given the sealed pieces of the ledger."""
         facts = json.loads(files[_STATE])
         self.actions = self._drained = facts["actions"]
+        self.overdrawn = facts["overdrawn"] == self._budget.work  # a fork may have raised it
         self._episodes_begun, self._marked = facts["episodes"], set(facts["marked"])
         for lane, episode, origin, written in facts["tracks"]:
             self._tracks[lane] = _Track(episode, origin and Place(*origin), written)

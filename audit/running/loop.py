@@ -121,6 +121,8 @@ class _Loop:
     def _limit_reached(self) -> str | None:
         if self._agent.done:
             return "end of script"
+        if self._arena.overdrawn:
+            return "work budget"
         return self._schedule.limit_reached(self._arena.actions)
 
     def _keep_schedule(self) -> None:
@@ -151,6 +153,9 @@ class _Loop:
             if skill is None:
                 self._writer.append("rejected", milestones=new, place=candidate.place)
                 continue
+            if not self._arena.affords(skill):
+                self._arena.overdrawn = True
+                return
             self._writer.append("skill", place=candidate.place, **asdict(skill))
             self._skills.append(skill)
             self._arena.discover(skill, candidate.place)

@@ -157,3 +157,10 @@ def test_replay_and_shortening_are_paid_out_of_a_budget_of_work(tmp_path):
     replayed = sum(skill.replayed for skill in dossier.skills)
     assert (dossier.reason, dossier.actions + replayed) == ("work budget", 900)
     assert replayed > 200
+
+
+def test_a_discovery_that_costs_more_than_is_left_ends_the_run_and_does_not_count(tmp_path):
+    path = declare(tmp_path, "random", budget={"work": 150})
+    dossier = read_dossier(execute(path))
+    assert (dossier.reason, dossier.actions, dossier.skills) == ("work budget", 100, ())
+    assert read_dossier(execute(declare(tmp_path, "random", 100))).milestones == ["started"]

@@ -16,25 +16,28 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     """For one module, because Playwright keeps an event loop running in this thread."""
     if CHROMIUM is None:
         (pytest.fail if "CI" in os.environ else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        tab = launch_chromium(playwright).new_page(reduced_motion="reduce")
+        tab.set_default_timeout(PATIENCE_MS)
+        tab.faults = faults = []
+        tab.on("pageerror", lambda error: faults.append(error.stack))
+        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield tab
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Fails the test if a script throws, or if the page breaks its own security policy."""
-    faults = []
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        yield page
-    assert faults == []
+    tab.set_viewport_size({"width": 900, "height": 860})  # the narrowest that is promised
+    tab.faults.clear()
+    yield tab
+    tab.context.set_offline(False)
+    tab.evaluate("location.hash = '#/nowhere'")
+    assert tab.faults == []
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A real `audit serve`, a real Chromium, and a long game to show in them."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -43,7 +44,11 @@ class Server:
         self.start()
 
     def start(self):
-        options = {"cwd": self.home, "stderr": subprocess.DEVNULL}
+        # With no model named, the shipped model agent dies before it can call anything.
+        plain = {
+            name: os.environ[name] for name in os.environ if not name.startswith("AUDIT_MODEL")
+        }
+        options = {"cwd": self.home, "env": plain, "stderr": subprocess.DEVNULL}
         self.process = launch("serve", "--port", self.port, **options)
         self.url = self.process.stdout.readline().strip()
         assert self.url, "`audit serve` printed no address"
@@ -54,6 +59,11 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.communicate()
+
+    def show(self, page, place):
+        """Loads the page only once, which is most of a short test's time."""
+        base = f"{self.origin}/" if page.url.startswith(self.origin) else self.url
+        page.goto(f"{base}#/{place}")
 
     def fetch(self, path, body=None, token=None):
         """The status, headers and bytes of any path."""
@@ -96,8 +106,7 @@ def long_game(home, turns, every=1):
 
 
 def assert_usable(page):
-    """At the narrowest width nothing spills over, and every control and image has a name."""
-    page.set_viewport_size({"width": 900, "height": 700})
+    """Nothing spills over, and every control and image has a name."""
     assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
     roles = "button|link|slider|textbox|searchbox|combobox|checkbox|radio|img|article|dialog"
     assert re.findall(rf"- (?:{roles})(?! \").*", page.locator("body").aria_snapshot()) == []

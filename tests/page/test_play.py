@@ -39,7 +39,7 @@ class Agent:
         return pixels(self.server.fetch(f"/api/v1{self.path}/{name}.png")[2])
 
     def open(self, page):
-        page.goto(f"{self.server.url}#/play/{self.id}")
+        self.server.show(page, f"play/{self.id}")
 
 
 def button(page, name):
@@ -51,7 +51,7 @@ def shows(page, screen):
 
 
 def test_a_shipped_agent_is_picked_paused_paced_and_stopped(server, page):
-    page.goto(server.url)
+    server.show(page, "")
     if server.ask("/games")["games"]:
         button(page, "New game").press("Enter")
     page.get_by_role("radio", name="minimal").press("Enter")
@@ -70,7 +70,7 @@ def test_a_shipped_agent_is_picked_paused_paced_and_stopped(server, page):
 
 def test_a_refusal_is_shown_with_its_hint(server, page):
     game = server.ask("/games", {})["id"]
-    page.goto(f"{server.url}#/play/{game}")
+    server.show(page, f"play/{game}")
     button(page, "Branch…").click()
     server.ask(f"/games/{game}/stop", {"then": "close"})
     refusal = server.ask(f"/games/{game}/branch", {"seq": 0, "name": "late"}, status=409)["error"]
@@ -80,7 +80,7 @@ def test_a_refusal_is_shown_with_its_hint(server, page):
 
 
 def test_an_agent_that_dies_says_why(server, page):
-    page.goto(f"{server.url}#/play/{server.ask('/games', {'agent': 'model'})['id']}")
+    server.show(page, f"play/{server.ask('/games', {'agent': 'model'})['id']}")
     expect(page.locator(".status")).to_have_text("agent died")
     button(page, "Log").click()
     expect(page.get_by_role("dialog")).to_contain_text("AUDIT_MODEL")
@@ -218,7 +218,7 @@ def test_ten_thousand_turns_take_a_screenful_of_elements(server, page):
     def elements():
         return page.locator("*").count()
 
-    page.goto(f"{server.url}#/play/{long_game(server.home, 10_000, every=100)}")
+    server.show(page, f"play/{long_game(server.home, 10_000, every=100)}")
     expect(page.get_by_role("article", name="Turn 10,000")).to_be_in_viewport()
     counts = [elements()]
     page.locator(".window").evaluate("list => (list.scrollTop = list.scrollHeight / 2)")

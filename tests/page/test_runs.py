@@ -10,7 +10,7 @@ from tests.page.driving import MARKUP, assert_usable
 
 def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
     dossier = read_dossier(shelf.archive)
-    page.goto(f"{shelf.url}#/runs")
+    shelf.show(page, "runs")
     expect(page.get_by_role("row").filter(has_text="torn")).to_contain_text("damaged")
     page.get_by_label("Filter").fill("small-archive-")
     expect(page.get_by_role("row")).to_have_count(2)
@@ -44,23 +44,23 @@ def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
 
 
 def test_damaged_and_missing_runs_say_so(shelf, page):
-    page.goto(f"{shelf.url}#/runs/{shelf.keys['rotten']}")
+    shelf.show(page, f"runs/{shelf.keys['rotten']}")
     expect(page.locator(".run-heading")).to_contain_text("fails verification")
     expect(page.locator(".findings")).to_contain_text("arena.json")
-    page.goto(f"{shelf.origin}/#/runs/{shelf.keys['torn']}")
+    shelf.show(page, f"runs/{shelf.keys['torn']}")
     expect(page.locator(".failure")).to_contain_text("seal.json is damaged")
     expect(page.get_by_role("row", name="Intact")).to_contain_text("failed")
-    page.goto(f"{shelf.origin}/#/runs/none")
+    shelf.show(page, "runs/none")
     expect(page.locator(".failure:visible")).to_contain_text("There is no such run")
 
 
 def test_an_environment_and_a_live_game_are_shown(shelf, page):
-    page.goto(f"{shelf.url}#/runs/{shelf.keys['pole']}")
+    shelf.show(page, f"runs/{shelf.keys['pole']}")
     expect(page.get_by_role("region", name="Curves")).to_contain_text("Not finite: 1 point")
     expect(page.get_by_role("region", name="Visited positions")).to_have_count(0)
     page.get_by_role("button", name="Replay policy attempt 0").click()
     expect(page.get_by_role("dialog")).to_contain_text("observation [")
-    page.goto(f"{shelf.origin}/#/runs/{shelf.keys['suspended']}")
+    shelf.show(page, f"runs/{shelf.keys['suspended']}")
     page.get_by_role("link", name="Open its turns").click()
     expect(page.locator(".status")).to_contain_text("stopped")
     page.get_by_role("button", name="Open the run").click()
@@ -68,7 +68,7 @@ def test_an_environment_and_a_live_game_are_shown(shelf, page):
 
 
 def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(shelf, page):
-    page.goto(f"{shelf.url}#/runs")
+    shelf.show(page, "runs")
     page.get_by_role("checkbox", name="Choose pole").press("Space")
     page.get_by_role("button", name="Compare 1 run").press("Enter")
     expect(page.get_by_role("heading", level=2)).to_have_text(["Comparison on CartPole-v1"])

@@ -119,7 +119,7 @@ def _checked(files: object) -> dict[str, bytes]:
             raise refuse(f"saved {type(data).__name__} as {name}", "give bytes, as by .encode()")
     try:
         if MODEL in files:
-            safetensors.deserialize(files[MODEL])
+            safetensors.deserialize(files[MODEL])  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError:
         hint = "use safetensors.numpy.save or safetensors.torch.save"
         raise refuse(f"saved something other than safetensors as {MODEL}", hint) from None

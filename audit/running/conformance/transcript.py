@@ -117,7 +117,7 @@ class _Recorder(Replayer):
         super().__init__([Line("", None, self._survey())])
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        answer = self._admit() if method == "return" else getattr(self._arena, method)(*arguments)
+        answer = (self._admit if method == "return" else getattr(self._arena, method))(*arguments)
         self._begun.update(arguments[0] if method == "restart" else [0] * (method == "retrace"))
         self.lines.append(Line(_spelled(method, arguments), answer, self._survey()))
         return super()._call(method, *arguments)

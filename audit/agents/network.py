@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from audit.agents.contract import Actor, Policy
+from audit.agents.screens import multipliers
 from audit.games.sights import SHAPES, Observation
 from audit.games.steps import ACTIONS
 
@@ -38,6 +39,19 @@ def to_inputs(observation: Observation, device: torch.device | None = None) -> I
         scale = np.float32(255 if values.dtype == np.uint8 else 1)
         parts.append(values.reshape(rows, -1).astype(np.float32) / scale)
     return torch.from_numpy(patches).to(device), torch.from_numpy(np.hstack(parts)).to(device)
+
+
+def distinct(patches: Tensor) -> tuple[Tensor, Tensor]:
+    """The different patches, and which of them each one is.
+
+    A console draws from a few tiles, so training embeds these alone: a small share of them all.
+    """
+    rows = patches.cpu().numpy().reshape(-1, patches.shape[-1])
+    words = rows.view(np.uint64)
+    hashes = (words ^ words >> 32) @ multipliers(words.shape[1])
+    _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
+    table, index = torch.from_numpy(rows[firsts]), torch.from_numpy(which)
+    return table.to(patches.device), index.to(patches.device).view(patches.shape[:-1])
 
 
 class Network(nn.Module):
@@ -69,10 +83,17 @@ class Network(nn.Module):
         `keep` is 0 where an episode begins, which clears that lane's memory.
         """
         patches, others = inputs
+        return self.decide(self.embed(patches), others, state, keep)
+
+    def embed(self, patches: Tensor) -> Tensor:
         # The layer reads each byte as 1 - byte / 127.5. Scaling its weights saves scaling them all.
-        weight = self.patch.weight
-        cells = functional.linear(patches.float(), weight / -127.5, self.patch.bias + weight.sum(1))
-        features = self.dense(cells.relu_().flatten(-2))
+        weight, bias = self.patch.weight, self.patch.bias
+        return functional.linear(patches.float(), weight / -127.5, bias + weight.sum(1)).relu_()
+
+    def decide(
+        self, embedded: Tensor, others: Tensor, state: Tensor, keep: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.dense(embedded.flatten(-2))
         features = self.norm(features).relu().view(*keep.shape, -1)
         drive = torch.cat((features, others.view(*keep.shape, others.shape[-1])), -1)
         states = []

@@ -19,6 +19,7 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from audit.agents import network
 from audit.agents.chance import GENERATORS
@@ -195,12 +196,14 @@ class PPOAgent(Agent):
         share = max(_ANNEALED, 1 - progress) if settings["anneal"] else 1.0
         self._optimizer.param_groups[0]["lr"] = settings["learning_rate"] * share
         bonus = settings["entropy"] * max(share, settings["entropy_floor"])
+        patches, which = network.distinct(rollout.patches)
         measures = []
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
             for lanes in order.tensor_split(min(settings["minibatches"], self.lanes)):
-                inputs = rollout.patches[:, lanes], rollout.others[:, lanes]
-                logs, values, _ = self._network(inputs, state[lanes], rollout.keep[:, lanes])
+                embedded = functional.embedding(which[:, lanes], self._network.embed(patches))
+                others, keep = rollout.others[:, lanes], rollout.keep[:, lanes]
+                logs, values, _ = self._network.decide(embedded, others, state[lanes], keep)
                 taken = logs.gather(2, rollout.buttons[:, lanes])[..., 0]
                 log_ratio = taken - rollout.log_probabilities[:, lanes]
                 ratio, advantage = log_ratio.exp(), advantages[:, lanes]

@@ -27,7 +27,7 @@ def signatures(pooled: NDArray[np.uint8], shades: int = 8) -> NDArray[np.uint64]
     """A 64-bit hash of each pooled picture, once its brightness is cut to a few shades."""
     levels = (pooled.astype(np.uint64) * np.uint64(shades) >> np.uint64(8)) + np.uint64(1)
     levels = levels.reshape(*pooled.shape[:-2], -1)
-    hashes: NDArray[np.uint64] = levels @ _multipliers(levels.shape[-1])
+    hashes: NDArray[np.uint64] = levels @ multipliers(levels.shape[-1])
     return hashes
 
 
@@ -42,6 +42,7 @@ def alike(
 
 
 @cache
-def _multipliers(count: int) -> NDArray[np.uint64]:
+def multipliers(count: int) -> NDArray[np.uint64]:
+    """Fixed numbers that look random, for hashing by a dot product."""
     digests = b"".join(sha256(b"%d" % index).digest()[:8] for index in range(count))
     return np.frombuffer(digests, "<u8")

@@ -1,0 +1,21 @@
+import numpy as np
+import torch
+
+from audit.agents import network
+from tests.agents.arenas import pictures
+
+
+def test_the_distinct_patches_give_back_every_patch():
+    screens = np.repeat(pictures(1), 400, 0).reshape(200, 2, 72, 80)
+    changed = np.random.default_rng(1).integers(screens.size, size=3000)
+    screens.reshape(-1)[changed] ^= 128  # single bits, and the highest: the hardest for a hash
+    patches, _ = network.to_inputs({"pixels": screens})
+    table, which = network.distinct(patches)
+    assert torch.equal(table[which], patches)
+    assert len(table) == len(patches.flatten(0, 1).unique(dim=0)) < which.numel() / 4
+
+
+def test_a_patch_is_a_square_of_the_screen_in_every_frame():
+    screens = np.random.default_rng(1).integers(256, size=(1, 3, 72, 80), dtype=np.uint8)
+    patches, _ = network.to_inputs({"pixels": screens})
+    assert patches[0, 12].tolist() == screens[0, :, 8:16, 16:24].ravel().tolist()

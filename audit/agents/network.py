@@ -47,8 +47,8 @@ def distinct(patches: Tensor) -> tuple[Tensor, Tensor]:
     A console draws from a few tiles, so training embeds these alone: a small share of them all.
     """
     rows = patches.cpu().numpy().reshape(-1, patches.shape[-1])
-    words = rows.view(np.uint64)
-    hashes = (words ^ words >> 32) @ multipliers(words.shape[1])
+    words = rows.view(np.uint32)  # in a wider word, the highest bits would hardly move the hash
+    hashes = np.einsum("ij,j", words, multipliers(words.shape[1]))
     _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
     table, index = torch.from_numpy(rows[firsts]), torch.from_numpy(which)
     return table.to(patches.device), index.to(patches.device).view(patches.shape[:-1])

@@ -1,6 +1,7 @@
 """playaudit turns "my agent learned to play" into a claim that a stranger can check.
 
-The public Python names are those below, `audit.kanto`'s and `audit.sb3`'s. The rest is private.
+The public Python names are those below, and those of `audit.kanto`, `audit.learner` and
+`audit.sb3`. The rest is private.
 """
 
 from typing import TYPE_CHECKING, Any

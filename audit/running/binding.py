@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from audit.agents.families import family
+from audit.agents.families import family, is_here
 from audit.declare.declaration import Declaration
 from audit.games.emulator import settings
 from audit.games.profile import Profile
@@ -22,6 +22,8 @@ def bind(declaration: Declaration, profile: Profile, home: Path) -> dict[str, An
     elif is_live(declaration.agent):
         libraries, platform = (), {}
         source["files"] |= installed_source(declaration.agent, home)
+    elif not is_here(declaration.agent, home):  # a home that the run has left
+        libraries, platform = (), {}
     else:
         kind = family(declaration.agent, home)
         libraries, platform = kind.libraries, kind.platform(declaration.agent, training=True)

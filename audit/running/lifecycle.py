@@ -6,6 +6,7 @@ from copy import deepcopy
 from itertools import count
 from pathlib import Path
 
+from audit.agents.families import check_own_learner
 from audit.base.document import Document
 from audit.base.errors import EvidenceError, InputError
 from audit.declare.declaration import Declaration
@@ -23,7 +24,7 @@ from audit.running.context import Context
 from audit.running.experiment import Experiment
 from audit.running.live.limits import spent
 from audit.running.live_agent import is_live, sdk
-from audit.running.loop import train
+from audit.running.loop import DONE, train
 from audit.running.reopening import (
     intact_checkpoint,
     rebind,
@@ -40,6 +41,7 @@ def start(experiment: Experiment, seed: int, path: Path, context: Context) -> Ru
     refuse_external(experiment.declaration.agent)
     game = Game(experiment.profile, load_rom(experiment.profile, context.rom))
     check_reward(experiment.declaration, experiment.path.parent)
+    check_own_learner(experiment.declaration, experiment.path.parent)
     if live := is_live(experiment.declaration.agent):
         sdk().check_ready(experiment.declaration, experiment.path.parent)
     folder = create(experiment, seed, path)
@@ -154,7 +156,7 @@ def _trains_on(parent: Dossier, declaration: Declaration, disk: int) -> bool:
     enough = parent.actions + declaration.agent.get("lanes", 1)
     replayed = sum(skill.replayed for skill in parent.skills)
     return not (
-        parent.reason == "end of script"
+        parent.reason in ("end of script", DONE)
         or budget.until in (*found, *parent.profile.tiers_reached(found))
         or (budget.actions is not None and budget.actions < enough)
         or (budget.work is not None and budget.work <= parent.actions + replayed)

@@ -29,6 +29,8 @@ from audit.running.sealing import seal_checkpoint, seal_failure, seal_stop
 from audit.running.sittings import Sittings, close_run
 from audit.running.stopping import PAUSED, StoppedError, stop_file_reason
 
+DONE = "the agent was done"
+
 _FLUSH_SECONDS = 1.0
 
 
@@ -120,7 +122,7 @@ class _Loop:
 
     def _limit_reached(self) -> str | None:
         if self._agent.done:
-            return "end of script"
+            return "end of script" if self._writer.history.start["script"] else DONE
         if self._arena.overdrawn:
             return "work budget"
         return self._schedule.limit_reached(self._arena.actions)

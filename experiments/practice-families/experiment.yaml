@@ -30,7 +30,7 @@ variants:
   evolution:
     agent: {kind: evolution, life: 100}
     assistance: [shaped_reward]
-    reward: *shaped
+    reward: {milestone: 1, event: 1, tile: 0.05}
   curiosity:
     agent: {<<: *ppo, kind: curiosity}
   recovery:

@@ -59,7 +59,7 @@ def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
     if not has_positions(profile):
         hint = "a heat map needs a profile with the fields map, x and y"
         raise InputError(f"{profile.title} has no positions", hint)
-    episodes, leads, foreign, total = Episodes(), {}, set(), 0
+    episodes, leads, foreign, total = Episodes(), dict[int, int](), set[int](), 0
     for entry in standing_entries(folder, history, "actions"):
         total += entry["count"]
         for piece in entry["pieces"]:

@@ -80,4 +80,5 @@ def _listed(key: str, folder: RunFolder, root: Path) -> ListedRun:
         changed = datetime.fromtimestamp((folder.path / LEDGER).lstat().st_mtime, UTC)
         written = changed.isoformat(timespec="milliseconds")
     path = folder.path.relative_to(root).as_posix()
-    return ListedRun(**summary | {"key": key, "path": path, "agent": agent, "written": written})
+    known = {"key": key, "path": path, "agent": agent, "written": written}
+    return ListedRun.model_validate(summary | known)

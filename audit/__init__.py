@@ -1,10 +1,12 @@
 """playaudit turns "my agent learned to play" into a claim that a stranger can check.
 
-The public Python names are those below, and those of `audit.kanto`, `audit.learner` and
-`audit.sb3`. The rest is private.
+The public Python names are those below, and those in `__all__` of `audit.kanto`, `audit.learner`,
+`audit.live`, `audit.live.agents`, `audit.live.llm` and `audit.sb3`. The rest is private.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from audit.base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from audit.base.errors import AuditError
@@ -19,12 +21,4 @@ _HOMES = {
     "Run": "audit.running.external.run",
     "start": "audit.running.external.start",
 }
-
-
-def __getattr__(name: str) -> Any:
-    """Imports a public name when it is first used, so that the command starts quickly."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'audit' has no attribute {name!r}")
-    from importlib import import_module
-
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -8,7 +8,7 @@ from typing import Any
 from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, list_entries
 from audit.base.findings import Finding
-from audit.base.hashing import files_sha256, readable
+from audit.base.hashing import files_sha256, json_sha256, readable
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 
@@ -43,6 +43,18 @@ def read_stored_json(path: Path, schema: str | None = None) -> dict[str, Any]:
             newer = violation.startswith("version:")
             raise damage(path, "altered", violation + " (a newer playaudit may read it)" * newer)
     return dict(value)
+
+
+def self_hashed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A manifest: these values, and under `sha256` their hash."""
+    return {**values, "sha256": json_sha256(values)}
+
+
+def read_self_hashed(path: Path, schema: str) -> dict[str, Any]:
+    manifest = read_stored_json(path, schema)
+    if manifest != self_hashed({key: manifest[key] for key in manifest.keys() - {"sha256"}}):
+        raise damage(path, "altered", "it does not match its own hash")
+    return manifest
 
 
 def compare_folder(

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from audit.base.errors import EvidenceError
 from audit.base.files import list_entries, write_durably
 from audit.base.findings import Finding
-from audit.base.hashing import files_sha256, json_sha256, readable, sha256
-from audit.base.stored import compare_folder, damage, read_stored, read_stored_json
+from audit.base.hashing import files_sha256, readable, sha256
+from audit.base.stored import compare_folder, damage, read_self_hashed, read_stored, self_hashed
 from audit.evidence.envelope import sign, statement, unseal
 from audit.evidence.keys import fingerprint, parse_public_key, public_pem
 from audit.evidence.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY
@@ -35,7 +35,7 @@ def seal(folder: Path, facts: Mapping[str, Any], key: Ed25519PrivateKey | None) 
     files = dict(zip(names, files_sha256([folder / name for name in names]), strict=True))
     signer = fingerprint(key.public_key()) if key else None
     manifest = {**facts, "version": VERSION, "kind": "bundle", "signer": signer, "files": files}
-    manifest["sha256"] = json_sha256(manifest)
+    manifest = self_hashed(manifest)
     write_durably(folder / MANIFEST, readable(manifest))
     digests = _digests(manifest)
     if key:
@@ -47,11 +47,7 @@ def seal(folder: Path, facts: Mapping[str, Any], key: Ed25519PrivateKey | None) 
 
 
 def read_manifest(folder: Path) -> Manifest:
-    manifest = read_stored_json(folder / MANIFEST, "bundle")
-    rest = {key: value for key, value in manifest.items() if key != "sha256"}
-    if json_sha256(rest) != manifest["sha256"]:
-        raise damage(folder / MANIFEST, "altered", "it does not match its own hash")
-    return manifest
+    return read_self_hashed(folder / MANIFEST, "bundle")
 
 
 def check_seal(folder: Path) -> tuple[Manifest | None, list[Finding]]:

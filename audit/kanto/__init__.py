@@ -4,9 +4,9 @@ The public names are imported when first used, because every emulator worker imp
 and none of them needs Gymnasium.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from audit.base.lazy import lazy_names
 from audit.kanto.registration import register
 
 if TYPE_CHECKING:
@@ -33,12 +33,6 @@ _HOMES = {
     "StreamWrapper": "audit.kanto.wrappers",
     "WeightedReward": "audit.kanto.reward",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
+__getattr__ = lazy_names(__name__, _HOMES)
 
 register()

@@ -9,8 +9,8 @@ from typing import Any
 from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, staged_folder, write_durably
 from audit.base.findings import Finding
-from audit.base.hashing import file_sha256, json_sha256, readable, sha256
-from audit.base.stored import compare_folder, damage, read_stored_json
+from audit.base.hashing import file_sha256, readable, sha256
+from audit.base.stored import compare_folder, read_self_hashed, self_hashed
 
 MANIFEST = "manifest.json"
 MODEL = "model.safetensors"
@@ -29,7 +29,7 @@ def write_checkpoint(
     """Writes the folder whole or not at all. Files unchanged since `previous` are hard links."""
     digests = {name: sha256(data) for name, data in files.items()}
     manifest = {"version": 1, "kind": "checkpoint", **facts, "files": digests}
-    manifest["sha256"] = json_sha256(manifest)
+    manifest = self_hashed(manifest)
     with staged_folder(target, staging) as draft:
         for name, data in files.items():
             if not (previous and _share(previous / name, draft / name, len(data), digests[name])):
@@ -39,11 +39,7 @@ def write_checkpoint(
 
 
 def read_manifest(folder: Path) -> Manifest:
-    manifest = read_stored_json(folder / MANIFEST, "checkpoint")
-    rest = {key: value for key, value in manifest.items() if key != "sha256"}
-    if json_sha256(rest) != manifest["sha256"]:
-        raise damage(folder / MANIFEST, "altered", "it does not match its own hash")
-    return manifest
+    return read_self_hashed(folder / MANIFEST, "checkpoint")
 
 
 def check_checkpoint(folder: Path, expected_sha256: str | None = None) -> list[Finding]:

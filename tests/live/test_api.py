@@ -42,6 +42,8 @@ def test_every_route_of_the_api_wants_a_token(server, table):
     person, agent = table
     game, paths = person.get()["id"], server.get("/openapi.json")["paths"]
     assert len(paths) > 30
+    named = [each["name"] for each in paths["/api/v1/games/{id}/press"]["post"]["parameters"]]
+    assert named == ["id", "Idempotency-Key"]
     for template, methods in paths.items():
         path = template.replace("{id}", game).translate(str.maketrans("", "", "{}"))
         for method, operation in methods.items():

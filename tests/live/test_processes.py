@@ -131,10 +131,11 @@ def test_a_python_agent_sits_its_exams_when_its_game_ends(tmp_path):
         "        for button in ['noop'] * 18 + ['start']:\n"
         "            self.press(button)\n"
     )
-    agents = write_agents(tmp_path, {"name": "Starter, the first", "module": "starter"})
+    agents = write_agents(tmp_path, {"name": "Cafe\u0301\xa0starter", "module": "starter"})
     with serving(tmp_path / "runs", agents) as host:
-        person, _ = Client.of(host.premises.url).begin(agent="Starter, the first")
-        assert person.wait_for(status="finished")["milestones"] == ["started"]
+        person, _ = Client.of(host.premises.url).begin(agent="Café starter")
+        ending = person.wait_for(status="finished")
+    assert (ending["name"], ending["milestones"]) == ("Cafe-starter", ["started"])
     (sitting,) = find_runs([tmp_path / "runs"])[0].read_history().sealed.sittings
     assert {attempt["player"] for attempt in sitting["attempts"]} >= {"policy", "chance"}
 

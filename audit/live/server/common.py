@@ -2,21 +2,30 @@
 
 from typing import Annotated, Any
 
-from fastapi import Header, Path, Request, Response
+from fastapi import Path, Request, Response
+from pydantic import BaseModel
 
 from audit.running.live.recording import ID_DIGITS
 from audit.running.live.refusals import Refusal
 
 GameId = Annotated[str, Path(max_length=ID_DIGITS, description="An `id` from the list of games.")]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        max_length=200,
-        description="A request that repeats one with this key changes nothing and gets the same "
-        "answer, even after a crash.",
-    ),
-]
+
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "schema": {"type": "string"},
+    "description": "A request that repeats one with this key changes nothing and gets the same "
+    "answer, even after a crash.",
+}
+
+
+def keyed(shape: type[BaseModel]) -> dict[str, Any]:
+    """The arguments of a route that reads `key_of`. As a parameter, the key would slow a press."""
+    return {"response_model": shape, "openapi_extra": {"parameters": [_KEY]}}
+
+
+def key_of(request: Request) -> str | None:
+    return request.headers.get("idempotency-key") or None
 
 
 def media(kind: str) -> dict[str, Any]:

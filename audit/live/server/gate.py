@@ -18,11 +18,7 @@ MAX_BODY = 5 * 1024 * 1024
 
 _LOOPBACK = re.compile(r"(?i)(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]{1,5})?")
 _GAME = re.compile(rf"{API}/games/([0-9a-f]+)/")
-_HEADERS = {
-    "cache-control": "no-store",
-    "referrer-policy": "no-referrer",
-    "x-content-type-options": "nosniff",
-}
+_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
 class Gate:

@@ -1,12 +1,12 @@
 """The routes that begin and steer games. They take the server's token alone."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from audit import __version__
 from audit.games.steps import BUTTONS
 from audit.live.server import bodies, shapes
 from audit.live.server.answers import answer
-from audit.live.server.common import GameId, IdempotencyKey
+from audit.live.server.common import GameId, key_of, keyed
 from audit.live.server.host import Host
 from audit.running.live.game import SPEEDS, LiveGame
 from audit.running.live.refusals import Refusal
@@ -50,8 +50,8 @@ def managing_router(host: Host) -> APIRouter:
         """Every live run in the folder of runs, newest first."""
         return answer({"games": host.listing()})
 
-    @router.post("/games", response_model=shapes.Begun, status_code=201)
-    def begin_game(body: bodies.NewGame, key: IdempotencyKey = None) -> Response:
+    @router.post("/games", status_code=201, **keyed(shapes.Begun))
+    def begin_game(request: Request, body: bodies.NewGame) -> Response:
         """Declares a run, and launches its agent if one is named."""
         changes = {name: value for name, value in body if value is not None}
         agent, start, paused, speed = (
@@ -59,7 +59,7 @@ def managing_router(host: Host) -> APIRouter:
         )
         if agent is not None and "name" in changes:
             raise Refusal("invalid", "an agent of agents.yaml has a name already", "leave it out")
-        told = host.begin(agent, changes, start, paused, speed, key).summary()
+        told = host.begin(agent, changes, start, paused, speed, key_of(request)).summary()
         return answer(told | {"token": host.premises.token_of(told["id"])}, 201)
 
     @router.get("/games/{id}", response_model=shapes.Summary)
@@ -88,14 +88,14 @@ def managing_router(host: Host) -> APIRouter:
             game.set_paused(False)
         return read_game(id)
 
-    @router.post("/games/{id}/rewind", response_model=shapes.Restored)
-    def rewind(id: GameId, body: bodies.Rewind, key: IdempotencyKey = None) -> Response:
+    @router.post("/games/{id}/rewind", **keyed(shapes.Restored))
+    def rewind(request: Request, id: GameId, body: bodies.Rewind) -> Response:
         """Takes the game and its agent's memory back to any event. Nothing is erased."""
-        return go_back(id, body.seq, None, key)
+        return go_back(id, body.seq, None, key_of(request))
 
-    @router.post("/games/{id}/branch", response_model=shapes.Restored)
-    def branch(id: GameId, body: bodies.Fork, key: IdempotencyKey = None) -> Response:
+    @router.post("/games/{id}/branch", **keyed(shapes.Restored))
+    def branch(request: Request, id: GameId, body: bodies.Fork) -> Response:
         """As a rewind, with a name for the branch that it begins."""
-        return go_back(id, body.seq, body.name, key)
+        return go_back(id, body.seq, body.name, key_of(request))
 
     return router

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 
 from audit.live.server import bodies, shapes
 from audit.live.server.answers import answer
-from audit.live.server.common import GameId, IdempotencyKey, media
+from audit.live.server.common import GameId, key_of, keyed, media
 from audit.live.server.host import MAX_OPEN, Host
 from audit.running.live.game import SPEEDS, LiveGame
 
@@ -31,13 +31,12 @@ def playing_router(host: Host) -> APIRouter:
     async def change(
         request: Request,
         id: str,
-        key: str | None,
         body: bodies.Change,
         method: Callable[..., dict[str, Any]],
         *arguments: Any,
     ) -> Response:
         """Calls a method of `LiveGame`, and holds the agent's answer back as the speed asks."""
-        by, delay = request.state.by, 0.0
+        by, key, delay = request.state.by, key_of(request), 0.0
 
         def call(game: LiveGame) -> dict[str, Any]:
             nonlocal delay
@@ -53,20 +52,16 @@ def playing_router(host: Host) -> APIRouter:
             await asyncio.sleep(min(delay, _LONGEST_DELAY))
         return answer(told)
 
-    @router.post("/press", response_model=shapes.Played)
-    async def press(
-        request: Request, id: GameId, body: bodies.Press, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/press", **keyed(shapes.Played))
+    async def press(request: Request, id: GameId, body: bodies.Press) -> Response:
         """Presses one button. Frames pass only in presses and waits."""
         step = {"button": body.button, "hold": body.hold, "release": body.release}
-        return await change(request, id, key, body, LiveGame.play, [step])
+        return await change(request, id, body, LiveGame.play, [step])
 
-    @router.post("/sequence", response_model=shapes.Played)
-    async def sequence(
-        request: Request, id: GameId, body: bodies.Steps, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/sequence", **keyed(shapes.Played))
+    async def sequence(request: Request, id: GameId, body: bodies.Steps) -> Response:
         """Plays all of these presses and waits, with nothing between them, or none."""
-        return await change(request, id, key, body, LiveGame.play, list(map(dict, body.steps)))
+        return await change(request, id, body, LiveGame.play, list(map(dict, body.steps)))
 
     @router.get("/state", response_model=shapes.State)
     def state(id: GameId) -> Response:
@@ -99,27 +94,21 @@ def playing_router(host: Host) -> APIRouter:
                 return answer(told)
             await asyncio.sleep(_TICK)
 
-    @router.post("/turns", response_model=shapes.Recorded)
-    async def begin_turn(
-        request: Request, id: GameId, body: bodies.BeginTurn, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/turns", **keyed(shapes.Recorded))
+    async def begin_turn(request: Request, id: GameId, body: bodies.BeginTurn) -> Response:
         """Begins a turn, which groups the events until it ends. Turns do not nest."""
-        return await change(request, id, key, body, LiveGame.begin_turn, body.goal)
+        return await change(request, id, body, LiveGame.begin_turn, body.goal)
 
-    @router.post("/turns/end", response_model=shapes.Recorded)
-    async def end_turn(
-        request: Request, id: GameId, body: bodies.EndTurn, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/turns/end", **keyed(shapes.Recorded))
+    async def end_turn(request: Request, id: GameId, body: bodies.EndTurn) -> Response:
         """Ends the open turn. Send the agent's memory with it, so that a rewind can restore it."""
         told = body.status, body.error, body.given_memory
-        return await change(request, id, key, body, LiveGame.end_turn, *told)
+        return await change(request, id, body, LiveGame.end_turn, *told)
 
-    @router.post("/events", response_model=shapes.Recorded)
-    async def emit(
-        request: Request, id: GameId, body: bodies.Emit, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/events", **keyed(shapes.Recorded))
+    async def emit(request: Request, id: GameId, body: bodies.Emit) -> Response:
         """Adds an event of the agent's own to the trace. Keys and pictures are taken out."""
-        return await change(request, id, key, body, LiveGame.emit, body.type, body.payload)
+        return await change(request, id, body, LiveGame.emit, body.type, body.payload)
 
     @router.get("/memory", response_model=shapes.Memory)
     def recall(id: GameId) -> Response:
@@ -127,20 +116,16 @@ def playing_router(host: Host) -> APIRouter:
         recording = host.seat(id).recording()
         return answer(recording.recall(recording.trace.seq))
 
-    @router.post("/memory", response_model=shapes.Recorded)
-    async def remember(
-        request: Request, id: GameId, body: bodies.Remember, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/memory", **keyed(shapes.Recorded))
+    async def remember(request: Request, id: GameId, body: bodies.Remember) -> Response:
         """Records the agent's memory, for saves, checkpoints and rewinds."""
-        return await change(request, id, key, body, LiveGame.remember, body.memory)
+        return await change(request, id, body, LiveGame.remember, body.memory)
 
-    @router.post("/agent", response_model=shapes.Recorded)
-    async def introduce(
-        request: Request, id: GameId, body: bodies.Card, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/agent", **keyed(shapes.Recorded))
+    async def introduce(request: Request, id: GameId, body: bodies.Card) -> Response:
         """Says what the agent is. Each checkpoint holds the newest card."""
         card = {name: value for name, value in body if name in body.model_fields_set - {"branch"}}
-        return await change(request, id, key, body, LiveGame.introduce, card)
+        return await change(request, id, body, LiveGame.introduce, card)
 
     @router.get("/saves", response_model=shapes.Saves)
     def list_saves(id: GameId) -> Response:
@@ -148,20 +133,16 @@ def playing_router(host: Host) -> APIRouter:
         game = host.seat(id).game
         return answer({"saves": game.saves() if game else []})
 
-    @router.post("/save", response_model=shapes.Recorded)
-    async def save(
-        request: Request, id: GameId, body: bodies.Save, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/save", **keyed(shapes.Recorded))
+    async def save(request: Request, id: GameId, body: bodies.Save) -> Response:
         """Names this place, with the agent's memory, and writes a checkpoint."""
         told = body.name, body.shared, body.given_memory
-        return await change(request, id, key, body, LiveGame.save, *told)
+        return await change(request, id, body, LiveGame.save, *told)
 
-    @router.post("/load", response_model=shapes.Restored)
-    async def load(
-        request: Request, id: GameId, body: bodies.Load, key: IdempotencyKey = None
-    ) -> Response:
+    @router.post("/load", **keyed(shapes.Restored))
+    async def load(request: Request, id: GameId, body: bodies.Load) -> Response:
         """Goes to the run's own save, or else to a shared one. An agent needs `restores`."""
-        return await change(request, id, key, body, LiveGame.load, body.name)
+        return await change(request, id, body, LiveGame.load, body.name)
 
     @router.post("/stop", response_model=shapes.Stopped)
     def stop(request: Request, id: GameId, body: bodies.Stop) -> Response:

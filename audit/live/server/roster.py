@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+import unicodedata
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -63,7 +64,7 @@ class Roster:
         document.raise_findings()
 
     def find(self, name: str) -> Entrant:
-        if name not in self.entrants:
+        if (name := _plain(name)) not in self.entrants:
             hint = suggest(name, self.entrants) if self.entrants else f"add it to {FILE_NAMES[0]}"
             raise Refusal("not_found", f"no agent is called {name!r}", hint)
         return self.entrants[name]
@@ -81,6 +82,7 @@ class Roster:
         return variants_of(document, entrant.path, overrides)[0]
 
     def _enter(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:
+        values["name"] = _plain(values["name"])
         if values["name"] in self.entrants:
             document.report(
                 (*key, "name"), "duplicate-value", "two agents have this name", "rename one"
@@ -109,7 +111,7 @@ class Roster:
         given = deepcopy({key: value for key, value in entrant.values.items() if value is not None})
         name = given.get("name")
         values = {
-            "name": re.sub(r"[^A-Za-z0-9]+", "-", name or "").strip("-")[:64] or "live",
+            "name": _slug(name or "") or "live",
             "question": f"How far does {name or 'the player'} get in {self._profile.title}?",
             "game": self._game,
             "agent": {"kind": "live"} | {key: given[key] for key in _OF_AGENT if key in given},
@@ -129,6 +131,16 @@ def find_roster(named: Path | None) -> Path:
 
 def outsider() -> Entrant:
     return Entrant({}, Path("(request)"))
+
+
+def _plain(name: str) -> str:
+    """One spelling of a name, however its accents and spaces were typed."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _slug(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "-", letters).strip("-")[:64]
 
 
 def _command(document: Document, home: Path, key: Key, values: dict[str, Any]) -> tuple[str, ...]:

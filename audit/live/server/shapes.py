@@ -162,6 +162,7 @@ class Control(BaseModel):
     reason: str | None
     branch: int
     turn: int | None = Field(description="The open turn.")
+    opening_load: str | None = Field(description="The save that the agent began by loading.")
     speed: Speed
     agent: dict[str, Any] = Field(description="The declaration's `agent`.")
     sees: list[str]

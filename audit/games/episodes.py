@@ -51,4 +51,4 @@ class Episodes(dict[int, Episode]):
         earlier: Place | None = place
         while earlier is not None and steps >= earlier.steps:
             earlier, steps = self[earlier.episode].origin, steps - earlier.steps
-        return earlier and Place(earlier.episode, earlier.steps - steps)
+        return None if earlier is None else Place(earlier.episode, earlier.steps - steps)

@@ -131,7 +131,7 @@ class Agent(ABC):
 
     @classmethod
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
-        """What sits the exams, made from a checkpoint's model alone. None sits no exams."""
+        """What sits the exams, made from a checkpoint's model alone. A script has None."""
         return None
 
     @classmethod

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
 from importlib import import_module
+from inspect import getattr_static
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,9 @@ def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[Watched]:
         found = import_own(name, home, "learner", "advance")
         if not (isinstance(found, type) and issubclass(found, Agent)):
             raise InputError(f"{name} is not a learner", "derive it from audit.learner.Agent")
-        if lacking := sorted(found.__abstractmethods__):
+        lacking = sorted(found.__abstractmethods__)
+        lacking += ["frozen"] * (getattr_static(found, "frozen") is vars(Agent)["frozen"])
+        if lacking:
             raise InputError(f"{name} has no {', '.join(lacking)}", "define each")
         needs = getattr(found, "needs", Needs())
         if not isinstance(needs, Needs) or str in map(type, astuple(needs)):

@@ -62,7 +62,7 @@ def _check_order(dossier: Dossier) -> Iterator[str]:
     if declaration.agent["kind"] in ("external", "live"):  # there may be no policy to examine
         examined = "final" in kinds
     else:
-        examined = "scripted" not in declaration.needs.assistance
+        examined = declaration.agent["kind"] != "script"
     closed = dossier.status == "finished" and examined
     expected = ["training"] * kinds.count("training")
     expected += ["final"] + ["further"] * kinds.count("further") if closed else []

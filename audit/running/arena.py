@@ -106,6 +106,9 @@ class RecordedArena:
         places = [start.place for start in starts.values() if start.place is not None]
         if places and not self._may_restore:
             raise ValueError("the agent restored a state without the assistance 'restores'")
+        for place in places:
+            if place.episode not in self._marked or place.steps > self._played(place.episode):
+                raise ValueError(f"the agent returned to {place}, which `mark` never gave")
         ending = [lane for lane in starts if lane in self._tracks]
         sources = {place.episode for place in places}
         tracks = self._tracks.items()
@@ -120,7 +123,8 @@ class RecordedArena:
             self._take(lane, outcome)
 
     def observe(self) -> Observation:
-        rows = [self._observations[lane] for lane in sorted(self._observations)]
+        self._expect_begun(lanes := range(len(self._observations) or 1))
+        rows = [self._observations[lane] for lane in lanes]
         return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
     def step(self, buttons: Sequence[int]) -> Feedback:
@@ -128,6 +132,7 @@ class RecordedArena:
             raise ValueError("the agent played past its budget")
         if not all(0 <= button < ACTIONS for button in buttons):
             raise ValueError(f"the agent pressed {list(buttons)}; there are 0 to {ACTIONS - 1}")
+        self._expect_begun(range(len(buttons)))
         feedback, paid = Feedback([], [], []), self._lanes.spec.paid
         for lane, outcome in self._lanes.each("press", dict(enumerate(buttons))).items():
             self._tracks[lane].pending.append(self._steps[buttons[lane]])
@@ -139,6 +144,7 @@ class RecordedArena:
         return feedback
 
     def mark(self, lane: int) -> Place | None:
+        self._expect_begun([lane])
         track = self._tracks[lane]
         if not track.place.steps:
             return track.origin
@@ -148,6 +154,8 @@ class RecordedArena:
     def retrace(self, discovery: Discovery) -> list[Moment]:
         if not self._may_restore:
             raise ValueError("the agent retraced a route without the assistance 'restores'")
+        if discovery.key not in self._skills:
+            raise ValueError(f"the agent retraced {discovery.key!r}, which is no discovery")
         skill, end = self._skills[discovery.key]
         self.restart({0: Start(self._episodes.before(end, length(skill.recorded)))})
         moments = []
@@ -228,6 +236,16 @@ class RecordedArena:
             states[int(lane)][name] = array
         for lane, outcome in self._lanes.each("restore", states).items():
             self._take(lane, outcome)
+
+    def _expect_begun(self, lanes: Iterable[int]) -> None:
+        for lane in lanes:
+            if lane not in self._tracks:
+                raise ValueError(f"the agent used lane {lane} before `restart` had begun it")
+
+    def _played(self, episode: int) -> int:
+        """The steps of an episode that is remembered, or that a lane is still in."""
+        running = (each.place.steps for each in self._tracks.values() if each.episode == episode)
+        return next(running, 0) or sum(map(length, self._episodes[episode].pieces))
 
     def _take(self, lane: int, outcome: Outcome) -> None:
         if self.on_position:

@@ -128,6 +128,7 @@ def test_the_learner_that_the_faults_are_put_into_conforms(tmp_path):
         ("checkpoint", saving("{'arena.json': b''}"), "named 'arena.json'"),
         ("checkpoint", saving("{'a.json': '[]'}"), "saved str as a.json"),
         ("contract", frozen("lambda seed: lambda seen: 8"), "chose the button 8"),
+        ("contract", frozen("None"), "None as its frozen policy"),
         ("contract", frozen("lambda seen: 3"), "as an attempt's actor"),
     ],
 )

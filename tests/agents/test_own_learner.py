@@ -62,6 +62,12 @@ def test_it_resumes_exactly_after_a_move_but_not_after_an_edit(finished, tmp_pat
     assert audit("exam", moved.path).code == 0
 
 
+def test_one_that_declares_imported_play_is_examined_and_verifies(tmp_path, audit):
+    run = execute(example(tmp_path, assistance=["scripted"], budget={"actions": 10}))
+    assert [sitting["kind"] for sitting in ending(run)["sittings"]] == ["final"]
+    assert audit("verify", run.path).code == 0
+
+
 def test_verification_never_imports_it(tmp_path, audit):
     mark = tmp_path / "imported"
     run = execute(example(tmp_path, "ROWS, RATE", f"Path({str(mark)!r}).touch()\nROWS, RATE"))
@@ -83,6 +89,7 @@ def test_verification_never_imports_it(tmp_path, audit):
         ("settings.get(", "settings.got(", f"q_table.py:{line_of('settings.get')}: it raised"),
         ("super().__init__(setup)", "pass", "super().__init__(setup)"),
         ("def load", "def read", "has no load"),
+        ("def frozen", "def thawed", "has no frozen"),
         ("QTable(Agent)", "QTable", "is not a learner"),
         ("class QTable", "class Table", "Table"),
         ("    needs =", "    libraries = ('no-such-library',)\n    needs =", "no-such-library"),
@@ -100,6 +107,16 @@ def test_a_learner_that_cannot_run_is_refused_before_it_has_a_run(old, new, word
     [
         ("self.updates += 1", "print(1); {}[0]", f"q_table.py:{line_of('self.updates +=')}: it"),
         ("        idles =", "        return\n        idles =", "played no action"),
+        (
+            "    def advance",
+            "    def begin(self, a): a.step([0])\n    def advance",
+            "lane 0 before",
+        ),
+        (
+            "    def advance",
+            "    def begin(self, a): a.observe()\n    def advance",
+            "lane 0 before",
+        ),
     ],
 )
 def test_a_mistake_in_training_fails_the_run_and_is_named(old, new, words, tmp_path, audit):
@@ -108,3 +125,26 @@ def test_a_mistake_in_training_fails_the_run_and_is_named(old, new, words, tmp_p
     assert words in failed.err
     assert "Traceback" not in failed.err
     assert audit("verify", find_runs([tmp_path / "runs"])[0].path).code == 0
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("arena.restart({0: Start((0, 1))})", "Place(episode=0, steps=1), which `mark` never"),
+        ("arena.restart({0: Start((arena.mark(0).episode, 2))})", "steps=2), which `mark` never"),
+        ("arena.retrace(Discovery('badge', None, 1))", "'badge', which is no discovery"),
+    ],
+)
+def test_it_cannot_return_to_a_place_that_it_made_up(statement, words, tmp_path, audit):
+    begin = f"""Needs(assistance=("restores",))
+
+    def begin(self, arena):
+        from audit.learner import Discovery
+        super().begin(arena)
+        arena.step([0])
+        {statement}"""
+    path = example(tmp_path, 'Needs(sees=("pixels",))', begin, assistance=["restores"])
+    failed = audit("run", path, "--runs", tmp_path / "runs")
+    assert failed.code == 1
+    assert f"q_table.py:{line_of('needs =') + 6}: " in failed.err
+    assert words in failed.err

@@ -64,6 +64,9 @@ class Watched(Agent):
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
         with cls.suspect.blamed():
             policy = cls.family.frozen(setup, model)
+            if not callable(policy) and setup.settings["kind"] != "script":
+                hint = "return a function from an attempt's seed to an actor"
+                raise Breach("contract", f"gave {policy!r:.80} as its frozen policy", hint)
         if policy is None:
             return None
 

@@ -34,7 +34,7 @@ class Scene(NamedTuple):
     discoveries: Sequence[Discovery]
     undiscovered: int
     observation: Observation | None
-    """None until a lane has begun."""
+    """None until the first lanes have begun."""
     marks: Mapping[int, Place | None]
 
 
@@ -81,6 +81,8 @@ class Replayer:
         return feedback
 
     def mark(self, lane: int) -> Place | None:
+        if lane not in self._scene.marks:
+            raise Breach("contract", f"marked lane {lane} too early", "call arena.restart first")
         return self._scene.marks[lane]
 
     def retrace(self, discovery: Discovery) -> list[Moment]:
@@ -124,7 +126,7 @@ class _Recorder(Replayer):
 
     def _survey(self) -> Scene:
         arena = self._arena
-        seen = arena.observe() if self._begun else None
+        seen = arena.observe() if len(self._begun) > max(self._begun, default=0) else None
         marks = {lane: arena.mark(lane) for lane in self._begun}
         return Scene(
             arena.remaining, arena.progress, arena.discoveries, arena.undiscovered, seen, marks

@@ -43,6 +43,6 @@ def needs_of(agent: Mapping[str, Any], assistance: Sequence[str]) -> Needs:
     explorer = agent if agent["kind"] == "archive" else agent.get("archive")
     if not isinstance(explorer, Mapping):
         return needs
-    if explorer.get("cells") == "pixels":
+    if explorer.get("cells", "memory") != "memory":
         return replace(needs, sees=("pixels",))
     return replace(needs, assistance=(*needs.assistance, "memory_cells"))

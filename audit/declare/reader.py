@@ -18,6 +18,8 @@ FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
 PLAIN_REWARD = {"milestone": 1.0}
 SHAPED_REWARD = PLAIN_REWARD | {"event": 0.5, "map": 0.5, "tile": 0.02}
 
+_EXPLORING_FIRST = ("curriculum", "imitation")
+
 
 @dataclass(frozen=True)
 class Deviation:
@@ -176,6 +178,13 @@ def _check_needs(document: Document) -> None:
 
 def _check_budget(document: Document) -> None:
     budget = _sound(document, ("budget",), dict)
-    if budget is not None and budget.keys() <= {"disk", "until", "model_calls", "tokens", "cost"}:
-        hint = "add 'actions' or 'minutes'"
+    if budget is None or budget.keys() & {"actions", "work"}:
+        return
+    if budget.keys() <= {"disk", "until", "model_calls", "tokens", "cost"}:
+        hint = "add 'actions', 'work' or 'minutes'"
         document.report(("budget",), "missing-key", "nothing limits the training", hint)
+    elif "minutes" in budget and _sound(document, ("agent", "kind"), str) in _EXPLORING_FIRST:
+        share = _lookup(document.value, ("agent", "archive", "share"))
+        if isinstance(share, float) and share < 1:
+            message = "agent.archive.share is a share of actions or work, and there are neither"
+            document.report(("budget",), "missing-key", message, "add 'actions' or 'work'")

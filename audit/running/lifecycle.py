@@ -129,7 +129,9 @@ def fork(
     if history.finished and not _trains_on(
         Dossier.from_history(history), declaration, folder.size()
     ):
-        hint = f"raise its limit, as in --set budget.actions={2 * history.work.actions}"
+        work = history.start["declaration"]["budget"].get("work")
+        limit = f"work={2 * work}" if work else f"actions={2 * history.work.actions}"
+        hint = f"raise its limit, as in --set budget.{limit}"
         raise InputError("the fork would have no budget left to train with", hint)
     recorded_game(history, context)  # a child that cannot play is not worth making
     binding, changes = rebind(folder, history, declaration)
@@ -153,13 +155,15 @@ def fork(
 def _trains_on(parent: Dossier, declaration: Declaration, disk: int) -> bool:
     """Whether the budget reaches past a finished run, so that a fork is no mere retake."""
     budget, found = declaration.budget, parent.milestones
-    enough = parent.actions + declaration.agent.get("lanes", 1)
-    replayed = sum(skill.replayed for skill in parent.skills)
+    lanes = declaration.agent.get("lanes", 1)
+    worked = parent.actions + sum(skill.replayed for skill in parent.skills)
+    if parent.reason == "work budget":  # a discovery that it could not pay for spent the rest
+        worked = max(worked, parent.declaration.budget.work or 0)
     return not (
         parent.reason in ("end of script", DONE)
         or budget.until in (*found, *parent.profile.tiers_reached(found))
-        or (budget.actions is not None and budget.actions < enough)
-        or (budget.work is not None and budget.work <= parent.actions + replayed)
+        or (budget.actions is not None and budget.actions < parent.actions + lanes)
+        or (budget.work is not None and budget.work < worked + lanes)
         or (parent.tally is not None and spent(budget, parent.tally.usage))
         or (budget.minutes is not None and 60 * budget.minutes <= parent.seconds)
         or (budget.disk_bytes is not None and budget.disk_bytes <= disk)

@@ -164,3 +164,26 @@ def test_a_discovery_that_costs_more_than_is_left_ends_the_run_and_does_not_coun
     dossier = read_dossier(execute(path))
     assert (dossier.reason, dossier.actions, dossier.skills) == ("work budget", 100, ())
     assert read_dossier(execute(declare(tmp_path, "random", 100))).milestones == ["started"]
+
+
+def test_a_fork_of_an_overdrawn_run_needs_more_work_than_its_parent_had(tmp_path, audit):
+    fork = "resume", execute(declare(tmp_path, "random", budget={"work": 150})).path, "--fork"
+    for same in ((), ("--set", "budget.work=120"), ("--set", "budget.actions=200")):
+        refused = audit(*fork, *same)
+        assert (refused.code, "--set budget.work=300" in refused.err) == (2, True)
+    assert audit(*fork, "--set", "budget.work=151", "--json").json["runs"][0]["actions"] == 151
+
+
+@pytest.mark.parametrize(
+    ("archive", "budget", "mistakes"),
+    [
+        ({"cells": "pixels"}, {"minutes": 5}, ["budget"]),
+        ({"cells": "pixels", "share": 1}, {"minutes": 5}, []),
+        ({"cells": "pixels"}, {"minutes": 5, "work": 100}, []),
+        ({"cells": "pixel"}, {"actions": 100}, ["agent.archive.cells"]),
+    ],
+)
+def test_the_archives_share_needs_a_budget_to_share(archive, budget, mistakes, tmp_path, audit):
+    agent = {"kind": "curriculum", "archive": archive}
+    path = declare(tmp_path, "ppo", agent=agent, assistance=["restores"], budget=budget)
+    assert [each["key"] for each in audit("check", path, "--json").json["findings"]] == mistakes

@@ -9,7 +9,7 @@ from audit.record.ledger import Entry
 MODEL_CALLS = ("model_call", "llm_call")
 """The types of event that are counted as calls."""
 
-_STEERING = ("action", "loaded", "memory")
+_STEERING = ("action", "loaded", "memory", "agent")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Tally:
     turns: int = 0
     human_actions: int = 0
     interventions: int = 0
-    """Times that a person pressed, waited, loaded, rewound or changed the agent's memory."""
+    """Times that a person pressed, waited, loaded, rewound or changed the agent or its memory."""
     imports: int = 0
     """Loads of a save that another run made."""
     usage: Usage = field(default_factory=Usage)
@@ -84,7 +84,7 @@ class Tally:
             return replace(self, usage=self.usage.plus(payload))
         if kind == "turn_started":
             return replace(self, turns=self.turns + 1)
-        steered = by == "human" and kind in _STEERING
+        steered = by == "human" and (kind in _STEERING or "memory" in entry["event"])
         imported = kind == "loaded" and payload["source"] == "shared"
         if not (steered or imported):
             return self

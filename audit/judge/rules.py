@@ -213,7 +213,8 @@ def affordable(
 def looser_than_default(rules: ExamRules) -> list[str]:
     loose = []
     if rules.attempts < DEFAULT_ATTEMPTS:
-        loose.append(f"{rules.attempts} attempts, where the default is {DEFAULT_ATTEMPTS}")
+        attempts = f"{rules.attempts} attempt{'s' * (rules.attempts != 1)}"
+        loose.append(f"{attempts}, where the default is {DEFAULT_ATTEMPTS}")
     if rules.pass_mark * DEFAULT_ATTEMPTS < DEFAULT_PASS_MARK * rules.attempts:
         default = f"{DEFAULT_PASS_MARK} of {DEFAULT_ATTEMPTS}"
         loose.append(f"a pass mark of {rules.pass_mark} of {rules.attempts}, below {default}")

@@ -7,6 +7,8 @@ import pytest
 
 from audit.judge.dossier import read_dossier
 from audit.judge.labels import labels
+from audit.live.agents import MinimalAgent
+from audit.live.sdk.briefing import brief, card
 from audit.record.checkpoint import read_checkpoint
 from audit.record.folder import one_run
 from tests.live.models import (
@@ -186,8 +188,16 @@ def test_exams_freeze_the_prompt_and_count_and_limit_calls(tmp_path, audit, serv
     assert {("no_online_model", "training"), ("no_online_model", "exams")} <= refuted
 
     assert audit("publish", folder.path, "--out", tmp_path / "bundle").code == 0
-    assert audit("verify", tmp_path / "bundle", "--replay").code == 0
+    verified = audit("verify", tmp_path / "bundle", "--replay")
+    assert (verified.code, "looser: 1 attempt, where" in verified.out) == (0, True)
     assert not holders(tmp_path / "bundle", server.url)
+
+
+def test_a_prompt_that_was_empty_is_frozen_too():
+    played, examined = MinimalAgent(), MinimalAgent()
+    examined.model, examined.prompt, examined.settings = "larger", "go right", {"route": "up"}
+    brief(examined, {}, ["pixels"], [], 1, card(played))
+    assert (examined.model, examined.prompt, examined.settings) == ("", "", {})
 
 
 def test_an_outage_costs_no_attempt_and_nonsense_presses_nothing(tmp_path, audit, server):
@@ -258,6 +268,27 @@ def test_a_load_takes_the_memory_back(tmp_path):
     bound = folder.read_history().start["binding"]["source"]["files"]
     assert {"./my_agent.py", "./helper.py"} <= bound.keys()
     assert "helper" not in sys.modules
+
+
+def test_a_resumed_agent_does_not_repeat_its_opening_load(tmp_path, audit):
+    source = """
+        def run(self):
+            loads = [self.load_state("bedroom")]
+            x = self.press("right")["position"]["x"]
+            if self.resumed:
+                loads.append(self.load_state("bedroom"))
+            self.emit("found", {"loads": loads, "x": x})
+            if not self.resumed:
+                raise OSError
+    """
+    declaration = declare_own(tmp_path, source, assistance=["restores"], sees=["position"])
+    assert "OSError" in run(audit, declaration).err
+    folder = one_run(tmp_path / "runs")
+    assert audit("resume", folder.path).code == 0
+    assert payloads(folder, "found") == [
+        {"loads": [True], "x": 4},
+        {"loads": [False, True], "x": 5},
+    ]
 
 
 def test_an_edit_during_a_sitting_drops_it(tmp_path, audit):

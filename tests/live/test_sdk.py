@@ -93,9 +93,9 @@ def test_a_person_pauses_rewinds_and_stops_the_agent(tmp_path, person):
         def run(self):
             starts.append((self.resumed, list(self.notes)))
             game = only_game(person)
-            if not self.resumed:
-                assert self.load_state("bedroom")
-                assert (self.state()["map"], self.state()["pokemon"]) == (38, [])
+            assert self.load_state("bedroom") != self.resumed
+            state = self.state()
+            assert (state["position"]["x"], state["pokemon"]) == (3 + self.resumed, [])
             while not self.should_stop():
                 with self.turn(goal="count"):
                     self.notes = [*self.notes, len(self.notes)]

@@ -80,7 +80,8 @@ class PokemonAgent(ABC):
     def load_state(self, name: str) -> bool:
         """Loads the run's own save, a shared one or `bedroom`, with its memory.
 
-        It needs the assistance `restores`. In an exam it does nothing, and returns False.
+        It needs the assistance `restores`. It does nothing, and returns False, in an exam, and
+        when `run` is called anew and repeats the load that it began with.
         """
         return self._seated.load(name)
 

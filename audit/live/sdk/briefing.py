@@ -31,7 +31,7 @@ def brief(
     sees: Sequence[str],
     assistance: Sequence[str],
     seed: int,
-    frozen: Mapping[str, Any] | None = None,
+    frozen: Mapping[str, Any] = {},
 ) -> None:
     """Readies a new agent. `declared` is a declaration's `agent`, and `frozen` an earlier card."""
     check_needs(agent, sees, assistance)
@@ -39,7 +39,9 @@ def brief(
     agent.model = declared.get("model") or agent.model
     agent.settings = deepcopy({**agent.settings, **declared.get("settings", {})})
     agent.sees, agent.assistance, agent.seed = tuple(sees), tuple(assistance), seed
-    kept = {key: frozen[key] for key in _FROZEN if frozen and frozen.get(key)}
+    kept = {key: frozen[key] for key in _FROZEN if key in frozen}
+    if "model" in kept:
+        kept["model"] = kept["model"] or ""
     vars(agent).update(deepcopy(kept))
     agent.prepare()
     vars(agent).update(deepcopy(kept))  # in case `prepare` read them from today's environment

@@ -69,6 +69,8 @@ class GameSeat:
         self._branch: int = told["branch"]
         self._timing, self._in_turn, self._grace = Timing(**told["timing"]), False, _GRACE
         self._stored: Any = None
+        self._opening_load: str | None = None
+        """One that `run` has made before. To repeat it would undo a rewind or a resume."""
         self.reason = "the agent finished"
         """Why play ended, unless the game or `leaving` says otherwise."""
         with agents_code():
@@ -94,6 +96,7 @@ class GameSeat:
 
     def play(self, steps: Sequence[Mapping[str, Any]]) -> State:
         plain = write_steps(read_steps(steps, self._timing))
+        self._opening_load = None
         self._remember()
         if self._leaving():
             self._grace -= 1
@@ -114,6 +117,9 @@ class GameSeat:
         return True
 
     def load(self, name: str) -> bool:
+        opening, self._opening_load = self._opening_load, None
+        if opening and name == opening:
+            return False
         self._take_back(self._ask(self._game.load, name))
         return True
 
@@ -164,9 +170,11 @@ class GameSeat:
         """False if the game was rewound meanwhile."""
         try:
             self._take_back(self._game.memory())
-            if self._game.control()["turn"]:  # left open by a process that died
+            told, begun = self._game.control(), self.state()["frame"] > 0
+            if told["turn"]:  # left open by a process that died
                 self._end_turn("aborted", "the agent was started again", self._stored)
-            self._agent.resumed = self._branch > 0 or self.state()["frame"] > 0
+            self._agent.resumed = self._branch > 0 or begun
+            self._opening_load = told["opening_load"] if begun else None
             try:
                 self._agent.run()
             except SystemExit as exit:

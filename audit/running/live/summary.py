@@ -15,6 +15,7 @@ def control(recording: Recording, over: str | None) -> dict[str, Any]:
         "reason": over,
         "branch": trace.now.place.episode,
         "turn": trace.open_turn,
+        "opening_load": trace.opening_load,
         "speed": trace.speed,
         "agent": dict(declaration.agent),
         "sees": list(declaration.sees),

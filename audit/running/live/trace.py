@@ -56,6 +56,9 @@ class Trace:
         self.chains: dict[int, int] = {}
         """For each event with a memory, how many versions that rests on."""
         self.agent: dict[str, Any] = {}
+        self.opening_load: str | None = None
+        """The save that the agent loaded before it did anything else to the game."""
+        self._agent_moved = False
         self.paused, self.speed = False, "max"
         self.launched = False
         """Whether a server has launched its agent."""
@@ -99,6 +102,8 @@ class Trace:
             self.turns[-1].types.add(kind)
         if "request" in event:
             self.requests[event["request"][0]] = event["request"][1], seq
+        if entry["type"] == "actions" and event["by"] == "agent" and not self._agent_moved:
+            self._agent_moved, self.opening_load = True, payload.get("name")
         self._note(kind, payload, seq)
 
     def event(self, seq: int, entry: Entry) -> Event:

@@ -7,6 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
+from audit.base import extras
 from audit.base.errors import InputError
 from audit.live.llm import (
     LLMClient,
@@ -265,3 +266,16 @@ def test_a_bad_address_or_key_is_refused_without_being_quoted(config):
     with pytest.raises(InputError) as caught:
         LLMProviderConfig(**config)
     assert KEY not in repr(caught.value)
+
+
+@pytest.mark.parametrize("messages", ["hello", HELLO[0], ["hello"]])
+def test_only_a_list_of_messages_is_sent(server, calls, messages):
+    with pytest.raises(InputError, match="a list of messages"):
+        LLMClient(LLMProviderConfig(base_url=server.url)).chat(messages, model="m")
+    assert calls == []
+
+
+def test_a_missing_http_library_is_named(server, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", {"websockets": "is installed"}.get)
+    with pytest.raises(InputError, match="needs httpx2, from the extra 'live'"):
+        LLMClient(LLMProviderConfig(base_url=server.url))

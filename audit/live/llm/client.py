@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -73,6 +73,8 @@ class LLMClient:
         """
         if not model or options.get("stream"):
             raise InputError("chat needs a model's name, and does not stream", "give model=NAME")
+        if not isinstance(messages, Sequence) or not all(isinstance(m, Mapping) for m in messages):
+            raise InputError("chat needs a list of messages", "write [user_message(text, png)]")
         if (meter := current_meter()) is not None:
             meter.admit_call()
         call = _Call(self._provider, messages, model, options)

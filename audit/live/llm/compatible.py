@@ -29,7 +29,7 @@ class CompatibleProvider:
     """Follows no redirect, so a key and a prompt go to the named host alone."""
 
     def __init__(self, config: LLMProviderConfig) -> None:
-        require("live", "a model's server")
+        require("live", "a model's server", "httpx2")
         self.name, self._config = config.name, config
 
     def complete(self, messages: Sequence[Message], model: str, **options: Any) -> LLMResponse:

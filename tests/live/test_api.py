@@ -105,6 +105,17 @@ def test_a_bad_request_is_named_and_changes_nothing(table, path, body, refusal):
     assert agent.get("/state") == before
 
 
+@pytest.mark.parametrize(
+    ("step", "told"),
+    [
+        ("a", 'body.steps.0: a step is like {"button": "a"} or {"wait": 60}'),
+        ({"wait": 0}, "body.steps.0.wait.wait: Input should be greater than or equal to 1"),
+    ],
+)
+def test_a_bad_step_is_told_of_once(table, step, told):
+    assert table[1].send("POST", "/sequence", {"steps": [step]}).json["error"]["message"] == told
+
+
 def test_a_large_body_is_refused_before_it_is_read(table):
     _, agent = table
     announced = agent.send("POST", "/memory", Content_Length=str(MAX_BODY + 1))
@@ -138,6 +149,8 @@ def test_nothing_outside_the_runs_is_served(host, server, table, tmp_path):
 def test_a_retried_request_presses_once(server):
     game = server.post("/games", "new")
     assert server.post("/games", "new")["id"] == game["id"]
+    other = server.send("POST", "/games", {"start": "bedroom"}, Idempotency_Key="new")
+    assert other.refusal == (409, "conflict")
     agent = replace(server.game(game["id"]), token=game["token"])
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: agent.post("/press", "once", button="a"), range(4)))
@@ -175,6 +188,9 @@ def test_a_bad_declaration_makes_no_run(server):
     reply = server.send("POST", "/games", {"sees": ["pixles"]})
     assert "did you mean 'pixels'" in reply.json["error"]["findings"][0]["hint"]
     assert server.send("POST", "/games", {"agent": "minimall"}).refusal == (404, "not_found")
+    reply = server.send("POST", "/games", {"agent": "minimal", "settings": {"api_key": "x"}})
+    assert reply.json["error"]["message"] == "the request has 1 mistake"
+    assert server.send("POST", "/games", b'{"settings": {"a": NaN}}').refusal == (422, "invalid")
     assert server.send("POST", "/games", {"start": "attic"}).refusal == (404, "not_found")
     assert len(server.get("/games")["games"]) == before
 

@@ -312,6 +312,15 @@ def test_a_pause_stops_the_clock(game, monkeypatch):
     assert game.summary()["seconds"] < 3600
 
 
+def test_a_pause_is_no_landmark(game):
+    for _ in range(2):
+        press(game, "a")
+        game.set_paused(True)
+        game.set_paused(False)
+    assert game.recording.history.checkpoints_written == 3
+    assert [each["name"] for each in game.recording.landmarks()] == ["checkpoint 0"]
+
+
 def test_events_and_turns_are_paged_by_number(game):
     for number in range(1, 8):
         game.begin_turn(f"goal {number}")

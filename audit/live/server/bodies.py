@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, Tag
 
 from audit.games.steps import BUTTONS
 from audit.live.server.attendant import Then
@@ -18,7 +18,7 @@ _Frames = Annotated[int | None, Field(ge=1, le=MAX_HOLD, description="By default
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class Change(Body):
@@ -53,8 +53,23 @@ class Press(ButtonStep, Change):
     pass
 
 
+def _kind_of(step: object) -> str | None:
+    """So that a bad step is told of as one kind, and not as each in turn."""
+    return ("wait" if "wait" in step else "press") if isinstance(step, dict) else None
+
+
+_Step = Annotated[
+    Annotated[ButtonStep, Tag("press")] | Annotated[WaitStep, Tag("wait")],
+    Discriminator(
+        _kind_of,
+        custom_error_type="step",
+        custom_error_message='a step is like {"button": "a"} or {"wait": 60}',
+    ),
+]
+
+
 class Steps(Change):
-    steps: list[ButtonStep | WaitStep] = Field(min_length=1, max_length=MAX_STEPS)
+    steps: list[_Step] = Field(min_length=1, max_length=MAX_STEPS)
 
 
 class Save(WithMemory):
@@ -133,8 +148,8 @@ class NewGame(Body):
     speed: Speed = "max"
     name: _Words | None = Field(None, description="Of an agent that is not launched here.")
     model: _Words | None = None
-    settings: dict[str, Any] | None = None
+    settings: dict[str, JsonValue] | None = None
     sees: list[str] | None = None
     assistance: list[str] | None = None
-    budget: dict[str, Any] | None = None
-    exams: dict[str, Any] | None = None
+    budget: dict[str, JsonValue] | None = None
+    exams: dict[str, JsonValue] | None = None

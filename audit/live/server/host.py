@@ -44,7 +44,7 @@ class Host:
         self._house = House(premises, runs / saves.FOLDER, rom, notice, self.closing)
         self._seats: dict[str, Seat] = {}
         self._looked_at: dict[str, None] = {}
-        self._opening = threading.RLock()
+        self._opening, self._seating = threading.RLock(), threading.Lock()
 
     def seat(self, game: str) -> Seat:
         if game not in self._seats:
@@ -88,8 +88,9 @@ class Host:
         experiment = self.roster.declare(entrant, changes)
         if start := start or entrant.values.get("start"):
             saves.SharedSaves(self._house.saves, self.game.profile).read(start)
+        asked = [agent, dict(changes), start, paused, speed]
         with self._opening:
-            if key is not None and (earlier := self.premises.begun_by(key)):
+            if key is not None and (earlier := self.premises.begun_by(key, asked)):
                 return self.seat(earlier)
             self._check_room()
             study = study_folder([experiment], self.runs)
@@ -106,7 +107,7 @@ class Host:
             finally:
                 attendant.begin()
             if key is not None:
-                self.premises.mark_begun(key, game)
+                self.premises.mark_begun(key, asked, game)
         self._house.notice(f"game {game}: begun in {path}")
         return seat
 
@@ -163,9 +164,10 @@ class Host:
     def _row(self, folder: RunFolder) -> dict[str, Any]:
         stored = folder.summary()
         game, path = stored["run"][:ID_DIGITS], folder.path.relative_to(self.runs)
-        seat = self._seats.get(game)
-        if seat is None or not (seat.busy or seat.folder.path.exists()):
-            seat = self._seats[game] = Seat(folder, path, self._game_of)
+        with self._seating:  # or a listing could replace the seat of a game that is beginning
+            seat = self._seats.get(game)
+            if seat is None or not (seat.busy or seat.folder.path.exists()):
+                seat = self._seats[game] = Seat(folder, path, self._game_of)
         return {
             "id": game,
             "name": stored["name"],

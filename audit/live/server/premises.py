@@ -4,7 +4,7 @@
 .serve/token      the server's token, from which each game's is derived
 .serve/url        the address that it printed, while it runs
 .serve/open/ID    one for each game that it must take up again when it starts
-.serve/begun/KEY  the game that a request with this idempotency key began
+.serve/begun/KEY  the game that a request with this idempotency key began, and a digest of it
 """
 
 import fcntl
@@ -18,6 +18,7 @@ from pathlib import Path
 from audit.base.errors import InputError
 from audit.base.files import replace_file
 from audit.base.hashing import json_sha256
+from audit.running.live.refusals import reused_key
 
 FOLDER = ".serve"
 TOKEN_VARIABLE = "AUDIT_TOKEN"
@@ -64,12 +65,18 @@ class Premises:
     def mark_closed(self, game: str) -> None:
         (self._folder / "open" / game).unlink(missing_ok=True)
 
-    def begun_by(self, key: str) -> str | None:
+    def begun_by(self, key: str, asked: object) -> str | None:
         path = self._folder / "begun" / json_sha256(key)
-        return path.read_text() if path.is_file() else None
+        if not path.is_file():
+            return None
+        game, _, digest = path.read_text().partition(" ")
+        if digest != json_sha256(asked):
+            raise reused_key()
+        return game
 
-    def mark_begun(self, key: str, game: str) -> None:
-        replace_file(self._folder / "begun" / json_sha256(key), game.encode())
+    def mark_begun(self, key: str, asked: object, game: str) -> None:
+        text = f"{game} {json_sha256(asked)}"
+        replace_file(self._folder / "begun" / json_sha256(key), text.encode())
 
     def _take_lock(self, runs: Path) -> None:
         try:

@@ -77,8 +77,9 @@ class Roster:
             f"{'agent.' * (key in _OF_AGENT)}{key}={dumps(_limited(v) if key == 'budget' else v)}"
             for key, v in changes.items()
         ]
-        name = str(entrant.path) if entrant.command else "the request"
-        document = Document(name, self._values(entrant), dict(entrant.lines))
+        as_written = entrant.command and not overrides
+        name, lines = (str(entrant.path), entrant.lines) if as_written else ("the request", {})
+        document = Document(name, self._values(entrant), dict(lines))
         return variants_of(document, entrant.path, overrides)[0]
 
     def _enter(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:

@@ -21,7 +21,7 @@ from audit.running.live import limits
 from audit.running.live.memories import MAX_MEMORY
 from audit.running.live.moves import read_steps
 from audit.running.live.recording import Recording, key_digest
-from audit.running.live.refusals import Refusal
+from audit.running.live.refusals import Refusal, reused_key
 from audit.running.live.saves import SharedSaves, check_name
 from audit.running.live.scrubbing import Scrubber
 from audit.running.live.sight import State, png
@@ -262,7 +262,7 @@ class LiveGame:
     def set_paused(self, paused: bool) -> None:
         with self._lock:
             if paused != self._trace.paused:
-                self._table.tend(seal=True)
+                self._table.tend(seal=paused)  # a paused clock stands at the newest checkpoint
                 self._tell("paused", {"paused": paused}, {"by": "human"})
 
     def set_speed(self, speed: str) -> None:
@@ -311,8 +311,7 @@ class LiveGame:
         with self._lock:
             if request and (earlier := self._trace.requests.get(request[0])):
                 if earlier[0] != request[1]:
-                    message = "this idempotency key was used for another request"
-                    raise Refusal("conflict", message, "give each request a key of its own")
+                    raise reused_key()
                 return self.recording.answer(earlier[1]) | {"over": self.over}
             self._check_open(by, asked.get("branch"), plays)
             try:

@@ -129,13 +129,14 @@ class Recording:
         ]
 
     def landmarks(self) -> list[dict[str, Any]]:
-        """The saves and discoveries, and the checkpoints that were written for neither."""
+        """The saves and discoveries, and the checkpoints that were written for neither, nor a pause."""
         found, moments = [], self.trace.moments
         for event in map(self.event, list(self.trace.landmarks)):
-            kind, payload = event["type"], event["payload"]
+            kind, payload, seq = event["type"], event["payload"], event["seq"]
+            beside = [moment.type for moment in moments[seq - 1 : seq + 2]]
             if kind != "checkpoint":
                 name = payload["name"] if kind == "saved" else " and ".join(payload["labels"])
-            elif moments[event["seq"] - 1].type not in ("saved", "milestone"):
+            elif beside[0] not in ("saved", "milestone") and "paused" not in beside:
                 name = f"checkpoint {payload['number']}"
             else:
                 continue

@@ -28,3 +28,8 @@ class Refusal(InputError):
     def __reduce__(self) -> tuple[Any, ...]:
         """So that it can come back from a worker."""
         return Refusal, (self.code, self.message, self.hint)
+
+
+def reused_key() -> Refusal:
+    message = "this idempotency key was used for another request"
+    return Refusal("conflict", message, "give each request a key of its own")

@@ -8,6 +8,7 @@ import { atLandmarks } from "./landmarks.js";
 import { askName } from "./naming.js";
 
 const SHOWN = 60;
+const PLAIN_SHOWN = 6; // one is written each minute, and they would push out saves and milestones
 
 export function checkpoints(game, screens) {
   const save = h(
@@ -24,7 +25,6 @@ export function checkpoints(game, screens) {
   function thumbnail({ kind, name, seq }) {
     const attributes = {
       "data-key": seq,
-
       title: name,
       onclick: () => game.view(seq),
     };
@@ -41,13 +41,17 @@ export function checkpoints(game, screens) {
   }
 
   const strip = atLandmarks(game, "checkpoints", (element, { checkpoints: all }) => {
-    const newest = all.toSorted((a, b) => b.seq - a.seq).slice(0, SHOWN);
+    let plain = 0;
+    const newest = all
+      .toSorted((a, b) => b.seq - a.seq)
+      .filter(({ kind }) => kind !== "checkpoint" || ++plain <= PLAIN_SHOWN)
+      .slice(0, SHOWN);
     refill(
       element,
       all.length
         ? roving(h("ul.checkpoints", newest.map(thumbnail)))
         : h("p.quiet", "Saves and milestones will appear here."),
-      all.length > SHOWN && h("p.quiet", `The newest ${SHOWN} of ${number(all.length)}.`),
+      all.length > newest.length && h("p.quiet", `${newest.length} of ${number(all.length)}.`),
     );
   });
   return h(

@@ -242,6 +242,14 @@ def test_a_spent_budget_closes_the_run_after_the_turn(server):
     assert person.get("/turns/1")["status"] == "ok"
 
 
+def test_an_agent_that_leaves_over_its_budget_is_said_to(server):
+    person, agent = server.begin(budget={"actions": 1})
+    reply = agent.send("POST", "/sequence", {"steps": [{"button": "a"}] * 2})
+    assert reply.refusal == (409, "conflict")
+    agent.post("/stop")
+    assert person.wait_for(status="finished")["reason"] == "actions budget"
+
+
 def test_the_stop_file_suspends_a_served_game(host, server):
     person, _ = server.begin()
     (host.runs / person.get()["path"] / "STOP").touch()

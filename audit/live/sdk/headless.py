@@ -70,7 +70,7 @@ def play(writer: RunWriter, game: Game, context: Context) -> None:
         if watch.leaving():
             live.suspend(watch.reason)
         else:
-            reason = live.over or seat.reason
+            reason = live.parting
             live.seal()
             examining.sit(writer, game, context, reason)
     except Exception as error:

@@ -71,8 +71,6 @@ class GameSeat:
         self._stored: Any = None
         self._opening_load: str | None = None
         """One that `run` has made before. To repeat it would undo a rewind or a resume."""
-        self.reason = "the agent finished"
-        """Why play ended, unless the game or `leaving` says otherwise."""
         with agents_code():
             brief(agent, told["agent"], told["sees"], told["assistance"], told["seed"])
             self._blank = json.dumps(self._memory())
@@ -107,8 +105,7 @@ class GameSeat:
         except Refusal as refusal:
             if refusal.code != "conflict":
                 raise
-            self.reason = "actions budget"  # too little of it is left for the whole sequence
-            raise Stopped from None
+            raise Stopped from None  # too little of the budget is left for the whole sequence
 
     def save(self, name: str, shared: bool) -> bool:
         memory = self._memory()

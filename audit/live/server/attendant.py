@@ -104,7 +104,8 @@ class Attendant:
         with self._lock:
             if self._sealed or (self.game.over and by == "agent"):
                 return
-            reason = "the agent finished" if by == "agent" else "stopped by a person"
+            own = "the agent left" if then == "suspend" else self.game.parting
+            reason = own if by == "agent" else "stopped by a person"
             if then != "suspend":
                 self.game.announce("over", self.game.over or reason, then=then)
             self._then = then

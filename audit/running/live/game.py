@@ -1,5 +1,6 @@
 """All that can be asked of a live game. The HTTP API and headless play both call this."""
 
+import math
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -82,6 +83,7 @@ class LiveGame:
         self._shared, self._scrubber = SharedSaves(saves, game.profile), Scrubber(secrets)
         self._lock, self._closed = threading.RLock(), False
         self._over: str | None = None
+        self._overdrawn = False
         self._stop_file = writer.folder.path / STOP
         resumes = writer.history.position.entries > 1
         if resumes:
@@ -107,6 +109,11 @@ class LiveGame:
             ):
                 self.end(reason)
         return self._over
+
+    @property
+    def parting(self) -> str:
+        """Why play ends, if the agent leaves now."""
+        return self.over or ("actions budget" if self._overdrawn else "the agent finished")
 
     def state(self) -> State:
         with self._lock:
@@ -140,8 +147,10 @@ class LiveGame:
 
         def act(note: Callable[..., Note]) -> int:
             budget, played = self._declaration.budget.actions, self._writer.history.work.actions
-            if budget is not None and sum(step.hold > 0 for step in route) > budget - played:
-                message = f"the budget has {budget - played:,} actions left, and this has more"
+            left = math.inf if budget is None else budget - played
+            self._overdrawn = sum(step.hold > 0 for step in route) > left
+            if self._overdrawn:
+                message = f"the budget has {left:,} actions left, and this has more"
                 raise Refusal("conflict", message, "send a shorter sequence")
             return self._table.play(route, note("action", {}))
 

@@ -129,7 +129,7 @@ class Recording:
         ]
 
     def landmarks(self) -> list[dict[str, Any]]:
-        """The saves and discoveries, and the checkpoints that were written for neither, nor a pause."""
+        """The saves and discoveries, and the checkpoints that none of them or a pause caused."""
         found, moments = [], self.trace.moments
         for event in map(self.event, list(self.trace.landmarks)):
             kind, payload, seq = event["type"], event["payload"], event["seq"]

@@ -83,20 +83,19 @@ class ImitationAgent(CurriculumAgent):
         ladders = [self._ladders[key] for key in self._lessons]
         need = np.array([1 - each.wins * each.climbed if fading else 1.0 for each in ladders])
         odds = (need + 1e-6) * [each.steps for each in ladders]
-        rows, keep = [], []
+        rows = []
         for index in self._generator.choice(
             len(odds), self._settings["excerpts"], p=odds / sum(odds)
         ):
             lesson = self._lessons[ladders[index].key]
             length = len(lesson.buttons)
-            times = (self._generator.integers(length) + torch.arange(_WINDOW)) % length
-            rows.append([column[times] for column in lesson])
-            keep.append(times > 0)
+            times = (int(self._generator.integers(length)) + torch.arange(_WINDOW)) % length
+            rows.append([*(column[times] for column in lesson), times > 0])
         patches, others, buttons, kept = (
-            torch.stack(column, 1).to(self._device) for column in (*zip(*rows, strict=True), keep)
+            torch.stack(column, 1).to(self._device) for column in zip(*rows, strict=True)
         )
         state = torch.zeros(len(rows), self._settings["memory"], device=self._device)
-        logs = self._network((patches, others), state, kept.float())[0]
+        logs: Tensor = self._network((patches, others), state, kept.float())[0]
         loss = -logs.gather(2, buttons[..., None]).mean()
         self._last_loss = loss.detach()
         return loss * float(need.max())

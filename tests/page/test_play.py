@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.games import WALKTHROUGH
+from tests.live.games import WALKTHROUGH, create, opened, press
 from tests.page.driving import MARKUP, Server, assert_usable, long_game, pixels, pixels_on
 from tests.runs import until
 
@@ -179,6 +179,16 @@ def test_scrubbing_rewinding_branching_saving_and_loading(server, page):
     button(page, "Screen at kept save").press("Enter")
     shows(page, screens[0])
     assert_usable(page)
+
+
+def test_plain_checkpoints_leave_room_for_saves(server, page):
+    with opened(create(server.home, "sealed-often", checkpoints={"every": 1})) as game:
+        game.save("early")
+        for _ in range(8):
+            press(game, "b")
+        game.close("done")
+    server.show(page, f"play/{game.recording.id}")
+    expect(page.locator(".checkpoint .quiet")).to_have_text(["checkpoint"] * 6 + ["save"])
 
 
 def test_a_press_whose_answer_is_lost_is_made_once(server, page):

@@ -23,8 +23,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from audit.base.hashing import cores
-from audit.evidence.levels import Options
-from audit.evidence.verify import verify
+from audit.evidence.verification.anything import verify
+from audit.evidence.verification.levels import Options
 from audit.record.folder import find_runs
 from audit.running.context import Context
 from audit.running.lifecycle import resume

@@ -11,7 +11,7 @@ from audit.cli.options import RUNS
 from audit.cli.output import JsonFlag, describe, note, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from audit.evidence.markup import Block, Text
+    from audit.evidence.report.markup import Block, Text
 
 _WIDTH = 100
 
@@ -48,7 +48,7 @@ def compare(
     from audit.evidence.comparison.page import whole_page
     from audit.evidence.comparison.reading import read_evidence
     from audit.evidence.comparison.rows import to_json
-    from audit.evidence.markup import to_markdown
+    from audit.evidence.report.markup import to_markdown
 
     if markdown and as_json:
         raise InputError("--markdown and --json both print", "drop one, or write both with --out")
@@ -81,7 +81,7 @@ def compare(
 
 
 def _say_block(block: "Block") -> None:
-    from audit.evidence.markup import Bullets, Heading, Paragraph, Table
+    from audit.evidence.report.markup import Bullets, Heading, Paragraph, Table
 
     match block:
         case Heading(_, text) | Paragraph(text):

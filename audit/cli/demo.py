@@ -30,9 +30,9 @@ def demo(
         conclude_runs([job.folder for job in jobs if job.folder.path.exists()], failures, False)
         return
 
-    from audit.evidence.levels import Options
-    from audit.evidence.publish import publish
-    from audit.evidence.verify import verify
+    from audit.evidence.bundle.publish import publish
+    from audit.evidence.verification.anything import verify
+    from audit.evidence.verification.levels import Options
     from audit.judge.dossier import read_dossier
     from audit.record.history import CLAIMS
 

@@ -45,8 +45,8 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Re-check stored evidence, and say which levels were checked."""
-    from audit.evidence.levels import Options
-    from audit.evidence.verify import verify as verify_path
+    from audit.evidence.verification.anything import verify as verify_path
+    from audit.evidence.verification.levels import Options
 
     for module in modules or ():
         try:

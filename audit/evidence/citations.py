@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from audit.base.errors import EvidenceError, InputError
-from audit.evidence.levels import Options, Verification
-from audit.evidence.verify_bundle import is_bundle, verify_bundle
-from audit.evidence.verify_run import verify_run
+from audit.evidence.verification.bundle import is_bundle, verify_bundle
+from audit.evidence.verification.levels import Options, Verification
+from audit.evidence.verification.run import verify_run
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
 from audit.record.ledger import Position, read_entries

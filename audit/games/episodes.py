@@ -48,7 +48,8 @@ class Episodes(dict[int, Episode]):
 
     def before(self, place: Place, steps: int) -> Place | None:
         """The place so many steps earlier on the way from power-on. None is power-on itself."""
-        earlier: Place | None = place
-        while earlier is not None and steps >= earlier.steps:
-            earlier, steps = self[earlier.episode].origin, steps - earlier.steps
-        return None if earlier is None else Place(earlier.episode, earlier.steps - steps)
+        while steps >= place.steps:
+            if (origin := self[place.episode].origin) is None:
+                return None
+            place, steps = origin, steps - place.steps
+        return Place(place.episode, place.steps - steps)

@@ -21,8 +21,8 @@ import warnings
 from pathlib import Path
 
 from audit.base.hashing import cores, file_sha256, json_sha256, readable
-from audit.evidence.levels import Options
-from audit.evidence.verify import verify
+from audit.evidence.verification.anything import verify
+from audit.evidence.verification.levels import Options
 from audit.games.profile import load_profile
 from audit.games.rom import load_rom
 from audit.games.steps import BUTTONS, decode, encode, idle

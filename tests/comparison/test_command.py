@@ -17,7 +17,7 @@ from audit.evidence.comparison.outcome import Game, Outcome
 from audit.evidence.comparison.page import whole_page
 from audit.evidence.comparison.reading import read_evidence
 from audit.evidence.comparison.rows import COLUMNS
-from audit.evidence.markup import to_markdown
+from audit.evidence.report.markup import to_markdown
 from audit.judge.dossier import read_dossier
 from audit.record.folder import find_runs
 from tests.comparison.outcomes import GAME, group

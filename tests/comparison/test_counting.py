@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from audit.base.errors import InputError
-from audit.evidence.accounting import Account
+from audit.evidence.bundle.accounting import Account
 from audit.evidence.comparison.compare import compare
 from audit.evidence.comparison.outcome import Game, exam_of
 from audit.evidence.comparison.page import headline

@@ -9,18 +9,18 @@ import pyarrow.parquet as pq
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.files import list_entries, write_durably
-from audit.evidence.accounting import Account
-from audit.evidence.charts import draw_charts, renderer
-from audit.evidence.contents import Contents
-from audit.evidence.derived import derived_files
-from audit.evidence.keys import fingerprint
-from audit.evidence.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
-from audit.evidence.levels import Options
-from audit.evidence.manifest import read_manifest, seal
-from audit.evidence.metrics import read_metrics
-from audit.evidence.rows import to_dossiers, to_rows
-from audit.evidence.tables import read_rows, write_rows
-from audit.evidence.verify import verify
+from audit.evidence.bundle.accounting import Account
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.derived import derived_files
+from audit.evidence.bundle.keys import fingerprint
+from audit.evidence.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
+from audit.evidence.bundle.manifest import read_manifest, seal
+from audit.evidence.bundle.metrics import read_metrics
+from audit.evidence.bundle.rows import to_dossiers, to_rows
+from audit.evidence.bundle.tables import read_rows, write_rows
+from audit.evidence.report.charts import draw_charts, renderer
+from audit.evidence.verification.anything import verify
+from audit.evidence.verification.levels import Options
 
 FORGERS_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 PUBLISHED = Path(__file__).parent / "version-1"

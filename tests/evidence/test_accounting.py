@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import InputError
-from audit.evidence.publish import publish
+from audit.evidence.bundle.publish import publish
 from audit.record.writer import RunWriter
 from audit.running.context import Context
 from audit.running.experiment import load_variants

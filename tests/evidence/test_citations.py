@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import EvidenceError, InputError
+from audit.evidence.bundle.tables import read_rows
 from audit.evidence.citations import check_citation, cite
-from audit.evidence.tables import read_rows
 from audit.running.context import Context
 from audit.running.lifecycle import fork
 from tests.evidence.bundles import forge as forge_bundle

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from audit.evidence.levels import Options
-from audit.evidence.publish import publish
-from audit.evidence.tables import read_rows, write_rows
-from audit.evidence.verify import verify
+from audit.evidence.bundle.publish import publish
+from audit.evidence.bundle.tables import read_rows, write_rows
+from audit.evidence.verification.anything import verify
+from audit.evidence.verification.levels import Options
 from audit.games.steps import decode, encode
 from audit.guard import scan_paths
 from tests.evidence.bundles import forge, found, named, reseal
@@ -165,7 +165,7 @@ def test_a_file_smuggled_into_the_manifest_is_unexpected(forged):
 
 def test_a_different_chart_is_a_finding_unless_another_matplotlib_drew_it(forged, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("audit.evidence.charts._BLUE", "#ff0000")
+        patch.setattr("audit.evidence.report.charts._BLUE", "#ff0000")
         forge(forged)
     assert any(name.startswith("charts/") for name in named(forged))
     reseal(forged, charts={"matplotlib": "3.0.0", "architecture": "other"})

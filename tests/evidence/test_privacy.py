@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from audit.evidence.publish import publish
-from audit.evidence.redaction import WITHHELD
-from audit.evidence.tables import read_rows
+from audit.evidence.bundle.publish import publish
+from audit.evidence.bundle.redaction import WITHHELD
+from audit.evidence.bundle.tables import read_rows
 from audit.games.profile import shipped_profile
 from audit.guard import scan_paths
 from audit.judge.dossier import read_dossier

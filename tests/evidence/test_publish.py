@@ -15,13 +15,13 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from audit.base.schema import load_schema
-from audit.evidence import publish as publishing
-from audit.evidence.layout import TABLES
-from audit.evidence.metrics import BUCKETS, MAX_CURVES, read_metrics, write_metrics
-from audit.evidence.publish import publish
-from audit.evidence.redaction import redact
-from audit.evidence.rows import to_dossiers
-from audit.evidence.tables import BATCH_ROWS, read_rows, write_rows
+from audit.evidence.bundle import publish as publishing
+from audit.evidence.bundle.layout import TABLES
+from audit.evidence.bundle.metrics import BUCKETS, MAX_CURVES, read_metrics, write_metrics
+from audit.evidence.bundle.publish import publish
+from audit.evidence.bundle.redaction import redact
+from audit.evidence.bundle.rows import to_dossiers
+from audit.evidence.bundle.tables import BATCH_ROWS, read_rows, write_rows
 from audit.games.steps import decode
 from audit.judge.dossier import read_dossier
 from audit.record.writer import RunWriter

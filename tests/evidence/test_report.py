@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from audit.evidence.charts import MAX_SITTINGS, draw_charts
-from audit.evidence.markup import to_markdown
-from audit.evidence.report import compose
-from audit.evidence.timeline import timeline
+from audit.evidence.report.charts import MAX_SITTINGS, draw_charts
+from audit.evidence.report.markup import to_markdown
+from audit.evidence.report.timeline import timeline
+from audit.evidence.report.whole import compose
 from tests.evidence.bundles import PUBLISHED, contents_of, found
 
 

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from audit.base.hashing import json_sha256, readable
-from audit.evidence.levels import Options
-from audit.evidence.verify import verify
+from audit.evidence.verification.anything import verify
+from audit.evidence.verification.levels import Options
 from audit.record.folder import RunFolder
 from tests.runs import declare, execute, forge
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
-from audit.evidence.accounting import Account
+from audit.evidence.bundle.accounting import Account
 from audit.evidence.comparison import cautions
 from audit.evidence.comparison.cautions import Caution
 from audit.evidence.comparison.contrasts import Contrast, contrast

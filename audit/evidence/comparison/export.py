@@ -8,14 +8,14 @@ import pyarrow.parquet as pq
 from audit.base.errors import InputError
 from audit.base.files import replace_file
 from audit.base.hashing import readable
-from audit.evidence.charts import to_svgs
+from audit.evidence.bundle.layout import CHARTS
 from audit.evidence.comparison.charts import figures
 from audit.evidence.comparison.compare import Comparison
 from audit.evidence.comparison.page import whole_page
 from audit.evidence.comparison.rows import COLUMNS, Row, to_json
-from audit.evidence.layout import CHARTS
-from audit.evidence.markup import to_html, to_markdown
-from audit.evidence.verify_bundle import is_bundle
+from audit.evidence.report.charts import to_svgs
+from audit.evidence.report.markup import to_html, to_markdown
+from audit.evidence.verification.bundle import is_bundle
 from audit.record.folder import is_run
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from audit.base.hashing import json_sha256
 from audit.declare.variants import DEFAULT
-from audit.evidence.accounting import Account
+from audit.evidence.bundle.accounting import Account
 from audit.evidence.comparison.outcome import Design, Outcome
 
 MISSING, LEFT_OUT = "missing", "left out"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from audit.evidence.bundle.layout import CHARTS
 from audit.evidence.comparison.cautions import Caution
 from audit.evidence.comparison.compare import Comparison, Ranking
 from audit.evidence.comparison.contrasts import BETTER, NOT_DISTINGUISHABLE, WORSE, Contrast
 from audit.evidence.comparison.estimates import RESAMPLES, Estimate
 from audit.evidence.comparison.summary import Progress, Summary
-from audit.evidence.layout import CHARTS
-from audit.evidence.markup import (
+from audit.evidence.report.markup import (
     Badge,
     Block,
     Bullets,
@@ -19,7 +19,7 @@ from audit.evidence.markup import (
     Table,
     Text,
 )
-from audit.evidence.wording import count
+from audit.evidence.report.wording import count
 
 MAX_DRAWN = 6
 """Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from audit.evidence.bundle.contents import Contents
 from audit.evidence.comparison.compare import Comparison, compare
 from audit.evidence.comparison.outcome import Outcome
-from audit.evidence.contents import Contents
 
 
 def comparison_in(contents: Contents) -> Comparison | None:

@@ -10,10 +10,10 @@ from pathlib import Path
 from audit.base.errors import EvidenceError, InputError
 from audit.base.findings import Finding
 from audit.base.workers import share_out
-from audit.evidence.accounting import Account
+from audit.evidence.bundle.accounting import Account
+from audit.evidence.bundle.layout import table_file
 from audit.evidence.comparison.outcome import Outcome
-from audit.evidence.layout import table_file
-from audit.evidence.verify_bundle import is_bundle
+from audit.evidence.verification.bundle import is_bundle
 from audit.judge.dossier import Dossier
 from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
 
@@ -89,10 +89,10 @@ def _bundles(path: Path) -> Iterator[Path]:
 
 
 def _read_bundle(path: Path) -> Evidence:
-    from audit.evidence.manifest import check_seal
-    from audit.evidence.recheck import check_stored
-    from audit.evidence.rows import to_dossiers
-    from audit.evidence.tables import read_rows
+    from audit.evidence.bundle.manifest import check_seal
+    from audit.evidence.bundle.rows import to_dossiers
+    from audit.evidence.bundle.tables import read_rows
+    from audit.evidence.verification.recheck import check_stored
 
     if findings := check_seal(path)[1]:
         return Evidence(findings=findings)

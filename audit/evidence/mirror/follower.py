@@ -62,7 +62,7 @@ class Follower:
         """Attaches the report of a run that has finished, once for each state of its ledger."""
         if not self.report_due or (history := self._history) is None:
             return
-        from audit.evidence.publish import publish
+        from audit.evidence.bundle.publish import publish
 
         with self._alone(), TemporaryDirectory() as scratch:
             remote = self._remote(store, history, Dossier.from_history(history))

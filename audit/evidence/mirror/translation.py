@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from audit.declare.variants import DEFAULT
+from audit.evidence.bundle.redaction import redact
 from audit.evidence.comparison.outcome import exam_of
 from audit.evidence.mirror.names import MAX_KEY, OURS, flattened, key_of
-from audit.evidence.redaction import redact
 from audit.judge.claims import success
 from audit.judge.dossier import Dossier
 from audit.judge.results import Sitting, Skill

@@ -56,7 +56,7 @@ class Watcher:
                 return
         with suppress(AuditError):
             self._own.catch_up()
-            import_module("audit.evidence.publish")
+            import_module("audit.evidence.bundle.publish")
         gc.freeze()
         gc.enable()
         os.nice(_NICENESS)  # on Linux, of this thread alone

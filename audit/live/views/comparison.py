@@ -9,7 +9,7 @@ from audit.record.folder import RunFolder
 if TYPE_CHECKING:
     from audit.evidence.comparison.compare import Comparison
     from audit.evidence.comparison.estimates import Estimate
-    from audit.evidence.markup import Block, Text
+    from audit.evidence.report.markup import Block, Text
 
 
 class Words(Shape):
@@ -63,7 +63,7 @@ def compared(folders: Sequence[RunFolder], baseline: str | None) -> Compared:
 
 
 def _spelled(block: "Block", comparison: "Comparison") -> Iterator[Prose | Grid | Chart]:
-    from audit.evidence.markup import Bullets, Figure, Heading, Paragraph, Table
+    from audit.evidence.report.markup import Bullets, Figure, Heading, Paragraph, Table
 
     match block:
         case Heading(level, text):

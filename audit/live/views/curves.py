@@ -9,7 +9,7 @@ from audit.record.folder import RunFolder
 from audit.record.metrics import series_of
 
 if TYPE_CHECKING:
-    from audit.evidence.metrics import Curve
+    from audit.evidence.bundle.metrics import Curve
 
 MAX_CURVES = 60
 
@@ -31,7 +31,7 @@ class RunCurves(Shape):
 def curves(folder: RunFolder) -> RunCurves:
     import numpy as np
 
-    from audit.evidence.metrics import Curve
+    from audit.evidence.bundle.metrics import Curve
 
     drawn: dict[str, Curve] = {}
     left_out = set()

@@ -27,8 +27,8 @@ class Integrity(Shape):
 
 
 def integrity(folder: RunFolder, rom: Path | None, depth: Depth) -> Integrity:
-    from audit.evidence.levels import Options, Verification
-    from audit.evidence.verify_run import verify_run
+    from audit.evidence.verification.levels import Options, Verification
+    from audit.evidence.verification.run import verify_run
 
     result = Verification()
     if depth != "intact":

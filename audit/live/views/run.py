@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from audit.evidence.report_claims import limits, verdicts
-from audit.evidence.report_resources import resources
-from audit.evidence.timeline import Graded, deciding, timeline
-from audit.evidence.wording import run_title, task_name
+from audit.evidence.report.claims import limits, verdicts
+from audit.evidence.report.resources import resources
+from audit.evidence.report.timeline import Graded, deciding, timeline
+from audit.evidence.report.wording import run_title, task_name
 from audit.games.steps import length
 from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier

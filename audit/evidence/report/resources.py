@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from audit.evidence.wording import count, duration, share
+from audit.evidence.report.wording import count, duration, share
 from audit.judge.dossier import Dossier
 from audit.judge.rules import cost
 from audit.record.usage import Tally

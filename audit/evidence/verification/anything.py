@@ -4,9 +4,9 @@ from pathlib import Path
 
 from audit.base.errors import EvidenceError, InputError
 from audit.base.findings import Finding
-from audit.evidence.levels import NOT_CHECKED, Options, Verification
-from audit.evidence.verify_bundle import is_bundle, verify_bundle
-from audit.evidence.verify_checkpoint import is_checkpoint, verify_checkpoint
+from audit.evidence.verification.bundle import is_bundle, verify_bundle
+from audit.evidence.verification.checkpoint import is_checkpoint, verify_checkpoint
+from audit.evidence.verification.levels import NOT_CHECKED, Options, Verification
 from audit.record.folder import find_runs, is_run
 
 
@@ -45,7 +45,7 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     from audit.decisions.register import is_register
     from audit.decisions.verify import verify_register
     from audit.evidence.citations import check_citation
-    from audit.evidence.verify_run import verify_run
+    from audit.evidence.verification.run import verify_run
 
     register = not is_run(path) and (against is not None or is_register(path))
     if register:

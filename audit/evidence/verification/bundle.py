@@ -9,8 +9,8 @@ from pathlib import Path
 
 from audit.base.errors import EvidenceError
 from audit.base.findings import Finding
-from audit.evidence.layout import CHECKSUMS, ENVELOPE, PUBLIC_KEY, TABLES, table_file
-from audit.evidence.levels import FAILED, NOT_CHECKED, Options, Verification
+from audit.evidence.bundle.layout import CHECKSUMS, ENVELOPE, PUBLIC_KEY, TABLES, table_file
+from audit.evidence.verification.levels import FAILED, NOT_CHECKED, Options, Verification
 
 _MARKS = (CHECKSUMS, ENVELOPE, *map(table_file, TABLES))
 
@@ -22,9 +22,9 @@ def is_bundle(path: Path) -> bool:
 
 def verify_bundle(result: Verification, path: Path, options: Options) -> str | None:
     """Adds to `result`. Returns the bundle's hash if nothing at all was found."""
-    from audit.evidence.keys import fingerprint, pinned_key
-    from audit.evidence.manifest import check_seal
-    from audit.evidence.recompute import recompute
+    from audit.evidence.bundle.keys import fingerprint, pinned_key
+    from audit.evidence.bundle.manifest import check_seal
+    from audit.evidence.verification.recompute import recompute
 
     pinned = fingerprint(pinned_key(options.key)) if options.key else None
     options.on_phase(f"reading {path}")

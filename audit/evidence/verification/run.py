@@ -1,8 +1,8 @@
 """Verifying a run's folder."""
 
 from audit.base.findings import Finding
-from audit.evidence.levels import Options, Verification
-from audit.evidence.recheck import check_dossier, check_stored, game_for, settle_replay
+from audit.evidence.verification.levels import Options, Verification
+from audit.evidence.verification.recheck import check_dossier, check_stored, game_for, settle_replay
 from audit.games.console import Game
 from audit.games.episodes import Place
 from audit.games.steps import actions_in, encode

@@ -13,21 +13,21 @@ from audit.base.files import write_durably
 from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
-from audit.evidence.accounting import Account, account_for
-from audit.evidence.charts import draw_charts, renderer
+from audit.evidence.bundle.accounting import Account, account_for
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.derived import REPORT, derived_files
+from audit.evidence.bundle.destination import check_destination, drafting, install
+from audit.evidence.bundle.keys import fingerprint, signing_key
+from audit.evidence.bundle.layout import HTML, WEIGHTS, weights_file
+from audit.evidence.bundle.manifest import Manifest, seal
+from audit.evidence.bundle.metrics import read_metrics, write_metrics
+from audit.evidence.bundle.redaction import redact
+from audit.evidence.bundle.rows import to_dossiers, to_rows
+from audit.evidence.bundle.tables import Row, read_rows, write_rows
 from audit.evidence.citations import cited_lines
-from audit.evidence.contents import Contents
-from audit.evidence.derived import REPORT, derived_files
-from audit.evidence.destination import check_destination, drafting, install
-from audit.evidence.keys import fingerprint, signing_key
-from audit.evidence.layout import HTML, WEIGHTS, weights_file
-from audit.evidence.levels import Options, Verification
-from audit.evidence.manifest import Manifest, seal
-from audit.evidence.metrics import read_metrics, write_metrics
-from audit.evidence.redaction import redact
-from audit.evidence.rows import to_dossiers, to_rows
-from audit.evidence.tables import Row, read_rows, write_rows
-from audit.evidence.verify_run import read_model, verify_run
+from audit.evidence.report.charts import draw_charts, renderer
+from audit.evidence.verification.levels import Options, Verification
+from audit.evidence.verification.run import read_model, verify_run
 from audit.guard import scan_paths
 from audit.judge.dossier import Dossier
 from audit.record.folder import RunFolder, find_runs, is_run

@@ -10,8 +10,8 @@ from audit.base.errors import InputError
 from audit.base.files import list_entries, sync_folder
 from audit.base.hashing import file_sha256
 from audit.base.stored import compare_folder
-from audit.evidence.layout import TOP_LEVEL
-from audit.evidence.verify_bundle import is_bundle
+from audit.evidence.bundle.layout import TOP_LEVEL
+from audit.evidence.verification.bundle import is_bundle
 from audit.record.folder import is_run
 
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from audit.evidence.layout import ROUTES, chart_file, run_slug
-from audit.evidence.markup import (
+from audit.evidence.bundle.layout import ROUTES, chart_file, run_slug
+from audit.evidence.bundle.metrics import Metrics
+from audit.evidence.bundle.redaction import withheld_keys, withheld_kinds
+from audit.evidence.report.claims import limits, verdicts
+from audit.evidence.report.markup import (
     Badge,
     Block,
     Bullets,
@@ -21,12 +24,9 @@ from audit.evidence.markup import (
     Table,
     Text,
 )
-from audit.evidence.metrics import Metrics
-from audit.evidence.redaction import withheld_keys, withheld_kinds
-from audit.evidence.report_claims import limits, verdicts
-from audit.evidence.report_resources import resources
-from audit.evidence.timeline import Graded, deciding, timeline
-from audit.evidence.wording import count, skill_name, task_name
+from audit.evidence.report.resources import resources
+from audit.evidence.report.timeline import Graded, deciding, timeline
+from audit.evidence.report.wording import count, skill_name, task_name
 from audit.games.steps import length
 from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from audit.evidence.accounting import Account
+from audit.evidence.bundle.accounting import Account
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.layout import run_slug
 from audit.evidence.comparison.page import blocks as comparison_blocks
 from audit.evidence.comparison.published import comparison_in
-from audit.evidence.contents import Contents
-from audit.evidence.layout import run_slug
-from audit.evidence.markup import (
+from audit.evidence.report.markup import (
     Badge,
     Block,
     Bullets,
@@ -21,8 +21,8 @@ from audit.evidence.markup import (
     Table,
     Text,
 )
-from audit.evidence.report_run import RunReport
-from audit.evidence.wording import count, run_title
+from audit.evidence.report.run import RunReport
+from audit.evidence.report.wording import count, run_title
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.record.history import CLAIMS

@@ -7,7 +7,7 @@ from audit.base.extras import MissingExtraError
 from audit.base.findings import Finding
 from audit.base.schema import first_violation
 from audit.declare.declaration import Declaration
-from audit.evidence.levels import INCONCLUSIVE, LEVELS, PASSED, Options, Verification
+from audit.evidence.verification.levels import INCONCLUSIVE, LEVELS, PASSED, Options, Verification
 from audit.games.console import Game
 from audit.games.emulator import version_change
 from audit.games.profile import Profile

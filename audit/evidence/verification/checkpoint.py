@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from audit.base.findings import Finding
-from audit.evidence.levels import Verification
+from audit.evidence.verification.levels import Verification
 from audit.record.checkpoint import MANIFEST, check_checkpoint
 from audit.record.folder import CHECKPOINTS, RunFolder, is_run
 from audit.record.integrity import check_sealed

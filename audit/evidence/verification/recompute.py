@@ -10,11 +10,10 @@ from audit.base.errors import AuditError
 from audit.base.findings import Finding
 from audit.base.hashing import sha256
 from audit.base.stored import damage, read_stored
-from audit.evidence.accounting import Account, accounting_problems
-from audit.evidence.charts import draw_charts, renderer
-from audit.evidence.contents import Contents
-from audit.evidence.derived import REPORTS, derived_files
-from audit.evidence.layout import (
+from audit.evidence.bundle.accounting import Account, accounting_problems
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.derived import REPORTS, derived_files
+from audit.evidence.bundle.layout import (
     MANIFEST,
     PUBLIC_KEY,
     RUN_TABLES,
@@ -22,13 +21,14 @@ from audit.evidence.layout import (
     table_file,
     weights_file,
 )
-from audit.evidence.levels import FAILED, INCONCLUSIVE, Options, Verification
-from audit.evidence.manifest import Manifest
-from audit.evidence.metrics import read_metrics
-from audit.evidence.recheck import check_dossier, check_stored
-from audit.evidence.redaction import WITHHELD, withheld_keys, withheld_kinds
-from audit.evidence.rows import Tables, to_dossiers, to_rows
-from audit.evidence.tables import Row, read_rows
+from audit.evidence.bundle.manifest import Manifest
+from audit.evidence.bundle.metrics import read_metrics
+from audit.evidence.bundle.redaction import WITHHELD, withheld_keys, withheld_kinds
+from audit.evidence.bundle.rows import Tables, to_dossiers, to_rows
+from audit.evidence.bundle.tables import Row, read_rows
+from audit.evidence.report.charts import draw_charts, renderer
+from audit.evidence.verification.levels import FAILED, INCONCLUSIVE, Options, Verification
+from audit.evidence.verification.recheck import check_dossier, check_stored
 from audit.judge.dossier import Dossier
 
 _MAX_MODEL_BYTES = 8 << 30

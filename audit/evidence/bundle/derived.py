@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from audit.evidence.contents import Contents
-from audit.evidence.layout import ATTRIBUTES, HTML, MARKDOWN
-from audit.evidence.markup import to_html, to_markdown
-from audit.evidence.report import compose
-from audit.evidence.routes import route_files
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.layout import ATTRIBUTES, HTML, MARKDOWN
+from audit.evidence.bundle.routes import route_files
+from audit.evidence.report.markup import to_html, to_markdown
+from audit.evidence.report.whole import compose
 
 REPORTS = {1: compose}
 """Each version of the report. A release that changes one byte of it adds a version, and keeps the

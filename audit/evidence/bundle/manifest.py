@@ -16,9 +16,9 @@ from audit.base.files import list_entries, write_durably
 from audit.base.findings import Finding
 from audit.base.hashing import files_sha256, readable, sha256
 from audit.base.stored import compare_folder, damage, read_self_hashed, read_stored, self_hashed
-from audit.evidence.envelope import sign, statement, unseal
-from audit.evidence.keys import fingerprint, parse_public_key, public_pem
-from audit.evidence.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY
+from audit.evidence.bundle.envelope import sign, statement, unseal
+from audit.evidence.bundle.keys import fingerprint, parse_public_key, public_pem
+from audit.evidence.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY
 
 VERSION = 1
 

@@ -20,14 +20,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from audit.evidence.bundle.contents import Contents
+from audit.evidence.bundle.layout import chart_file
+from audit.evidence.bundle.metrics import Metrics
 from audit.evidence.comparison.charts import figures as comparison_figures
 from audit.evidence.comparison.published import comparison_in
-from audit.evidence.contents import Contents
-from audit.evidence.layout import chart_file
-from audit.evidence.markup import one_line
-from audit.evidence.metrics import Metrics
-from audit.evidence.timeline import Graded, deciding, timeline
-from audit.evidence.wording import skill_name, task_name
+from audit.evidence.report.markup import one_line
+from audit.evidence.report.timeline import Graded, deciding, timeline
+from audit.evidence.report.wording import skill_name, task_name
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 

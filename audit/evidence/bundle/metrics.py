@@ -9,8 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audit.base.stored import damage
-from audit.evidence.layout import table_file
-from audit.evidence.tables import BATCH_ROWS, Columns, columns_of, read_batches, write_batches
+from audit.evidence.bundle.layout import table_file
+from audit.evidence.bundle.tables import (
+    BATCH_ROWS,
+    Columns,
+    columns_of,
+    read_batches,
+    write_batches,
+)
 from audit.record.folder import RunFolder
 from audit.record.history import History
 from audit.record.metrics import series_of

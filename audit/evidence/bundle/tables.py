@@ -17,7 +17,7 @@ from audit.base.errors import InputError
 from audit.base.hashing import canonical
 from audit.base.schema import Schema, load_schema
 from audit.base.stored import damage
-from audit.evidence.layout import table_file
+from audit.evidence.bundle.layout import table_file
 
 Row = dict[str, Any]
 Columns = Mapping[str, Sequence[Any]]

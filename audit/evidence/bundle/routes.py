@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from textwrap import wrap
 
-from audit.evidence.layout import ROUTES, run_slug
+from audit.evidence.bundle.layout import ROUTES, run_slug
 from audit.games.steps import length
 from audit.judge.dossier import Dossier
 

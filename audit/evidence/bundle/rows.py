@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, fields
 
 from audit.declare.declaration import Declaration
-from audit.evidence.layout import RUN_TABLES
-from audit.evidence.redaction import withheld_keys
-from audit.evidence.routes import route_file
-from audit.evidence.tables import Row, columns_of
+from audit.evidence.bundle.layout import RUN_TABLES
+from audit.evidence.bundle.redaction import withheld_keys
+from audit.evidence.bundle.routes import route_file
+from audit.evidence.bundle.tables import Row, columns_of
 from audit.games.profile import Profile
 from audit.games.steps import length
 from audit.judge.claims import success, verdict

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from audit.evidence.accounting import Account
-from audit.evidence.metrics import Metrics
-from audit.evidence.tables import Row
+from audit.evidence.bundle.accounting import Account
+from audit.evidence.bundle.metrics import Metrics
+from audit.evidence.bundle.tables import Row
 from audit.judge.dossier import Dossier
 
 

@@ -1,0 +1,1 @@
+"""A bundle: its tables, its seal and signature, and publishing one."""

@@ -1,0 +1,1 @@
+"""A bundle's report and charts, which are functions of its contents alone."""

@@ -1,0 +1,1 @@
+"""Verifying runs, checkpoints and bundles, level by level."""

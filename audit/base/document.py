@@ -19,7 +19,7 @@ from ruamel.yaml.reader import ReaderError
 
 from audit.base.errors import DocumentError
 from audit.base.findings import Finding
-from audit.base.text import read_text
+from audit.base.text import read_text, unfenced
 
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
@@ -35,7 +35,6 @@ _BASED = re.compile(r"0x[0-9a-f]+|0o[0-7]+")
 _FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[-+]?[0-9]{{1,3}})?")
 # Text pasted from a page or a chat is often indented with no-break spaces.
 _PASTED_SPACE = re.compile(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0|(?<![\t\xa0 ])[\t\xa0 ]+$")
-_FENCED = re.compile(r"(\s*+)```[\w ]*(\n(?:.*\n)*?)```\s*")  # or comes in a Markdown fence
 _INDENT_OR_TAB = re.compile(r"(?m)^([ \t]+)|\t")
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|map|seq|timestamp)")
 
@@ -55,9 +54,16 @@ class Document:
     lines: dict[Key, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     spellings: dict[Key, str] = field(default_factory=dict)  # each unquoted word, as it was typed
+    overridden: dict[Key, str] = field(default_factory=dict)  # by what, such as `--set`
 
     def finding(self, key: Key, rule: str, message: str, hint: str) -> Finding:
-        """A finding at `key`, on the line of the nearest part of it that the file has."""
+        """A finding at `key`, on the line of the nearest part of it that the file has.
+
+        A mistake in an overridden value, or in the spelling of its key, is not the file's.
+        """
+        for place, origin in self.overridden.items():
+            if key[: len(place)] == place or (rule == "unknown-key" and place[: len(key)] == key):
+                return Finding(origin, rule, message, None, dotted(key), hint)
         known = (key[:length] for length in range(len(key), -1, -1))
         line = next((self.lines[part] for part in known if part in self.lines), 1)
         return Finding(self.name, rule, message, line, dotted(key) or None, hint)
@@ -84,8 +90,7 @@ def parse_document(text: str, name: str) -> Document:
     if len(text) > MAX_BYTES:
         message = f"longer than {MAX_BYTES:,} characters"
         raise DocumentError([Finding(name, "limit", message, 1, None, "make it smaller")])
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1] + fenced[2]
+    text = unfenced(text)
     text = _json_as_yaml(text) or _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
     try:
         return _parse(text, name)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from audit.base.findings import Finding
 
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+"""What code raises when a stored value has another shape than the one that was written."""
+
 
 class AuditError(Exception):
     """A refusal, shown as its message, its findings and a `hint:` line."""

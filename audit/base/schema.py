@@ -2,17 +2,17 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from copy import deepcopy
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
 from audit.base.document import Document, Key, dotted, scalar
 from audit.base.files import shipped
-from audit.base.text import suggest
+from audit.base.text import loose, suggest
 
 Schema = dict[str, Any]
 
@@ -40,7 +40,14 @@ _BOUNDS = {
 }
 _TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 # A single comma, as in 1,500, is a decimal point to half the world, so only counts may have it.
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[, \xa0\u202f'][0-9]{3})+")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[, '][0-9]{3})+")
+# To the same half, 60.000 is sixty thousand.
+_POINTED = re.compile(r"[1-9][0-9]{0,2}\.000")
+# What word processors and East Asian keyboards put in a number.
+_TYPESET = str.maketrans("\xa0\u2009\u202f\u2019\u2212\u2013", "   '--") | {
+    ord(plain) + 0xFEE0: ord(plain) for plain in "0123456789.,+-"
+}
+_IN_DIGITS = "write it in digits, with no unit and a point for decimals, as in 60_000 or 0.5"
 
 
 @cache
@@ -67,6 +74,10 @@ def conform(document: Document, name: str) -> None:
     """Reads a typed document as the schema means it, fills in defaults and reports each mistake."""
     schema = load_schema(name)
     document.value = _as_meant(document.value, schema, schema)
+    for key, word in document.spellings.items():
+        if _POINTED.fullmatch(word) and type(_at(document.value, key)) is int:
+            hint = f"write {word.removesuffix('.000')} or {word.replace('.', '_')}"
+            document.report(key, "wrong-form", f"{word} could be either of two numbers", hint)
     for error in Draft202012Validator(schema).iter_errors(document.value):
         for key, rule, message, hint in _explain(error):
             document.report(key, rule, message, hint)
@@ -80,14 +91,25 @@ def first_violation(value: Any, name: str) -> str | None:
     return None
 
 
+def _at(value: Any, key: Key) -> Any:
+    try:
+        return reduce(getitem, key, value)
+    except (LookupError, TypeError):
+        return None
+
+
+def _referred(schema: Schema, root: Schema) -> Schema:
+    return root["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+
+
 def _as_meant(value: Any, schema: Schema, root: Schema) -> Any:
     if "$ref" in schema:
-        value = _as_meant(value, root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+        value = _as_meant(value, _referred(schema, root), root)
     if value is None and "default" in schema:
         value = deepcopy(schema["default"])
     types = _types(schema)
     if types == ["array"] and isinstance(value, str | int | float):
-        value = [value]
+        value = _listed(value, schema.get("items", {}), root)
     if isinstance(value, dict):
         value = _mapping_as_meant(value, schema, root)
     elif isinstance(value, list) and "items" in schema:
@@ -99,6 +121,15 @@ def _as_meant(value: Any, schema: Schema, root: Schema) -> Any:
     if types == ["number"] and type(value) is int:
         return float(value)
     return value
+
+
+def _listed(value: str | float, item: Schema, root: Schema) -> Any:
+    """A list that was written without brackets. `101,102` is one number or two, so stays text."""
+    item = _referred(item, root) | item
+    numbers = "integer" in _types(item)
+    if not isinstance(value, str) or not (numbers or "enum" in item):
+        return [value]
+    return value if numbers and _GROUPED.fullmatch(value.translate(_TYPESET)) else value.split(",")
 
 
 def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
@@ -122,22 +153,22 @@ def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> di
 
 def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
     for choice in schema.get("enum", ()):
-        if _loose(str(choice)) == _loose(text):
+        if loose(str(choice)) == loose(text):
             return choice
-    if "string" in types:
+    if "string" in types and re.search(schema.get("pattern", ""), text):
         return text
+    plain = text.translate(_TYPESET)
+    if "string" in types and re.search(schema["pattern"], plain):
+        return plain
     if "boolean" in types and text.lower() in _TRUTHS:
         return _TRUTHS[text.lower()]
-    if "integer" in types and _GROUPED.fullmatch(text):
-        return scalar(re.sub(r"\D", "", text))
-    if {"integer", "number"} & set(types) and type(number := scalar(text)) in (int, float):
+    if "integer" in types and _GROUPED.fullmatch(plain):
+        return scalar(re.sub(r"\D", "", plain))
+    if "integer" in types and _POINTED.fullmatch(plain):
+        return text
+    if {"integer", "number"} & set(types) and type(number := scalar(plain)) in (int, float):
         return number
     return text
-
-
-def _loose(word: str) -> str:
-    plain = unicodedata.normalize("NFKC", word).lower().removesuffix(".")
-    return re.sub(r"(?<=.)[-_\s]", "", plain)  # a leading - is a sign
 
 
 def _types(schema: Schema) -> list[str]:
@@ -166,8 +197,7 @@ def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
                 yield (*key, name), "missing-key", "missing", f"add '{name}'. {about}".strip()
         case "type":
             wanted = " or ".join(_TYPES[name] for name in _types(schema))
-            quotable = "string" in _types(schema) and isinstance(value, int | float)
-            hint = "put it in quotes" if quotable else purpose
+            hint = _retyping(value, _types(schema)) or purpose
             yield key, "wrong-type", f"expected {wanted}, found {_shown(value)}", hint
         case "enum":
             hint = suggest(value, map(str, limit))
@@ -183,6 +213,16 @@ def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
             yield key, "out-of-range", f"expected {wanted}, found {_shown(value)}", purpose
         case _:
             yield key, "schema", error.message[:200], purpose
+
+
+def _retyping(value: Any, types: list[str]) -> str | None:
+    if "string" in types and isinstance(value, int | float):
+        return "put it in quotes"
+    if not (isinstance(value, str) and re.search(r"\d", value)):
+        return None
+    if types == ["array"]:
+        return "write it in brackets, as in [1, 2]"
+    return _IN_DIGITS if {"integer", "number"} & set(types) else None
 
 
 def _shown(value: Any) -> str:

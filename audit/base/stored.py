@@ -9,8 +9,10 @@ from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, list_entries
 from audit.base.findings import Finding
 from audit.base.hashing import files_sha256, json_sha256, readable
+from audit.base.nesting import too_deep
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
+MAX_JSON_DEPTH = 100
 
 
 def damage(path: Path, rule: str, message: str, line: int | None = None) -> EvidenceError:
@@ -31,7 +33,9 @@ def read_stored_json(path: Path, schema: str | None = None) -> dict[str, Any]:
     data = read_stored(path)
     try:
         value = json.loads(data)
-        as_written = isinstance(value, dict) and readable(value) == data
+        # Laying out a deep value takes time and memory in proportion to its depth.
+        as_written = isinstance(value, dict) and not too_deep(value, MAX_JSON_DEPTH)
+        as_written = as_written and readable(value) == data
     except (ValueError, RecursionError):
         as_written = False
     if not as_written:

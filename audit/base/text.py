@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
@@ -19,6 +20,7 @@ _UNMARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 # UTF-8's mark, accented letters and punctuation, which Windows-1252 text does not spell by chance.
 _SURELY_UTF8 = re.compile(rb"\xef\xbb\xbf|[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}")
 _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+_FENCED = re.compile(r"(\s*+)```[\w ]*+(\n(?:.*+\n)*?)```\s*+")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -79,6 +81,24 @@ def _unmarked(data: bytes) -> str | None:
             readings.append(data.decode(encoding))
     best = max(readings, key=ascii_share, default=None)
     return best if best and ascii_share(best) >= 0.25 else None
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence in which it was copied from a page, and on the same lines."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] + fenced[2] if fenced else text
+
+
+def loose(word: str) -> str:
+    """What is left of a choice without its letter case and width, separators and full stop."""
+    plain = unicodedata.normalize("NFKC", word).lower().removesuffix(".")
+    return re.sub(r"(?<=.)[-_\s]", "", plain)  # a leading - is a sign
+
+
+def chosen(word: str, choices: Iterable[str]) -> str:
+    """The one choice that a word loosely spells, or else the word itself."""
+    alike = {choice for choice in choices if loose(choice) == loose(word)}
+    return alike.pop() if len(alike) == 1 else word
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

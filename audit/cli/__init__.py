@@ -6,12 +6,13 @@ the function, so that `audit --help` and the git hook start quickly.
 
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from audit import __version__
-from audit.base.errors import AuditError, InputError
+from audit.base.errors import MALFORMED, AuditError, InputError
 from audit.cli.output import note_error, say
 
 # Each command, in the order of the help, and the module that has a function of its name.
@@ -82,6 +83,12 @@ def invoke(arguments: list[str]) -> int:
     except typer.TyperException as error:
         usage = f"audit {asked} --help" if asked else "audit --help"
         failure = InputError(error.format_message(), f"see `{usage}`")
+    except MALFORMED:
+        from audit.evidence.verification.diagnosis import diagnose
+
+        if (damage := diagnose(map(Path, arguments[1:]))) is None:
+            raise
+        failure = damage
     note_error(failure)
     return failure.exit_code
 

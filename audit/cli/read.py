@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from audit.base.errors import EvidenceError
+from audit.base.errors import MALFORMED, EvidenceError
 from audit.cli.options import RUNS, Run
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
 from audit.cli.tables import say_grades, say_runs, status_of, yes_no
@@ -49,6 +49,12 @@ def show(path: Run, as_json: JsonFlag = False) -> None:
             shown.append((folder.summary(), read_dossier(folder)))
         except EvidenceError as error:  # one damaged run must not hide the rest
             refusals.append(error)
+        except MALFORMED:
+            from audit.evidence.verification.diagnosis import diagnose
+
+            if (damage := diagnose([folder.path])) is None:
+                raise
+            refusals.append(damage)
     if as_json:
         say_json({"runs": [summary | _details(dossier) for summary, dossier in shown]})
     else:

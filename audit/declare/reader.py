@@ -1,14 +1,12 @@
 """From a declaration file and its `--set` overrides to a resolved document."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from audit.base.document import Document, Key, dotted, parse_document, scalar
 from audit.base.errors import DocumentError, InputError
-from audit.base.findings import Finding
 from audit.base.schema import conform
 from audit.declare.needs import NEEDS, needs_of
 from audit.declare.own_code import OwnName
@@ -43,14 +41,18 @@ def find_declaration(path: Path) -> Path:
     raise InputError(f"{path} is a folder with no {FILE_NAMES[0]}", "name a declaration file")
 
 
-def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation]:
-    """Applies the overrides, fills in defaults and checks the rules that span several keys."""
+def resolve(
+    document: Document, overrides: Sequence[str] = (), origin: str = "--set"
+) -> list[Deviation]:
+    """Applies the overrides, fills in defaults and checks the rules that span several keys.
+
+    Findings name `origin` as the place of a mistake in an override.
+    """
     if not isinstance(document.value, dict):
         conform(document, "experiment")
         return []
     document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
-    applied = [_override(document.value, text) for text in overrides]
-    in_the_text = len(document.findings)
+    applied = [_override(document, text, origin) for text in overrides]
     if isinstance(document.value.get("game"), dict) and document.value.get("sees") is None:
         document.value["sees"] = ["observation"]
     conform(document, "experiment")
@@ -61,47 +63,42 @@ def resolve(document: Document, overrides: Sequence[str] = ()) -> list[Deviation
     declared: dict[Key, Any] = {}
     for key, before in applied:
         declared.setdefault(key, before)
-    document.findings[in_the_text:] = [
-        replace(finding, path="--set", line=None) if _set_by(finding, declared) else finding
-        for finding in document.findings[in_the_text:]
-    ]
     return [
         Deviation(dotted(key), before, _lookup(document.value, key))
         for key, before in declared.items()
     ]
 
 
-def _override(values: dict[str, Any], text: str) -> tuple[Key, Any]:
+def _override(document: Document, text: str, origin: str) -> tuple[Key, Any]:
     """Applies one KEY=VALUE, and returns the key with the value that it had."""
     name, equals, written = text.partition("=")
     *parents, last = parts = [part.strip() for part in name.split(".")]
     if not equals or not all(parts):
         raise InputError(f"--set {text!r} is not KEY=VALUE", "write --set budget.actions=5000")
+    key, values = tuple(parts), document.value
     for part in parents:
         if values.get(part) is None:
             values[part] = {}
         values = values[part]
         if not isinstance(values, dict):
             raise InputError(f"--set {name}: '{part}' has no keys", f"set '{part}' as a whole")
-    before, values[last] = values.get(last), _as_value(written.strip())
-    return tuple(parts), before
+    given = _as_document(written.strip(), origin)
+    before, values[last] = values.get(last), given.value
+    document.overridden[key] = origin
+    kept = {place: word for place, word in document.spellings.items() if place[: len(key)] != key}
+    document.spellings = kept | {key + place: word for place, word in given.spellings.items()}
+    return key, before
 
 
-def _as_value(written: str) -> Any:
+def _as_document(written: str, origin: str) -> Document:
     """YAML only inside brackets or quotes, so that a sentence keeps its : and its #."""
     if written.startswith(("[", "{", '"', "'")):
-        with suppress(DocumentError):
-            return parse_document(written, "--set").value
-    return scalar(written)
-
-
-def _set_by(finding: Finding, overridden: Iterable[Key]) -> bool:
-    """Whether a mistake is in an overridden value, or in the way that its key was spelled."""
-    place = f"{finding.key}.".replace("[", ".")
-    return any(
-        place.startswith(name) or (finding.rule == "unknown-key" and name.startswith(place))
-        for name in (f"{dotted(key)}." for key in overridden)
-    )
+        try:
+            return parse_document(written, origin)
+        except DocumentError as error:
+            if error.findings[0].rule == "limit":
+                raise
+    return Document(origin, scalar(written), spellings={(): written})
 
 
 def _lookup(value: Any, key: Key) -> Any:
@@ -168,7 +165,8 @@ def _check_needs(document: Document) -> None:
             names = " and ".join(f"'{name}'" for name in missing)
             message = f"the {kind} agent needs the {word} {names}, which is not declared"
             hint = f"write {key}: [{', '.join(map(str, declared + missing))}]"
-            place = (key,) if (key,) in document.lines else ("agent", "kind")
+            written = (key,) in document.lines or (key,) in document.overridden
+            place = (key,) if written else ("agent", "kind")
             document.report(place, f"undeclared-{word}", message, hint)
     allowed, sees = needs.only_sees, _sound(document, ("sees",), list) or ()
     if allowed and (beyond := [str(name) for name in sees if name not in allowed]):

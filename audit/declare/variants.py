@@ -70,7 +70,7 @@ def _named(document: Document, listed: dict[str, Any] | list[Any]) -> dict[str, 
         name = place if isinstance(place, str) else _given_name(document, key, overrides)
         if len(variants) == MAX_VARIANTS:
             document.report(key, "limit", f"more than {MAX_VARIANTS} variants", "split the study")
-            break
+            document.raise_findings()
         if check_name(document, key, name, variants):
             for shared in filter(overrides.__contains__, _SHARED):
                 message, hint = f"all variants share '{shared}'", "set it at the top of the file"

@@ -4,10 +4,11 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Iterator
+from copy import copy
 from typing import IO
 
-from audit.guard import private_paths, training
-from audit.guard.blob import Blob, Contents, Part, chunks_of
+from audit.guard import compression, private_paths, training
+from audit.guard.blob import Blob, Contents, Part, Promise, chunks_of
 from audit.guard.rules import Hit, Rule
 from audit.guard.text import redact
 
@@ -40,11 +41,14 @@ def tar_members(blob: Blob) -> Contents:
 
 
 def _zip_members(file: IO[bytes]) -> Contents:
+    file.seek(0)  # counting the directory's marks is far quicker than reading it
+    yield Promise(members=sum(chunk.count(b"PK\x01\x02") for chunk in chunks_of(file)))
     with zipfile.ZipFile(file) as archive:
         if hit := training.recognise_zip(set(archive.namelist())):
             yield hit
             return
         members = archive.infolist()
+        yield Promise(sum(member.file_size for member in members))
         if comments := b"\n".join([archive.comment, *(each.comment for each in members)]).strip():
             yield Part("comments", [comments], unit="line")
         for member in members:
@@ -59,6 +63,13 @@ def _zip_members(file: IO[bytes]) -> Contents:
 
 
 def _zip_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    if member.compress_type == zipfile.ZIP_BZIP2:  # a few kilobytes of it can hold gigabytes
+        packed = copy(member)
+        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, member.compress_size
+        del packed.CRC  # it is that of the unpacked bytes, and bzip2 has its own
+        with archive.open(packed) as file:
+            yield from compression.bzip2_chunks(Blob(chunks_of(file)))
+        return
     with archive.open(member) as file:
         if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             yield from chunks_of(file)

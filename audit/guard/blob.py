@@ -27,7 +27,14 @@ class Part(NamedTuple):
     guessed: bool = False  # it may only resemble a format, so failing to open it means nothing
 
 
-Contents = Iterator[Hit | Part]
+class Promise(NamedTuple):
+    """What a container says that it holds, so that too much is refused before it is unpacked."""
+
+    size: int = 0
+    members: int = 0
+
+
+Contents = Iterator[Hit | Part | Promise]
 
 
 class LimitError(Exception):

@@ -19,9 +19,13 @@ def deflate(blob: Blob) -> Contents:
 
 
 def bzip2(blob: Blob) -> Contents:
+    yield Part("bzip2", bzip2_chunks(blob), _inner_name(blob))
+
+
+def bzip2_chunks(blob: Blob) -> Iterator[bytes]:
     from bz2 import BZ2Decompressor
 
-    yield _unpacked("bzip2", blob, BZ2Decompressor, step=CHUNK)
+    return _streams(blob, BZ2Decompressor, step=CHUNK)
 
 
 def xz(blob: Blob) -> Contents:
@@ -67,8 +71,11 @@ def _one_stream(read: Callable[[int], bytes]) -> Iterator[bytes]:
 
 
 def _unpacked(label: str, blob: Blob, start: Callable[[], Any], step: int) -> Part:
-    name = re.sub(r"\.(?:gz|bz2|xz|lzma|zst)$", "", blob.name)
-    return Part(label, _streams(blob, start, step), name)
+    return Part(label, _streams(blob, start, step), _inner_name(blob))
+
+
+def _inner_name(blob: Blob) -> str:
+    return re.sub(r"\.(?:gz|bz2|xz|lzma|zst)$", "", blob.name)
 
 
 def _streams(blob: Blob, start: Callable[[], Any], step: int) -> Iterator[bytes]:

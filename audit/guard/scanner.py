@@ -11,14 +11,17 @@ from audit.base.errors import AuditError
 from audit.base.findings import Finding
 from audit.base.hashing import sha256
 from audit.guard import formats, private_paths, text
-from audit.guard.blob import Blob, LimitError, Part
+from audit.guard.blob import Blob, LimitError, Part, Promise, chunks_of
 from audit.guard.rules import Hit, Rule
 
 MAX_DEPTH = 10
 MAX_EXPANSION = 200  # times the file's size, counting every layer
-EXPANSION_FLOOR = 256 << 20  # what any file may expand to, however small
+EXPANSION_FLOOR = 64 << 20  # what any file may expand to, however small
 MAX_MEMBERS = 200_000
 MAX_FINDINGS = 100  # in one file
+
+_USUAL_EXPANSION, _USUAL_FLOOR = 20, 4 << 20
+_MOST_AHEAD = 1 << 30  # bytes in the temporary folder
 
 Place = tuple[tuple[int | None, str], ...]  # each step inwards: the line it starts on, its label
 
@@ -35,7 +38,9 @@ class Scanner:
     def scan(self, name: str, size: int, blob: Blob, digest: Callable[[], str]) -> None:
         """Scans a file. `digest` is called only if there is something to excuse."""
         self.files += 1
-        descent = _Descent(name, max(EXPANSION_FLOOR, MAX_EXPANSION * size), self.allowed)
+        limit = max(EXPANSION_FLOOR, MAX_EXPANSION * size)
+        usual = max(_USUAL_FLOOR, _USUAL_EXPANSION * size) if limit <= _MOST_AHEAD else limit
+        descent = _Descent(name, limit, usual, self.allowed)
         try:
             descent.inspect(blob, Part("", ()), (), set())
         except LimitError as error:
@@ -72,6 +77,7 @@ def finding(name: str, hit: Hit, place: Place = (), unit: str = "line") -> Findi
 class _Descent:
     name: str
     limit: int
+    usual: int
     allowed: Container[str]
     findings: list[Finding] = field(default_factory=list)
     expanded: int = 0
@@ -82,6 +88,9 @@ class _Descent:
         unit = part.unit or "line"
         try:
             for item in text.contents(blob) if part.unit else formats.contents(blob):
+                if isinstance(item, Promise):
+                    self._check(item)
+                    continue
                 item = item if has_lines else item._replace(line=None)
                 if isinstance(item, Part):
                     self._enter(item, place, set() if item.name else seen, part.guessed)
@@ -97,13 +106,12 @@ class _Descent:
         place = (*outer, (part.line, part.label))
         part = part._replace(guessed=part.guessed or guessed)
         self.members += bool(part.name)
-        if self.members > MAX_MEMBERS:
-            raise LimitError(f"holds more than {MAX_MEMBERS:,} files")
+        self._check(Promise())
         if len(place) > MAX_DEPTH and not part.unit:
             self._report(Hit(Rule.LIMIT, f"nested more than {MAX_DEPTH} layers deep"), place)
             return
         try:
-            blob = Blob(self._metered(part.chunks), part.name)
+            blob = Blob(self._read_ahead(self._metered(part.chunks)), part.name)
         except (LimitError, AuditError):
             raise
         except Exception as error:
@@ -117,9 +125,22 @@ class _Descent:
     def _metered(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
             self.expanded += len(chunk)
-            if self.expanded > self.limit:
-                raise LimitError(f"expands to more than {self.limit >> 20:,} MiB")
+            self._check(Promise())
             yield chunk
+
+    def _read_ahead(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Unpacking is far quicker than searching, so what expands unusually is unpacked first."""
+        size = 0
+        for chunk in chunks:
+            yield chunk
+            if (size := size + len(chunk)) > self.usual:
+                yield from _spooled(chunks)
+
+    def _check(self, coming: Promise) -> None:
+        if self.members + coming.members > MAX_MEMBERS:
+            raise LimitError(f"holds more than {MAX_MEMBERS:,} files")
+        if self.expanded + coming.size > self.limit:
+            raise LimitError(f"expands to more than {self.limit >> 20:,} MiB")
 
     def _fail(self, error: Exception, part: Part, place: Place) -> None:
         if not part.guessed:
@@ -130,3 +151,21 @@ class _Descent:
         if len(self.findings) >= MAX_FINDINGS:
             raise LimitError(f"has more than {MAX_FINDINGS} findings")
         self.findings.append(finding(self.name, hit, place, unit))
+
+
+def _spooled(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, once all of them have come. Those before any damage are still given."""
+    from tempfile import TemporaryFile
+
+    with TemporaryFile(prefix="audit-guard-") as file:
+        damage = None
+        try:
+            file.writelines(chunks)
+        except LimitError:
+            raise
+        except Exception as error:
+            damage = error
+        file.seek(0)
+        yield from chunks_of(file)
+    if damage:
+        raise damage

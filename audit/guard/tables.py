@@ -1,15 +1,20 @@
 """Opening Parquet, Arrow and SQLite: text is searched by column, and each blob is a part."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
+from audit.base.parquet import page_sizes
 from audit.guard import training
-from audit.guard.blob import CHUNK, Blob, Contents, Part, chunks_of
+from audit.guard.blob import CHUNK, Blob, Contents, Part, Promise, chunks_of
 
 _SHORTEST_BLOB = 64  # shorter ones are digests and identifiers, and are searched as text
 _MAX_REMEMBERED = 100_000
+_LONGEST_REPEAT = 256  # longer values count towards the limit of expansion each time
+_BATCH_BYTES = 64 * CHUNK
+_ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd")
 
 
 class _Repeats(int):
@@ -23,14 +28,20 @@ def parquet(blob: Blob) -> Contents:
         table = ParquetFile(file, buffer_size=CHUNK, pre_buffer=False)
         metadata = table.metadata
         yield from _schema(table.schema_arrow, metadata.metadata)
-        size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
-        rows = max(1, min(1024, CHUNK * metadata.num_rows // max(1, size)))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        pages = (page for group in groups for page in page_sizes(file, group))
+        sizes = [1, *(size for kind, size in pages if kind.endswith("BYTE_ARRAY"))]
+        yield Promise(sum(sizes))
+        # One value can fill a page of the dictionary, and stand in every row.
+        rows = min(1024, CHUNK * metadata.num_rows // sum(sizes), _BATCH_BYTES // max(sizes))
+        rows = max(1, rows)
 
         def values(name: str) -> Iterator[Any]:
             searched: set[int] = set()
             for batch in table.iter_batches(rows, columns=[name], use_threads=False):
                 for column in batch.columns:
-                    if str(column.type) == "string" and len(searched) < _MAX_REMEMBERED:
+                    short = column.nbytes <= _LONGEST_REPEAT * len(column)
+                    if str(column.type) == "string" and short and len(searched) < _MAX_REMEMBERED:
                         distinct = set(map(hash, column.unique().to_pylist()))
                         if distinct <= searched:
                             yield _Repeats(len(column))
@@ -47,6 +58,7 @@ def arrow(blob: Blob) -> Contents:
     from pyarrow.ipc import open_file
 
     with blob.seekable() as file:
+        yield Promise(max(_zstd_buffers(file), default=0))
         table = open_file(file)
         yield from _schema(table.schema, None)
 
@@ -57,6 +69,18 @@ def arrow(blob: Blob) -> Contents:
         for index, field in enumerate(table.schema):
             if _holds_text(field.type):
                 yield from _column(f"column {field.name}", partial(values, index))
+
+
+def _zstd_buffers(file: IO[bytes]) -> Iterator[int]:
+    """An Arrow buffer's unpacked size stands before its frame, and again in the frame's header."""
+    from zstandard import ZstdError, frame_content_size
+
+    for chunk in chunks_of(file):
+        for at in (match.start() for match in _ZSTD_FRAME.finditer(chunk, 8)):
+            with suppress(ZstdError):
+                size = frame_content_size(chunk[at : at + 18])
+                if size == int.from_bytes(chunk[at - 8 : at], "little"):
+                    yield size
 
 
 def sqlite(blob: Blob) -> Contents:

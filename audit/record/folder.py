@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import index
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from audit.base.errors import EvidenceError, InputError
+from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.files import is_plain_file
 from audit.base.hashing import readable
 from audit.base.stored import damage, read_stored, read_stored_json
@@ -61,10 +62,13 @@ class RunFolder:
         if seal["status"] == "running":
             seal["status"] = "running" if alive else "dead"
             with self.open_ledger() as ledger, suppress(BrokenChainError):
-                for entry, _ in read_entries(ledger, position):
-                    seal["unsealed_actions"] += entry.get("count", 0)
-                    if entry.get("type") == "skill":
-                        seal["unsealed_milestones"] += entry["milestones"]
+                for entry, after in read_entries(ledger, position):
+                    try:
+                        seal["unsealed_actions"] += index(entry.get("count", 0))
+                        if entry.get("type") == "skill":
+                            seal["unsealed_milestones"] += map(str, entry["milestones"])
+                    except MALFORMED as error:
+                        raise self._invalid(after, error) from None
             seal["observed_actions"] += seal["unsealed_actions"]
         del seal["version"], seal["ledger"]
         return {"path": str(self.path), **seal}
@@ -91,9 +95,16 @@ class RunFolder:
         with self.open_ledger() as ledger:
             try:
                 for entry, after in read_entries(ledger, Position(), parse):
-                    self._apply(history, entry, after, validate)
-                    if after == sealed_at:
-                        seal_holds = readable(history.seal()) == seal
+                    try:
+                        if validate:
+                            from audit.record.entries import check_entry
+
+                            check_entry(entry)
+                        history.apply(entry, after)
+                        if after == sealed_at:
+                            seal_holds = readable(history.seal()) == seal
+                    except MALFORMED as error:
+                        raise self._invalid(after, error) from None
             except BrokenChainError as error:
                 if error.position.entries < sealed_at.entries:
                     line = error.position.entries + 1
@@ -132,7 +143,7 @@ class RunFolder:
             position = Position(**seal["ledger"])
             numbers = position.entries, position.bytes, seal["actions"], seal["observed_actions"]
             sound = (
-                all(type(n) is int and n >= 0 for n in numbers)
+                all(type(n) is int and 0 <= n < 2**63 for n in numbers)
                 and seal.keys() == _SEAL_KEYS
                 and all(type(seal[key]) is kind for key, kind in _SEAL_TYPES.items())
             )
@@ -142,16 +153,9 @@ class RunFolder:
             raise damage(self.path / SEAL, "altered", "not the seal that was written")
         return seal, position
 
-    def _apply(self, history: History, entry: Entry, after: Position, validate: bool) -> None:
-        try:
-            if validate:
-                from audit.record.entries import check_entry
-
-                check_entry(entry)
-            history.apply(entry, after)
-        except (KeyError, TypeError, ValueError) as error:
-            message = f"line {after.entries} is no valid entry here: {error}"
-            raise damage(self.path / LEDGER, "altered", message, after.entries) from None
+    def _invalid(self, after: Position, error: Exception) -> EvidenceError:
+        message = f"line {after.entries} is no valid entry here: {error}"
+        return damage(self.path / LEDGER, "altered", message, after.entries)
 
 
 _SEAL_KEYS = {

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+from audit.base.errors import RunError
 from audit.base.hashing import canonical, sha256
 
 MAX_LINE = 256 * 1024 * 1024
@@ -19,6 +20,7 @@ Parser = Callable[[bytes], Any]
 
 _OPEN, _MIDDLE, _CLOSE = b'{"hash":"', b'","entry":', b"}\n"
 _ENTRY_AT = len(_OPEN) + 64 + len(_MIDDLE)
+_PIECE = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class BrokenChainError(Exception):
 
 def link(position: Position, entry: Mapping[str, Any]) -> tuple[bytes, Position]:
     """The line that appends `entry` at `position`, and the position after it."""
-    return _line(position, canonical(entry))
+    line, after = _line(position, canonical(entry))
+    if len(line) > MAX_LINE:
+        message = f"a ledger line would be longer than the limit of {MAX_LINE:,} bytes"
+        raise RunError(message, "declare fewer attempts, or log less at once")
+    return line, after
 
 
 def read_entries(
@@ -48,7 +54,7 @@ def read_entries(
 ) -> Iterator[tuple[Entry, Position]]:
     """Each entry from `position` on, with the position after it, checking the chain as it goes."""
     file.seek(position.bytes)
-    while line := file.readline(MAX_LINE):
+    while line := _read_line(file, position):
         if not line.endswith(b"\n"):
             raise BrokenChainError(position, "is cut short")
         body = line[_ENTRY_AT : -len(_CLOSE)]
@@ -63,6 +69,19 @@ def read_entries(
             raise BrokenChainError(position, "holds no entry")
         position = after
         yield entry, position
+
+
+def _read_line(file: BinaryIO, position: Position) -> bytes:
+    """A long line is measured before it is held."""
+    piece = file.readline(_PIECE)
+    if (size := len(piece)) < _PIECE:
+        return piece
+    while piece and not piece.endswith(b"\n"):
+        piece = file.readline(_PIECE)
+        if (size := size + len(piece)) > MAX_LINE:
+            raise BrokenChainError(position, f"is longer than the limit of {MAX_LINE:,} bytes")
+    file.seek(position.bytes)
+    return file.read(size)
 
 
 def _line(position: Position, body: bytes) -> tuple[bytes, Position]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from audit.base.document import Document, read_document
 from audit.base.errors import InputError
-from audit.base.text import suggest
+from audit.base.text import chosen, suggest
 from audit.declare.declaration import Declaration
 from audit.declare.own_code import OwnName, read_own_name, source_files
 from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
@@ -39,13 +39,15 @@ def load_variants(path: Path, overrides: Sequence[str] = ()) -> list[Experiment]
     return variants_of(read_document(path), path, overrides)
 
 
-def variants_of(written: Document, path: Path, overrides: Sequence[str] = ()) -> list[Experiment]:
+def variants_of(
+    written: Document, path: Path, overrides: Sequence[str] = (), origin: str = "--set"
+) -> list[Experiment]:
     """As `load_variants`, for a document that stands for the file at `path`."""
     if any(text.strip().startswith("variants") for text in overrides):
         raise InputError("--set cannot change the variants", "edit them in the declaration")
     found, documents = [], expand(written)
     for name, document in documents.items():
-        deviations = tuple(resolve(document, overrides))
+        deviations = tuple(resolve(document, overrides, origin))
         if isinstance(document.value, dict):
             profile, script = _profile(document, path.parent), _script(document, path.parent)
             _check_source(document, path.parent)
@@ -95,17 +97,15 @@ def _profile(document: Document, folder: Path) -> Profile | None:
         values["game"] = profile.name
     if type(frames := values.get("frames")) is int and frames > 1:
         profile = profile.with_frames(frames)
-    success = values.get("success")
-    wanted = success.get("milestone") if isinstance(success, dict) else None
-    if isinstance(wanted, str) and wanted not in profile.milestones:
-        message = f"{profile.title} has no milestone '{wanted}'"
-        hint = suggest(wanted, profile.milestones)
-        document.report(("success", "milestone"), "unknown-value", message, hint)
-    budget, goals = values.get("budget"), [*profile.tiers, *profile.milestones]
-    until = budget.get("until") if isinstance(budget, dict) else None
-    if isinstance(until, str) and until not in goals:
-        message = f"{profile.title} has no tier or milestone '{until}'"
-        document.report(("budget", "until"), "unknown-value", message, suggest(until, goals))
+    for section, key, what, goals in (
+        ("success", "milestone", "milestone", [*profile.milestones]),
+        ("budget", "until", "tier or milestone", [*profile.tiers, *profile.milestones]),
+    ):
+        if isinstance(held := values.get(section), dict) and isinstance(held.get(key), str):
+            goal = held[key] = chosen(held[key], goals)
+            if goal not in goals:
+                message = f"{profile.title} has no {what} '{goal}'"
+                document.report((section, key), "unknown-value", message, suggest(goal, goals))
     for sight in values["sees"] if isinstance(values["sees"], list) else ():
         if lacking := [name for name in FIELDS.get(str(sight), ()) if name not in profile.memory]:
             message = f"'{sight}' reads {', '.join(lacking)}, which the profile does not define"

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from jsonschema import Draft202012Validator
 
 from audit.base.errors import InputError
 from audit.base.hashing import canonical
+from audit.base.parquet import page_sizes
 from audit.base.schema import Schema, load_schema
 from audit.base.stored import damage
 from audit.evidence.bundle.layout import table_file
@@ -28,6 +30,7 @@ MAX_ROWS = 5_000_000
 """Of a table that is read whole."""
 MAX_BYTES = 1 << 30
 """Of a table that is read whole, or of one row group, once it is unpacked."""
+MAX_PAGE_BYTES = 1 << 27
 
 _TYPES = {
     "string": pa.string(),
@@ -67,7 +70,9 @@ def write_rows(folder: Path, table: str, rows: Sequence[Row]) -> None:
 def write_batches(folder: Path, table: str, batches: Iterable[Columns]) -> None:
     """Writes each batch as a row group, and holds no more than one."""
     schema = arrow_schema(table)
-    options = {"compression": "zstd", "use_dictionary": _text_columns(schema)}
+    options: dict[str, Any] = {"compression": "zstd", "use_dictionary": _text_columns(schema)}
+    if table != "metrics":  # a page ends only between two batches, and a route can be long
+        options["write_batch_size"] = 16
     with (folder / table_file(table)).open("wb") as file:
         with pq.ParquetWriter(file, schema, store_schema=False, **options) as writer:
             try:
@@ -85,10 +90,9 @@ def read_rows(folder: Path, table: str) -> list[Row]:
     rows: list[Row] = []
     size, columns = 0, columns_of(table)
     with _reading(folder, table):
+        for batch in _batches(folder, table, MAX_ROWS):  # measured first, so that nothing is held
+            _check_size(size := size + sum(map(_unpacked_size, batch.columns)))
         for batch in _batches(folder, table, MAX_ROWS):
-            size += sum(map(_unpacked_size, batch.columns))
-            if size > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
             cells = [
                 _cells(name, column, batch[name])
                 if name in batch.schema.names
@@ -129,8 +133,11 @@ def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
         if sum(abs(group.num_rows) for group in groups) > max_rows:
             raise ValueError(f"it has more than {max_rows:,} rows")
-        if any(group.total_byte_size > MAX_BYTES for group in groups):
-            raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+        pages = [[size for _, size in page_sizes(file, group)] for group in groups]
+        if max(chain(*pages), default=0) > MAX_PAGE_BYTES:
+            raise ValueError(f"a page unpacks to more than {MAX_PAGE_BYTES:,} bytes")
+        held_together = max if table == "metrics" else sum
+        _check_size(held_together([0, *map(sum, pages)]))
         # Text stays in its dictionary, so that one long value in every row is unpacked once.
         parquet = pq.ParquetFile(
             file, metadata=metadata, read_dictionary=_text_columns(schema), pre_buffer=False
@@ -141,6 +148,11 @@ def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch
                 for field, column in zip(schema, batch.columns, strict=True):
                     _check_column(field, column)
                 yield batch
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
 
 
 def _check_column(field: pa.Field, column: pa.Array) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from audit.base.errors import EvidenceError, InputError
+from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.findings import Finding
 from audit.base.workers import share_out
 from audit.evidence.bundle.accounting import Account
@@ -20,7 +20,6 @@ from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
 _RUNS_A_JOB = 50
 _BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics)"}$')
 _COUNT = re.compile(rb'{"count":[0-9]+,')
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 @dataclass
@@ -58,7 +57,7 @@ class _Reader:
                 evidence.outcomes.append(_read_run(RunFolder(path)))
             except EvidenceError as error:
                 evidence.findings += error.findings
-            except _MALFORMED:
+            except MALFORMED:
                 evidence.findings.append(_malformed(path / LEDGER))
         return evidence
 
@@ -104,7 +103,7 @@ def _read_bundle(path: Path) -> Evidence:
         return Evidence(list(map(Outcome.of, to_dossiers(tables))), accounts)
     except EvidenceError as error:
         return Evidence(findings=list(error.findings))
-    except _MALFORMED:
+    except MALFORMED:
         return Evidence(findings=[_malformed(path / table_file("runs"))])
 
 

@@ -28,6 +28,7 @@ FILE_NAMES = ("agents.yaml", "agents.yml")
 SHIPPED = PACKAGE / "live" / "agents" / FILE_NAMES[0]
 
 _ACTIONS = 100_000
+_REQUEST = "the request"
 _OF_AGENT = ("name", "module", "model", "settings", "per_attempt")
 _OF_DECLARATION = ("question", "sees", "assistance", "budget", "exams", "checkpoints", "source")
 
@@ -78,9 +79,9 @@ class Roster:
             for key, v in changes.items()
         ]
         as_written = entrant.command and not overrides
-        name, lines = (str(entrant.path), entrant.lines) if as_written else ("the request", {})
+        name, lines = (str(entrant.path), entrant.lines) if as_written else (_REQUEST, {})
         document = Document(name, self._values(entrant), dict(lines))
-        return variants_of(document, entrant.path, overrides)[0]
+        return variants_of(document, entrant.path, overrides, _REQUEST)[0]
 
     def _enter(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:
         values["name"] = _plain(values["name"])

@@ -8,14 +8,13 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from audit.base.errors import EvidenceError, WorkerError
+from audit.base.errors import MALFORMED, EvidenceError, WorkerError
 from audit.base.workers import Worker
 from audit.live.views.shape import Shape
 
 _NICENESS = 5
 _PATIENCE = 1.0  # seconds between two looks at whether the client is still there
 _CLIENT_LEFT = 499
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class Desk:
@@ -61,6 +60,6 @@ class _Clerk:
             return json.dumps(job(*arguments).model_dump(), allow_nan=False).encode()
         except OSError as error:
             raise EvidenceError(f"it cannot be read: {error}", "check the folder") from None
-        except _MALFORMED as error:  # these views check hashes, and a forger can mend those
+        except MALFORMED as error:  # these views check hashes, and a forger can mend those
             message = f"the record does not fit together: {error!r:.200}"
             raise EvidenceError(message, "`audit verify` names what is wrong") from None

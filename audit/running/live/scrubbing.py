@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from audit.base.nesting import too_deep
 from audit.guard import credentials
 from audit.running.live.refusals import Refusal
 
@@ -47,7 +48,7 @@ class Scrubber:
         if len(text) > limit:
             message = f"{what} is {len(text):,} bytes of JSON, and the limit is {limit:,}"
             raise Refusal("too_large", message, "send less, such as a summary")
-        if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(json.loads(text)):
+        if text.count("[") + text.count("{") > MAX_DEPTH and too_deep(json.loads(text), MAX_DEPTH):
             raise Refusal("invalid", f"{what} is nested over {MAX_DEPTH} deep", "flatten it")
         secrets = self.secrets_in(text)
         return _written(_without(json.loads(text), secrets), what) if secrets else text
@@ -59,14 +60,6 @@ def _written(value: Any, what: str) -> str:
     except (TypeError, ValueError, RecursionError) as error:
         hint = "use text, finite numbers, lists and mappings"
         raise Refusal("invalid", f"{what} is not JSON: {error}", hint) from None
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        holders = [each for each in level if isinstance(each, dict | list)]
-        level = [v for each in holders for v in (each.values() if isinstance(each, dict) else each)]
-    return bool(holders)
 
 
 def _without(value: Any, secrets: list[str]) -> Any:

@@ -1,0 +1,168 @@
+"""Damages small runs, bundles, containers and requests at random, and reports each fault.
+
+python scripts/fuzz.py {run,resume,bundle,guard,api} [SECONDS] [FIRST_SEED]
+
+A fault is a traceback, a hang, an answer that the OpenAPI document does not describe, an "ok" for
+changed bytes, or a published bundle that does not verify. Its line begins with the seed.
+"""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from random import Random
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from audit.cli import invoke
+from tests import damage
+
+PATIENCE = 15  # seconds of processor time for one trial
+
+Trial = Callable[[Random], Iterator[str]]
+"""Yields what it did, and then each fault."""
+
+
+class Hang(BaseException):
+    """Passes through every handler of ordinary errors."""
+
+
+def audit(*arguments: object) -> int:
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        return invoke(list(map(str, arguments)))
+
+
+def fresh(original: Path) -> Path:
+    shutil.rmtree("trial", ignore_errors=True)
+    return shutil.copytree(original, Path("trial", "copy"))
+
+
+def runs(_: ExitStack, further: bool = False) -> Trial:
+    originals = damage.small_runs(Path())
+    plain = (damage.damage_bytes, damage.damage_seal)
+    mended = (damage.damage_tail, damage.damage_checkpoint, *[damage.damage_ledger] * 4)
+
+    def trial(random: Random) -> Iterator[str]:
+        run = fresh(original := random.choice(originals))
+        kind = random.choice(mended if further else plain + mended)
+        yield f"{kind.__name__} {kind(run, random)}"
+        for command in (["ls"], ["show"], ["show", "--json"], ["diff", original]):
+            audit(*command, run)
+        audit("verify", max(run.glob("checkpoints/*")))
+        if audit("verify", run) == 0 and kind in plain:
+            yield "verify found nothing"
+        if further:
+            audit("compare", run)
+            audit("verify", run, "--replay-training")
+            published = audit("publish", run, "--unsigned", "--out", "trial/out") == 0
+            if published and audit("verify", "trial/out"):
+                yield "its bundle does not verify"
+            audit(*random.choice([["resume"], ["resume"], ["resume", "--fork"], ["exam"]]), run)
+
+    return trial
+
+
+def bundles(_: ExitStack) -> Trial:
+    audit("publish", damage.small_runs(Path())[0], "--unsigned", "--out", "bundle")
+    assert audit("verify", "bundle") == 0
+
+    def trial(random: Random) -> Iterator[str]:
+        bundle = fresh(Path("bundle"))
+        kind = random.choice(
+            [damage.damage_bytes, damage.damage_manifest, *[damage.damage_table] * 4]
+        )
+        yield f"{kind.__name__} {kind(bundle, random)}"
+        if audit("verify", bundle) == 0 and kind is damage.damage_bytes:
+            yield "verify found nothing"
+        audit("compare", bundle)
+
+    return trial
+
+
+def containers(_: ExitStack) -> Trial:
+    from tests.guard.samples import token
+    from tests.guard.test_containers import PACKERS
+
+    def trial(random: Random) -> Iterator[str]:
+        kinds = random.choices(list(PACKERS), k=random.randint(1, 3))
+        data, broken = f"{token()}\n".encode() + b"more text\n" * 200, random.randrange(len(kinds))
+        for layer, kind in enumerate(kinds):
+            data = PACKERS[kind](data)
+            data = damage.garble(data, random) if layer == broken else data
+        Path("container").write_bytes(data)
+        yield f"{kinds}, layer {broken} garbled"
+        if audit("guard", "container") == 2:
+            yield "the guard gave up"
+
+    return trial
+
+
+def requests(stack: ExitStack) -> Trial:
+    from audit.live.server.roster import SHIPPED
+    from audit.live.server.serving import serving
+    from tests.live.odd_requests import odd_request
+    from tests.live.serving import Client
+
+    shutil.copytree(damage.small_runs(Path())[0], "runs/finished")
+    server = Client.of(stack.enter_context(serving(Path("runs").resolve(), SHIPPED)).premises.url)
+    document, game = server.get("/openapi.json"), server.begin()[0].get()["id"]
+    keys = [run["key"] for run in server.get("/runs")["runs"]]
+
+    def trial(random: Random) -> Iterator[str]:
+        yield from filter(None, odd_request(server, document, game, random.choice(keys), random))
+
+    return trial
+
+
+TARGETS: dict[str, Callable[[ExitStack], Trial]] = {
+    "run": runs,
+    "resume": lambda stack: runs(stack, further=True),
+    "bundle": bundles,
+    "guard": containers,
+    "api": requests,
+}
+
+
+def give_up(*_: object) -> None:
+    raise Hang
+
+
+def attempt(trial: Trial, seed: int) -> list[str]:
+    told: list[str] = []
+    signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
+    try:
+        told.extend(trial(Random(seed)))
+    except (Exception, Hang) as error:
+        told = [*(told or ["while damaging"]), "".join(traceback.format_exception(error, limit=-3))]
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return told
+
+
+def main(target: str = "", seconds: str = "60", first: str = "0") -> int:
+    if target not in TARGETS:
+        sys.exit(__doc__)
+    os.environ["AUDIT_MLFLOW"] = "off"
+    signal.signal(signal.SIGVTALRM, give_up)
+    seed, faults = int(first), 0
+    with tempfile.TemporaryDirectory() as home, chdir(home), ExitStack() as stack:
+        trial = TARGETS[target](stack)
+        deadline = time.monotonic() + float(seconds)
+        while time.monotonic() < deadline:
+            what, *found = attempt(trial, seed)
+            for fault in found:
+                print(f"{seed}: {what!a}: {fault}", flush=True)
+            seed, faults = seed + 1, faults + len(found)
+    print(f"{target}: {seed - int(first):,} trials, {faults} faults")
+    return int(faults > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

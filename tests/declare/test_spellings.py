@@ -1,0 +1,98 @@
+"""Numbers, lists and names as people type them, and where a mistake in an override is placed."""
+
+import pytest
+
+from audit.base.errors import DocumentError
+from audit.games.profile import shipped_profile
+from audit.games.script import read_script
+from audit.live.server.roster import SHIPPED, Roster
+from audit.running.experiment import load_variants
+
+
+@pytest.fixture
+def load(tmp_path):
+    def declaration(line="", *overrides):
+        lines = ["name: x", "question: Why?", "game: practice", "agent: {kind: random}"]
+        lines += ["budget: {actions: 9}"] * (not line.startswith("budget"))
+        (tmp_path / "experiment.yaml").write_text("\n".join([*lines, line]), "utf-8")
+        return load_variants(tmp_path, overrides)[0].declaration
+
+    return declaration
+
+
+def only_finding(read, *arguments):
+    with pytest.raises(DocumentError) as refusal:
+        read(*arguments)
+    (finding,) = refusal.value.findings
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "meant"),
+    [
+        ("actions: 60\u2019000", "actions", 60_000),
+        ("actions: 60\u2009000", "actions", 60_000),
+        ("actions: \uff16\uff10\uff10", "actions", 600),
+        ("actions: 60.0", "actions", 60),
+        ("minutes: 60.000", "minutes", 60.0),
+        ("cost: 5e\u22122", "cost", 0.05),
+        ("disk: 2\xa0GB", "disk_bytes", 2_000_000_000),
+        ("disk: '500'", "disk_bytes", 500_000_000),
+        ("until: Bronze", "until", "bronze"),
+        ("until: Met Postie", "until", "met_postie"),
+    ],
+)
+def test_a_budget_is_read_as_meant(load, typed, name, meant):
+    assert getattr(load(f"budget:\n  work: 9\n  {typed}").budget, name) == meant
+
+
+def test_a_list_may_lack_its_brackets(load):
+    assert load("seeds: 1, 2, 3").seeds == (1, 2, 3)
+    assert load("", "seeds=4,5").seeds == (4, 5)
+    assert load("sees: Pixels, recent actions").sees == ("pixels", "recent_actions")
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("budget: {actions: 60.000}", "write 60 or 60_000"),
+        ("variants: {long: {budget.actions: 60.000}}", "write 60 or 60_000"),
+        ("budget: {actions: '60.000'}", "in digits"),
+        ("budget: {actions: 60k}", "in digits"),
+        ("budget:\n  minutes: 1,5", "a point for decimals"),
+        ("seeds: 101,102,103", "in brackets"),
+        ("seeds: 101 102", "in brackets"),
+    ],
+)
+def test_a_number_that_could_be_another_is_refused(load, typed, hint):
+    assert hint in only_finding(load, typed).hint
+
+
+def test_an_override_replaces_the_files_spelling(load):
+    assert load("budget: {actions: 60.000}", "budget.actions=5").budget.actions == 5
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        *("game=practise", "budget.until=nowhere", "success.milestone=nowhere", "source=none.py"),
+        *("budget.actions=60.000", "budgte.actions=5", "seeds=" + "[" * 30),
+    ],
+)
+def test_a_mistake_in_an_override_is_not_the_files(load, override):
+    assert only_finding(load, "", override).path == "--set"
+
+
+@pytest.mark.parametrize("change", [{"budget": {"actions": "many"}}, {"budget": {"until": "x"}}])
+def test_a_mistake_in_a_request_is_the_requests(change):
+    roster = Roster(SHIPPED, "practice", shipped_profile("practice"))
+    with pytest.raises(DocumentError, match=r"^the request has 1 mistake\nthe request: budget"):
+        roster.declare(roster.find("minimal"), change)
+
+
+def test_buttons_copied_from_a_page(tmp_path):
+    path = tmp_path / "buttons.txt"
+    path.write_text("```text\nUp.\n\uff41\nno-op\n```\n", "utf-8")
+    assert read_script(path) == "UA."
+    path.write_text("```\nup\njump\n```\n")
+    assert only_finding(read_script, path).line == 3

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +169,7 @@ class _Builder:
     def __init__(self, document: Document, stream: Iterator[Any]) -> None:
         self._document = document
         self._stream = stream
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._anchors: dict[str, tuple[Any, int, int, dict[Key, str]]] = {}
         self._values = 0
         self._characters = 0
 
@@ -187,6 +188,7 @@ class _Builder:
 
     def _value(self, event: Any, key: Key) -> Any:
         values, characters = self._values, self._characters
+        spelled = len(self._document.spellings)
         if isinstance(event, events.AliasEvent):
             return self._alias(event, key)
         self._count(event, 1, len(getattr(event, "value", "")), len(key))
@@ -204,16 +206,23 @@ class _Builder:
             self._document.spellings[key] = event.value
         if event.anchor:
             sizes = self._values - values, self._characters - characters
-            self._anchors[event.anchor] = (value, *sizes)
+            self._anchors[event.anchor] = (value, *sizes, self._spellings_since(spelled, key))
         return value
 
     def _alias(self, event: Any, key: Key) -> Any:
         if event.anchor not in self._anchors:
             message = f"the alias *{event.anchor} names nothing defined before it"
             raise self._refusal(event, "syntax", message, "put text that starts with * in quotes")
-        value, values, characters = self._anchors[event.anchor]
+        value, values, characters, spellings = self._anchors[event.anchor]
         self._count(event, values, characters, len(key) + _depth(value))
+        self._document.spellings |= {key + place: word for place, word in spellings.items()}
         return deepcopy(value)
+
+    def _spellings_since(self, count: int, key: Key) -> dict[Key, str]:
+        """Those that came after the first `count`, by their places inside `key`."""
+        spellings = self._document.spellings
+        newest = islice(reversed(spellings), len(spellings) - count)
+        return {place[len(key) :]: spellings[place] for place in newest}
 
     def _sequence(self, key: Key) -> list[Any]:
         items: list[Any] = []
@@ -225,6 +234,7 @@ class _Builder:
     def _mapping(self, key: Key) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        borrowed: dict[Key, str] = {}
         while not isinstance(event := next(self._stream), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
                 raise self._refusal(event, "syntax", "a key must be a word", "put it in quotes")
@@ -235,14 +245,21 @@ class _Builder:
             if name in mapping:
                 message = f"duplicate key, first given on line {first}"
                 self._document.report((*key, name), "duplicate-key", message, "keep one of them")
+            spelled = len(self._document.spellings)
             value = self._value(next(self._stream), (*key, name))
             sources = value if isinstance(value, list) else [value]
             merges = name == "<<" and not event.style
             if merges and all(isinstance(source, dict) for source in sources):
                 for source in reversed(sources):
                     merged |= source
+                # The newest come first, so here too the first source has the last word.
+                for place, word in self._spellings_since(spelled, (*key, name)).items():
+                    borrowed[place[isinstance(value, list) :]] = word
             else:
                 mapping[name] = value
+        for place, word in borrowed.items():
+            if place[0] not in mapping:
+                self._document.spellings[key + place] = word
         return merged | mapping
 
     def _count(self, event: Any, values: int, characters: int, depth: int) -> None:

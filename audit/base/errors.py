@@ -31,8 +31,11 @@ class DocumentError(InputError):
     """A typed file has mistakes; `findings` lists all of them."""
 
     def __init__(self, findings: Sequence[Finding]) -> None:
-        count = "1 mistake" if len(findings) == 1 else f"{len(findings)} mistakes"
-        super().__init__(f"{findings[0].path} has {count}", "correct them and try again", findings)
+        one = len(findings) == 1
+        count = "1 mistake" if one else f"{len(findings):,} mistakes"
+        places = " and ".join(dict.fromkeys(finding.path for finding in findings))
+        hint = f"correct {'it' if one else 'them'} and try again"
+        super().__init__(f"{count} in {places}", hint, findings)
 
 
 class EvidenceError(AuditError):

@@ -93,8 +93,11 @@ def _merge(
     # Whole keys and kinds go first, or they would wipe out the dotted keys written before them.
     for name in sorted(overrides, key=lambda name: ("." in name, not name.endswith(".kind"))):
         value = overrides[name]
-        source = (*written, name)
         first, *rest = name.split(".")
+        source = (*written, first)
+        if rest:  # as if it had been written out, under a key of its own
+            source = (*written, name, first)
+            _move_lines(document, (*written, name), (*source, *rest))
         for part in reversed(rest):
             value = {part: value}
         old = values.get(first)

@@ -57,6 +57,9 @@ def test_a_list_may_lack_its_brackets(load):
     [
         ("budget: {actions: 60.000}", "write 60 or 60_000"),
         ("variants: {long: {budget.actions: 60.000}}", "write 60 or 60_000"),
+        ("variants: {long: {exams.every: 60.000}}", "write 60 or 60_000"),
+        ("budget: {minutes: &n 60.000, actions: *n}", "write 60 or 60_000"),
+        ("budget: {<<: {actions: 60.000}}", "write 60 or 60_000"),
         ("budget: {actions: '60.000'}", "in digits"),
         ("budget: {actions: 60k}", "in digits"),
         ("budget:\n  minutes: 1,5", "a point for decimals"),
@@ -83,10 +86,15 @@ def test_a_mistake_in_an_override_is_not_the_files(load, override):
     assert only_finding(load, "", override).path == "--set"
 
 
+def test_a_refusal_names_each_place_that_has_a_mistake(load):
+    with pytest.raises(DocumentError, match=r"^2 mistakes in --set and \S+experiment.yaml\n"):
+        load("seeds: none", "budget.actions=many")
+
+
 @pytest.mark.parametrize("change", [{"budget": {"actions": "many"}}, {"budget": {"until": "x"}}])
 def test_a_mistake_in_a_request_is_the_requests(change):
     roster = Roster(SHIPPED, "practice", shipped_profile("practice"))
-    with pytest.raises(DocumentError, match=r"^the request has 1 mistake\nthe request: budget"):
+    with pytest.raises(DocumentError, match=r"^1 mistake in the request\nthe request: budget"):
         roster.declare(roster.find("minimal"), change)
 
 

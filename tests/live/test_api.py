@@ -189,7 +189,7 @@ def test_a_bad_declaration_makes_no_run(server):
     assert "did you mean 'pixels'" in reply.json["error"]["findings"][0]["hint"]
     assert server.send("POST", "/games", {"agent": "minimall"}).refusal == (404, "not_found")
     reply = server.send("POST", "/games", {"agent": "minimal", "settings": {"api_key": "x"}})
-    assert reply.json["error"]["message"] == "the request has 1 mistake"
+    assert reply.json["error"]["message"] == "1 mistake in the request"
     assert server.send("POST", "/games", b'{"settings": {"a": NaN}}').refusal == (422, "invalid")
     assert server.send("POST", "/games", {"start": "attic"}).refusal == (404, "not_found")
     assert len(server.get("/games")["games"]) == before

@@ -7,7 +7,7 @@ the function, so that `audit --help` and the git hook start quickly.
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -53,9 +53,8 @@ def main() -> None:
     sys.exit(invoke(sys.argv[1:]))
 
 
-def invoke(arguments: list[str]) -> int:
-    """Runs one command line and returns its exit code."""
-    asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
+def command_line(asked: str | None = None) -> Any:
+    """The parser of every command, or of one alone, which is quicker to make."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, epilog=EXIT_CODES)
     app.callback()(_options)
     for name in [asked] if asked else COMMANDS:
@@ -65,7 +64,13 @@ def invoke(arguments: list[str]) -> int:
             app.add_typer(found, name=name, epilog=EXIT_CODES)
         else:
             app.command(name, epilog=EXIT_CODES)(found)
-    command = typer.main.get_command(app)
+    return typer.main.get_command(app)
+
+
+def invoke(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code."""
+    asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    command = command_line(asked)
     try:
         code = command.main(
             arguments or ["--help"],

@@ -195,9 +195,11 @@ def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
             for name in (name for name in limit if name not in value):
                 about = properties.get(name, {}).get("description", "")
                 yield (*key, name), "missing-key", "missing", f"add '{name}'. {about}".strip()
+        case "type" if value is None and not key:
+            yield key, "wrong-type", "it is empty", purpose
         case "type":
             wanted = " or ".join(_TYPES[name] for name in _types(schema))
-            hint = _retyping(value, _types(schema)) or purpose
+            hint = _retyping(value, _types(schema), purpose)
             yield key, "wrong-type", f"expected {wanted}, found {_shown(value)}", hint
         case "enum":
             hint = suggest(value, map(str, limit))
@@ -215,14 +217,15 @@ def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
             yield key, "schema", error.message[:200], purpose
 
 
-def _retyping(value: Any, types: list[str]) -> str | None:
+def _retyping(value: Any, types: list[str], purpose: str) -> str:
     if "string" in types and isinstance(value, int | float):
         return "put it in quotes"
     if not (isinstance(value, str) and re.search(r"\d", value)):
-        return None
+        return purpose
     if types == ["array"]:
         return "write it in brackets, as in [1, 2]"
-    return _IN_DIGITS if {"integer", "number"} & set(types) else None
+    decimal = {"integer", "number"} & set(types) and "0x" not in purpose  # unlike an address
+    return _IN_DIGITS if decimal else purpose
 
 
 def _shown(value: Any) -> str:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 from audit.base.errors import InputError
@@ -89,6 +90,7 @@ def unfenced(text: str) -> str:
     return fenced[1] + fenced[2] if fenced else text
 
 
+@lru_cache(4096)
 def loose(word: str) -> str:
     """What is left of a choice without its letter case and width, separators and full stop."""
     plain = unicodedata.normalize("NFKC", word).lower().removesuffix(".")
@@ -97,7 +99,8 @@ def loose(word: str) -> str:
 
 def chosen(word: str, choices: Iterable[str]) -> str:
     """The one choice that a word loosely spells, or else the word itself."""
-    alike = {choice for choice in choices if loose(choice) == loose(word)}
+    plain = loose(word)
+    alike = {choice for choice in choices if loose(choice) == plain}
     return alike.pop() if len(alike) == 1 else word
 
 

@@ -13,7 +13,7 @@ from audit.base.document import Document, Key, read_document
 from audit.base.errors import InputError
 from audit.base.hashing import canonical, sha256
 from audit.base.schema import conform
-from audit.base.text import suggest
+from audit.base.text import chosen, suggest
 from audit.games.steps import Route, Timing
 
 SHIPPED = ("practice", "practice-long", "pokemon-red", "pokemon-blue")
@@ -210,13 +210,47 @@ def read_profile(path: Path) -> Profile:
         document.value.pop("$schema", None)
         if base := _shipped_name(document.value.get("extends")):
             del document.value["extends"]
-            document.value = shipped_profile(base).as_json() | document.value
+            document.value = _inherited(base, document.value) | document.value
+        _respell_references(document.value)
     conform(document, "profile")
     document.raise_findings()
     _check_fields(document)
     _check_references(document)
     document.raise_findings()
     return Profile.from_json(document.value)
+
+
+def _inherited(base: str, own: Mapping[str, Any]) -> dict[str, Any]:
+    """Another ROM, or a game with another name, must not be reported as the base."""
+    values = shipped_profile(base).as_json()
+    if isinstance(name := own.get("name"), str) and name != base:
+        values["title"] = name
+    elif "name" not in own and "rom" in own:
+        del values["name"]
+    return values
+
+
+def _respell_references(values: dict[str, Any]) -> None:
+    """A milestone is named as loosely as any other choice. The schema reports odd shapes later."""
+
+    def mappings(items: Any) -> list[dict[str, Any]]:
+        items = list(items.values()) if isinstance(items, dict) else items
+        return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+    def meant(item: Any) -> Any:
+        if isinstance(item, list):
+            return list(map(meant, item))
+        return chosen(item, keys) if isinstance(item, str) and item not in keys else item
+
+    keys = {str(milestone.get("key")) for milestone in mappings(values.get("milestones"))}
+    for holders, name in (
+        (values.get("milestones"), "after"),
+        (values.get("tiers"), "milestones"),
+        ([values.get("opening")], "reaches"),
+    ):
+        for holder in mappings(holders):
+            if name in holder:
+                holder[name] = meant(holder[name])
 
 
 def _check_fields(document: Document) -> None:

@@ -74,6 +74,24 @@ def test_an_extension_replaces_whole_keys(read, base):
     assert not profile.is_shipped
 
 
+def test_another_game_is_not_called_by_its_bases_name(read):
+    assert read("extends: pokemon-red\nname: mine\n").title == "mine"
+    assert read("extends: pokemon-red\ntiming: {hold: 4}\n").title == "Pokémon Red"
+    rom = PROFILE.splitlines()[2]
+    assert mistakes(read, f"extends: pokemon-red\n{rom}\n") == [(1, "name", "missing-key")]
+
+
+def test_a_milestone_is_named_in_any_letter_case(read):
+    more = "tiers: {{easy: {{milestones: [{0}]}}}}\nopening: {{buttons: A, reaches: {0}}}\n"
+    typed = read(PROFILE.replace("after: hall", "after: Hall.") + more.format("DOOR"))
+    assert typed == read(PROFILE + more.format("door"))
+
+
+def test_an_empty_file_is_called_empty(read):
+    with pytest.raises(DocumentError, match=r"mine\.yaml:1: it is empty"):
+        read("# nothing yet\n")
+
+
 def test_a_misspelt_base_is_the_only_mistake(read):
     assert mistakes(read, "extends: pokemon-rde\n") == [(1, "extends", "unknown-value")]
 

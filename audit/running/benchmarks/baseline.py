@@ -9,12 +9,11 @@ from typing import Any
 
 from audit.base.document import Document
 from audit.base.errors import InputError
-from audit.base.text import suggest
+from audit.base.text import chosen, suggest
 from audit.declare.reader import resolve
 from audit.declare.rewards import REWARDS
 from audit.declare.workspace import find_template
 from audit.games.profile import Profile, shipped_profile
-from audit.running.benchmarks.file import find_tier
 from audit.running.benchmarks.parameters import REWARD_SCALE
 from audit.running.benchmarks.standing import way_to
 from audit.running.experiment import load_variants
@@ -52,7 +51,7 @@ def choose_tier(profile: Profile, name: str | None) -> str:
         raise InputError(f"{profile.title} has no tiers", "add 'tiers' to its profile")
     if name is None:
         return next(iter(profile.tiers))
-    if tier := find_tier(profile, name):
+    if (tier := chosen(name, profile.tiers)) in profile.tiers:
         return tier
     raise InputError(f"{profile.title} has no tier '{name}'", suggest(name, profile.tiers))
 

@@ -1,13 +1,12 @@
 """Reading KantoRL's benchmark file. Whatever cannot be honoured is refused, or said aloud."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from audit.base.document import Document, Key
 from audit.base.schema import conform, load_schema
-from audit.base.text import suggest
+from audit.base.text import chosen, suggest
 from audit.declare.variants import check_name
 from audit.games.profile import Profile
 
@@ -72,7 +71,7 @@ def read_benchmark(document: Document, profile: Profile | None = None) -> Benchm
     for name in _mapping(document, "search_space"):
         _check_range(document, name)
     tier = _mapping(document, "benchmark").get("tier")
-    if profile and isinstance(tier, str) and not find_tier(profile, tier):
+    if profile and isinstance(tier, str) and chosen(tier, profile.tiers) not in profile.tiers:
         message, hint = f"{profile.title} has no tier '{tier}'", suggest(tier, profile.tiers)
         document.report(("benchmark", "tier"), "unknown-value", message, hint)
     document.raise_findings()
@@ -80,12 +79,6 @@ def read_benchmark(document: Document, profile: Profile | None = None) -> Benchm
     return BenchmarkFile(
         values["benchmark"], values["configs"], values["search_space"], (*notices,)
     )
-
-
-def find_tier(profile: Profile, name: str) -> str | None:
-    """Whatever the case, the width of the letters or a closing full stop."""
-    plain = unicodedata.normalize("NFKC", name).strip().lower().removesuffix(".")
-    return next((tier for tier in profile.tiers if tier.lower() == plain), None)
 
 
 def _mapping(document: Document, *key: str) -> dict[str, Any]:

@@ -20,6 +20,19 @@ def damage(path: Path, rule: str, message: str, line: int | None = None) -> Evid
     return EvidenceError(f"{path.name} is damaged", "restore it from a copy", [finding])
 
 
+class NewerFormatError(EvidenceError):
+    """What a later release stored. Nothing says that it is damaged."""
+
+
+def refuse_newer(path: Path, found: object, known: int, what: str = "format") -> None:
+    """Comes before the schema, since a later version may have any other shape."""
+    if type(found) is int and found > known:
+        message = f"has {what} version {found}; this playaudit reads {known}"
+        hint = "upgrade playaudit"
+        finding = Finding(str(path), "unknown-format", message, hint=hint)
+        raise NewerFormatError(f"{path.name} needs a newer playaudit", hint, [finding])
+
+
 def read_stored(path: Path, limit: int = MAX_JSON_BYTES) -> bytes:
     if not is_plain_file(path):
         raise damage(path, "missing", "missing, or not a plain file")
@@ -41,11 +54,12 @@ def read_stored_json(path: Path, schema: str | None = None) -> dict[str, Any]:
     if not as_written:
         raise damage(path, "altered", "not the JSON that was written")
     if schema is not None:
-        from audit.base.schema import first_violation
+        from audit.base.schema import first_violation, load_schema
 
+        known = load_schema(schema)["properties"]["version"]["const"]
+        refuse_newer(path, value.get("version"), known)
         if violation := first_violation(value, schema):
-            newer = violation.startswith("version:")
-            raise damage(path, "altered", violation + " (a newer playaudit may read it)" * newer)
+            raise damage(path, "altered", violation)
     return dict(value)
 
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.files import is_plain_file
 from audit.base.hashing import readable
-from audit.base.stored import damage, read_stored, read_stored_json
+from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.history import FORMAT, History
 from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries
 
@@ -136,14 +136,13 @@ class RunFolder:
 
     def _read_seal(self) -> tuple[dict[str, Any], Position]:
         seal = read_stored_json(self.path / SEAL)
-        if seal.get("version") != FORMAT:
-            message = f"format {seal.get('version')!r} is not known; a newer playaudit may read it"
-            raise damage(self.path / SEAL, "altered", message)
+        refuse_newer(self.path / SEAL, seal.get("version"), FORMAT)
         try:
             position = Position(**seal["ledger"])
             numbers = position.entries, position.bytes, seal["actions"], seal["observed_actions"]
             sound = (
-                all(type(n) is int and 0 <= n < 2**63 for n in numbers)
+                seal["version"] == FORMAT
+                and all(type(n) is int and 0 <= n < 2**63 for n in numbers)
                 and seal.keys() == _SEAL_KEYS
                 and all(type(seal[key]) is kind for key, kind in _SEAL_TYPES.items())
             )

@@ -110,9 +110,10 @@ def test_a_manifest_cannot_lead_outside(bundle, tmp_path):
 
 def test_newer_versions_are_refused_by_name(bundle):
     reseal(bundle, report=2)
-    assert ["a newer playaudit" in message for _, _, message in found(bundle)] == [True]
-    rewrite_manifest(bundle, lambda manifest: manifest.update(version=2))
-    assert "a newer playaudit" in found(bundle)[0][2]
+    newer = "manifest.json", "unknown-format", "has report version 2; this playaudit reads 1"
+    assert found(bundle) == [newer]
+    rewrite_manifest(bundle, lambda manifest: manifest.update(version=2, added="later"))
+    assert found(bundle)[0][1:] == ("unknown-format", newer[2].replace("report", "format"))
 
 
 def with_column(name, make):

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from audit import __version__
 from audit.base.errors import AuditError
 from audit.base.findings import Finding
 from audit.base.hashing import sha256
-from audit.base.stored import damage, read_stored
+from audit.base.stored import damage, read_stored, refuse_newer
 from audit.evidence.bundle.accounting import Account, accounting_problems
 from audit.evidence.bundle.contents import Contents
-from audit.evidence.bundle.derived import REPORTS, derived_files
+from audit.evidence.bundle.derived import REPORT, REPORTS, derived_files
 from audit.evidence.bundle.layout import (
     MANIFEST,
     PUBLIC_KEY,
@@ -36,9 +37,9 @@ _MAX_MODEL_BYTES = 8 << 30
 
 def recompute(result: Verification, path: Path, manifest: Manifest, options: Options) -> None:
     """Every file that the manifest lists is known to be a plain file, with its listed hash."""
+    refuse_newer(path / MANIFEST, manifest["report"], REPORT, "report")
     if manifest["report"] not in REPORTS:
-        message = f"report version {manifest['report']} is not known; a newer playaudit may read it"
-        raise damage(path / MANIFEST, "altered", message)
+        raise damage(path / MANIFEST, "altered", f"no report has version {manifest['report']}")
     for name in map(table_file, TABLES):
         if name not in manifest["files"]:
             raise damage(path / name, "missing", "every bundle has this table")
@@ -144,12 +145,14 @@ def _check_files(
     listed: Mapping[str, str] = manifest["files"]
     drawn = draw_charts(contents)
     stored = {name: read_stored(path / name) if name in listed else b"" for name in drawn}
-    trusted = drawn if manifest["charts"] == renderer() else stored
+    # Only the words and figures are fixed by the report's version. A release may draw otherwise.
+    alike = (manifest["playaudit"], manifest["charts"]) == (__version__, renderer())
+    trusted = drawn if alike else stored
     if trusted != drawn:
         result.notes.append(
-            "the charts were not confirmed: they were drawn by matplotlib {matplotlib} on "
-            "{architecture}, and this one draws them otherwise. The report's text and tables "
-            "were".format_map(manifest["charts"])
+            "the charts were not confirmed: they were drawn by playaudit {} with matplotlib "
+            "{matplotlib} on {architecture}, and come out otherwise here. The report's text and "
+            "tables were".format(manifest["playaudit"], **manifest["charts"])
         )
     made = trusted | derived_files(contents, trusted, manifest["report"])
     expected = {name: sha256(data) for name, data in made.items()}

@@ -1,6 +1,7 @@
 # The agents that `audit serve` offers when there is no agents.yaml in the working folder.
 # The last two take their model from AUDIT_MODEL. They ask the server at AUDIT_MODEL_URL, or else
 # the one provider whose key is set: OPENROUTER_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY.
+version: 1
 agents:
   - name: minimal
     description: Wanders. It needs no model and no key.

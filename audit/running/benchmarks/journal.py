@@ -15,11 +15,13 @@ from optuna.trial import FrozenTrial, Trial
 
 from audit.base.errors import InputError
 from audit.base.hashing import derive_seed
-from audit.base.stored import damage
+from audit.base.stored import damage, refuse_newer
 from audit.running.benchmarks.file import Range
 
 JOURNAL = "journal.jsonl"
 STUDY = "search"
+VERSION = 1
+"""Of what a search keeps in its study, as the study's attribute `version`."""
 UNPRUNED_TRIALS = 3
 """No trial is pruned until this many have run to their end."""
 
@@ -36,6 +38,9 @@ class Journal:
             pruner=optuna.pruners.MedianPruner(n_startup_trials=UNPRUNED_TRIALS),
             load_if_exists=True,
         )
+        if "version" not in self.study.user_attrs:
+            self.study.set_user_attr("version", VERSION)
+        refuse_newer(path, self.study.user_attrs["version"], VERSION)
 
     @property
     def trials(self) -> list[FrozenTrial]:

@@ -14,6 +14,9 @@ from audit.record.folder import is_run
 from audit.running.benchmarks.standing import Standing, standing, way_to
 from audit.running.study import Job
 
+VERSION = 1
+"""Of results.json."""
+
 Results = dict[str, Any]
 
 
@@ -76,7 +79,7 @@ def save(folder: Path, results: Results, shown: Sequence[Table]) -> Path:
         grid = (header, ("---",) * len(header), *rows)
         lines += ["", *(f"| {' | '.join(map(str, row))} |" for row in grid)]
     replace_file(folder / "results.md", "\n".join([*lines, ""]).encode())
-    replace_file(path := folder / "results.json", readable(results))
+    replace_file(path := folder / "results.json", readable({"version": VERSION} | results))
     return path
 
 

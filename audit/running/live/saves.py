@@ -9,7 +9,7 @@ from pathlib import Path
 from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, replace_file
 from audit.base.hashing import readable
-from audit.base.stored import read_stored_json
+from audit.base.stored import NewerFormatError, read_stored_json
 from audit.base.text import suggest
 from audit.games.profile import Profile
 from audit.games.steps import Route, decode, encode
@@ -56,6 +56,9 @@ class SharedSaves:
             stored = read_stored_json(self._folder / f"{name}.json", "shared-save")
             json.loads(stored["memory"])
             return SharedSave(source, decode(stored["route"]), stored["memory"].encode())
+        except NewerFormatError as error:
+            message = f"the save {name} {error.findings[0].message}"
+            raise Refusal("conflict", message, error.hint) from None
         except (EvidenceError, ValueError, RecursionError):
             raise Refusal("conflict", f"the save {name} is damaged", "save it again") from None
 

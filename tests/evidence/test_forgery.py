@@ -163,12 +163,15 @@ def test_a_file_smuggled_into_the_manifest_is_unexpected(forged):
     assert [(name, rule) for name, rule, _ in found(forged)] == [("routes/extra.txt", "unexpected")]
 
 
-def test_a_different_chart_is_a_finding_unless_another_matplotlib_drew_it(forged, monkeypatch):
+@pytest.mark.parametrize(
+    "other", [{"charts": {"matplotlib": "3.0.0", "architecture": "other"}}, {"playaudit": "0.0.1"}]
+)
+def test_a_different_chart_is_a_finding_unless_another_version_drew_it(forged, monkeypatch, other):
     with monkeypatch.context() as patch:
         patch.setattr("audit.evidence.report.charts._BLUE", "#ff0000")
         forge(forged)
     assert any(name.startswith("charts/") for name in named(forged))
-    reseal(forged, charts={"matplotlib": "3.0.0", "architecture": "other"})
+    reseal(forged, **other)
     result = verify(forged, Options())
     assert result.findings == []
     assert any("charts were not confirmed" in note for note in result.notes)

@@ -13,6 +13,7 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 import numpy as np
+from matplotlib import ft2font
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
@@ -65,7 +66,10 @@ _STYLE: dict[str, Any] = {
 
 def renderer() -> dict[str, str]:
     """What the charts' bytes depend on, apart from the contents."""
-    return {"matplotlib": matplotlib.__version__, "architecture": platform.machine()}
+    version = matplotlib.__version__
+    if ft2font.__freetype_build_type__ != "local":  # text is measured by the system's FreeType
+        version += f"+freetype{ft2font.__freetype_version__}"
+    return {"matplotlib": version, "architecture": platform.machine()}
 
 
 def draw_charts(contents: Contents) -> dict[str, bytes]:

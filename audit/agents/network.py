@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from audit.agents.contract import Actor, Policy
 from audit.agents.screens import multipliers
+from audit.agents.unroll import unroll
 from audit.games.sights import SHAPES, Observation
 from audit.games.steps import ACTIONS
 
@@ -41,17 +42,17 @@ def to_inputs(observation: Observation, device: torch.device | None = None) -> I
     return torch.from_numpy(patches).to(device), torch.from_numpy(np.hstack(parts)).to(device)
 
 
-def distinct(patches: Tensor) -> tuple[Tensor, Tensor]:
-    """The different patches, and which of them each one is.
+def distinct(batch: Tensor) -> tuple[Tensor, Tensor]:
+    """The different rows along the last axis, and which of them each one is.
 
-    A console draws from a few tiles, so training embeds these alone: a small share of them all.
+    A console draws from a few tiles, and often the same screen, so training reads each once.
     """
-    rows = patches.cpu().numpy().reshape(-1, patches.shape[-1])
+    rows = batch.cpu().numpy().reshape(-1, batch.shape[-1])
     words = rows.view(np.uint32)  # in a wider word, the highest bits would hardly move the hash
     hashes = np.einsum("ij,j", words, multipliers(words.shape[1]))
     _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
     table, index = torch.from_numpy(rows[firsts]), torch.from_numpy(which)
-    return table.to(patches.device), index.to(patches.device).view(patches.shape[:-1])
+    return table.to(batch.device), index.to(batch.device).view(batch.shape[:-1])
 
 
 class Network(nn.Module):
@@ -83,25 +84,29 @@ class Network(nn.Module):
         `keep` is 0 where an episode begins, which clears that lane's memory.
         """
         patches, others = inputs
-        return self.decide(self.embed(patches), others, state, keep)
+        return self.decide(self.read(self.embed(patches)), others, state, keep)
 
     def embed(self, patches: Tensor) -> Tensor:
         # The layer reads each byte as 1 - byte / 127.5. Scaling its weights saves scaling them all.
         weight, bias = self.patch.weight, self.patch.bias
         return functional.linear(patches.float(), weight / -127.5, bias + weight.sum(1)).relu_()
 
+    def read(self, embedded: Tensor) -> Tensor:
+        """The features of each screen, from its embedded patches."""
+        features: Tensor = self.norm(self.dense(embedded.flatten(-2)))
+        return features.relu()
+
     def decide(
-        self, embedded: Tensor, others: Tensor, state: Tensor, keep: Tensor
+        self, features: Tensor, others: Tensor, state: Tensor, keep: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.dense(embedded.flatten(-2))
-        features = self.norm(features).relu().view(*keep.shape, -1)
+        features = features.view(*keep.shape, -1)
         drive = torch.cat((features, others.view(*keep.shape, others.shape[-1])), -1)
-        states = []
-        for now, kept in zip(drive, keep[..., None], strict=True):
-            state = self.gru(now, state * kept)
-            states.append(state)
-        both = torch.cat((torch.stack(states), features), -1)
-        return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], state
+        if len(drive) == 1:
+            states = self.gru(drive[0], state * keep[0, :, None])[None]
+        else:
+            states = unroll(self.gru, drive, state, keep)
+        both = torch.cat((states, features), -1)
+        return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], states[-1]
 
 
 def build_network(

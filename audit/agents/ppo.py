@@ -74,7 +74,8 @@ class PPOAgent(Agent):
         self._state = torch.zeros(self.lanes, settings["memory"], device=self._device)
         self._keep = torch.ones(self.lanes, device=self._device)
         # First episodes differ in length, so that the lanes are never all at the same stage.
-        self._ages = np.arange(self.lanes) * settings["episode"] // self.lanes
+        # Neighbours end together: they are on different cores, so two restarts cost as one.
+        self._ages = np.arange(self.lanes) // 2 * 2 * settings["episode"] // self.lanes
         """The actions in each lane's episode so far."""
         self._discounts = np.empty(self.lanes, np.float32)
         """Of the action just played in each lane: `gamma`, unless `_score` changes it."""
@@ -196,14 +197,17 @@ class PPOAgent(Agent):
         share = max(_ANNEALED, 1 - progress) if settings["anneal"] else 1.0
         self._optimizer.param_groups[0]["lr"] = settings["learning_rate"] * share
         bonus = settings["entropy"] * max(share, settings["entropy_floor"])
-        patches, which = network.distinct(rollout.patches)
+        patches, drawn = network.distinct(rollout.patches)
+        screens, shown = network.distinct(drawn)
         measures = []
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
             for lanes in order.tensor_split(min(settings["minibatches"], self.lanes)):
-                embedded = functional.embedding(which[:, lanes], self._network.embed(patches))
+                used, which = shown[:, lanes].unique(return_inverse=True)
+                embedded = functional.embedding(screens[used], self._network.embed(patches))
+                features = functional.embedding(which, self._network.read(embedded))
                 others, keep = rollout.others[:, lanes], rollout.keep[:, lanes]
-                logs, values, _ = self._network.decide(embedded, others, state[lanes], keep)
+                logs, values, _ = self._network.decide(features, others, state[lanes], keep)
                 taken = logs.gather(2, rollout.buttons[:, lanes])[..., 0]
                 log_ratio = taken - rollout.log_probabilities[:, lanes]
                 ratio, advantage = log_ratio.exp(), advantages[:, lanes]

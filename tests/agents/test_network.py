@@ -2,6 +2,7 @@ import numpy as np
 import torch
 
 from audit.agents import network
+from audit.agents.unroll import unroll
 from tests.agents.arenas import pictures
 
 
@@ -19,3 +20,19 @@ def test_a_patch_is_a_square_of_the_screen_in_every_frame():
     screens = np.random.default_rng(1).integers(256, size=(1, 3, 72, 80), dtype=np.uint8)
     patches, _ = network.to_inputs({"pixels": screens})
     assert patches[0, 12].tolist() == screens[0, :, 8:16, 16:24].ravel().tolist()
+
+
+def test_the_unrolled_gru_has_the_values_and_gradients_of_torchs_cell():
+    torch.manual_seed(1)
+    cell = torch.nn.GRUCell(5, 4).double()
+    drive, first = (
+        torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in ((7, 3, 5), (3, 4))
+    )
+    keep = (torch.rand(7, 3) > 0.3).double()
+    states = [first]
+    for now, kept in zip(drive, keep, strict=True):
+        states.append(cell(now, states[-1] * kept[:, None]))
+    theirs, ours = torch.stack(states[1:]), unroll(cell, drive, first, keep)
+    torch.testing.assert_close(ours, theirs)
+    leaves, pull = [drive, first, *cell.parameters()], torch.randn_like(ours)
+    torch.testing.assert_close(*(torch.autograd.grad(y, leaves, pull) for y in (ours, theirs)))

@@ -1,17 +1,16 @@
 """`audit benchmark single`, `run` and `search`."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from audit.base.errors import AuditError, InputError, RunError
 from audit.base.extras import require
-from audit.cli.options import RUNS, Cluster, TlsCaFile, TlsCert, TlsKey, Workers
-from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
+from audit.cli.benchmark_options import Ask, with_shared_options
+from audit.cli.output import note, note_error, say, say_json, say_table
 from audit.cli.run import do_jobs, mirrored, run_context
 
 if TYPE_CHECKING:
@@ -22,112 +21,30 @@ if TYPE_CHECKING:
     from audit.running.benchmarks.results import Results
     from audit.running.benchmarks.trials import Search
     from audit.running.experiment import Experiment
-    from audit.running.scheduler import Scheduler
 
 benchmark = Typer(help="Train PPO towards a tier of the game, or search for its best settings.")
 
 _BEST_SHOWN = 10
 
-_Rom = Annotated[
-    Path | None,
-    Argument(metavar="ROM", help="Your own ROM. Without it or --game, the practice cartridge."),
-]
-_Game = Annotated[
-    str | None, Option("--game", metavar="GAME", help="A shipped game, or a profile's path.")
-]
-_Tier = Annotated[
-    str | None,
-    Option("--tier", metavar="TIER", help="bronze (the default), silver, gold or champion."),
-]
-_MaxSteps = Annotated[
-    int | None,
-    Option("--max-steps", metavar="N", min=1, max=10**12, help="Training actions for each run."),
-]
-_Envs = Annotated[
-    int | None, Option("--envs", metavar="N", min=1, max=256, help="Emulators in each run.")
-]
-_Seeds = Annotated[
-    list[int] | None,
-    Option("--seed", metavar="N", min=0, max=2**32 - 1, help="A seed; by default 42. Repeatable."),
-]
-_EarlyStop = Annotated[
-    bool | None,
-    Option(
-        "--early-stop/--no-early-stop",
-        help="End training once the tier is discovered (the default), or use the whole budget.",
-    ),
-]
-_Set = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set a key of the declaration.")
-]
-_Name = Annotated[
-    str | None, Option("--name", "--study-name", metavar="NAME", help="The experiment's name.")
-]
-_Runs = Annotated[
-    Path, Option("--runs", "--output", metavar="DIR", help="Where runs and results are kept.")
-]
-_DryRun = Annotated[bool, Option("--dry-run", help="Print the declaration, and run nothing.")]
-
 
 @benchmark.command()
-def single(
-    rom: _Rom = None,
-    tier: _Tier = None,
-    max_steps: _MaxSteps = None,
-    envs: _Envs = None,
-    seed: _Seeds = None,
-    early_stop: _EarlyStop = None,
-    game: _Game = None,
-    name: _Name = None,
-    overrides: _Set = None,
-    runs: _Runs = RUNS,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    tls_ca_file: TlsCaFile = None,
-    tls_cert: TlsCert = None,
-    tls_key: TlsKey = None,
-    dry_run: _DryRun = False,
-    as_json: JsonFlag = False,
-) -> None:
+@with_shared_options
+def single(ask: Ask) -> None:
     """Train the baseline towards one tier."""
-    from audit.running.scheduler import name_scheduler
-
-    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
-    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
-    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
     _run_configs(ask, None)
 
 
 @benchmark.command()
+@with_shared_options
 def run(
+    ask: Ask,
     file: Annotated[Path, Argument(metavar="FILE", help="KantoRL's file, or a declaration.")],
-    rom: _Rom = None,
-    tier: _Tier = None,
-    max_steps: _MaxSteps = None,
-    envs: _Envs = None,
-    seed: _Seeds = None,
-    early_stop: _EarlyStop = None,
-    game: _Game = None,
-    name: _Name = None,
-    overrides: _Set = None,
-    runs: _Runs = RUNS,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    tls_ca_file: TlsCaFile = None,
-    tls_cert: TlsCert = None,
-    tls_key: TlsKey = None,
-    dry_run: _DryRun = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Run each configuration of a file with each seed. Options override the file."""
     from audit.base.document import read_document
     from audit.declare.reader import find_declaration
     from audit.running.benchmarks.file import is_declaration
-    from audit.running.scheduler import name_scheduler
 
-    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
-    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
-    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
     document = read_document(path := find_declaration(file))
     if is_declaration(document.value):
         _run_declared(ask, path)
@@ -136,83 +53,43 @@ def run(
 
 
 @benchmark.command()
+@with_shared_options
 def search(
-    rom: _Rom = None,
+    ask: Ask,
     trials: Annotated[
         int, Option(metavar="N", min=1, max=10_000, help="Trials in all, earlier ones included.")
     ] = 50,
-    tier: _Tier = None,
-    max_steps: _MaxSteps = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="KantoRL's file, for its settings and its space.")
     ] = None,
     confirm: Annotated[
         int, Option(metavar="N", min=1, max=1000, help="Fresh seeds that confirm the winner.")
     ] = 3,
-    envs: _Envs = None,
-    seed: _Seeds = None,
-    early_stop: _EarlyStop = None,
-    game: _Game = None,
-    name: _Name = None,
-    overrides: _Set = None,
-    runs: _Runs = RUNS,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    tls_ca_file: TlsCaFile = None,
-    tls_cert: TlsCert = None,
-    tls_key: TlsKey = None,
-    dry_run: _DryRun = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Search with Optuna, then confirm the winner on seeds that the search never saw.
 
     Repeating the command goes on with the same search.
     """
     from audit.base.document import read_document
+    from audit.declare.writer import as_yaml
     from audit.running.benchmarks.trials import DEFAULT_SPACE, Search
-    from audit.running.benchmarks.writing import as_yaml
-    from audit.running.scheduler import name_scheduler
 
-    scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
-    typed = _typed(tier, max_steps, envs, seed, early_stop, name)
-    ask = _Ask(rom, game, typed, overrides or (), runs, workers, scheduler, dry_run, as_json)
     file, base = _baseline(ask, "search", read_document(config) if config else None)
     if file.configs:
         note(f"note: a search does not use 'configs'; `audit benchmark run {config}` does")
     if config and not file.space:
         note(f"note: {config} has no 'search_space', so the default one is searched")
-    planned = Search(base, file.space or DEFAULT_SPACE, runs)
-    if dry_run and as_json:
+    planned = Search(base, file.space or DEFAULT_SPACE, ask.runs)
+    if ask.dry_run and ask.as_json:
         say_json({"declaration": base.values, "search_space": planned.space})
-    elif dry_run:
+    elif ask.dry_run:
         space = as_yaml({"search_space": planned.space}).splitlines()
         say(as_yaml(base.values) + "\n".join(f"# {line}" for line in space))
     else:
         _search(ask, planned, trials, confirm)
 
 
-@dataclass(frozen=True)
-class _Ask:
-    """The options that the three commands share."""
-
-    rom: Path | None
-    game: str | None
-    settings: Mapping[str, Any]
-    overrides: Sequence[str]
-    runs: Path
-    workers: int | None
-    cluster: "Scheduler | None"
-    dry_run: bool
-    as_json: bool
-
-
-def _typed(*values: Any) -> dict[str, Any]:
-    """The options that were given, under the names that they have in a file."""
-    names = ("tier", "max_steps", "n_envs", "seeds", "early_stop", "name")
-    return {key: value for key, value in zip(names, values, strict=True) if value not in (None, [])}
-
-
-def _profile(ask: _Ask) -> "Profile":
+def _profile(ask: Ask) -> "Profile":
     """A cluster's workers find their own ROMs, and a dry run needs none."""
     from audit.games.choice import choose_game
     from audit.games.profile import load_profile
@@ -222,9 +99,7 @@ def _profile(ask: _Ask) -> "Profile":
     return choose_game(ask.game, ask.rom).profile
 
 
-def _baseline(
-    ask: _Ask, kind: str, document: "Document | None"
-) -> "tuple[BenchmarkFile, Baseline]":
+def _baseline(ask: Ask, kind: str, document: "Document | None") -> "tuple[BenchmarkFile, Baseline]":
     from audit.running.benchmarks.baseline import baseline
     from audit.running.benchmarks.file import BenchmarkFile, read_benchmark
 
@@ -240,9 +115,10 @@ def _baseline(
     return file, base
 
 
-def _run_configs(ask: _Ask, document: "Document | None") -> None:
+def _run_configs(ask: Ask, document: "Document | None") -> None:
+    from audit.declare.writer import as_yaml
     from audit.running.benchmarks.parameters import inexact_batch, translate
-    from audit.running.benchmarks.writing import as_yaml, check_declaration, declare_study
+    from audit.running.benchmarks.writing import check_declaration, declare_study
 
     file, base = _baseline(ask, "benchmark", document)
     if document and file.space:
@@ -265,7 +141,7 @@ def _run_configs(ask: _Ask, document: "Document | None") -> None:
         say(as_yaml(values).rstrip())
 
 
-def _run_declared(ask: _Ask, path: Path) -> None:
+def _run_declared(ask: Ask, path: Path) -> None:
     """A declaration is run as it is, and each option that changes it is a recorded deviation."""
     from audit.running.benchmarks.declared import load_declared
 
@@ -278,7 +154,7 @@ def _run_declared(ask: _Ask, path: Path) -> None:
         _conclude(ask, *_do(ask, variants, tier, ask.settings.get("seeds", ())))
 
 
-def _search(ask: _Ask, planned: "Search", wanted: int, seeds: int) -> None:
+def _search(ask: Ask, planned: "Search", wanted: int, seeds: int) -> None:
     require("search", "a search")
     from audit.running.benchmarks.results import save, tables
     from audit.running.benchmarks.search import run_search
@@ -320,7 +196,7 @@ def _search(ask: _Ask, planned: "Search", wanted: int, seeds: int) -> None:
 
 
 def _do(
-    ask: _Ask, variants: Sequence["Experiment"], tier: str, seeds: Sequence[int] = ()
+    ask: Ask, variants: Sequence["Experiment"], tier: str, seeds: Sequence[int] = ()
 ) -> "tuple[Results, list[AuditError]]":
     """Takes the path of `audit run`, and saves the results beside the runs."""
     from audit.running.benchmarks.results import gather, save, tables
@@ -333,7 +209,7 @@ def _do(
     return results | {"results": str(save(folder, results, tables(results)))}, failures
 
 
-def _conclude(ask: _Ask, results: "Results", failures: Sequence[AuditError]) -> None:
+def _conclude(ask: Ask, results: "Results", failures: Sequence[AuditError]) -> None:
     from audit.running.benchmarks.results import tables
 
     runs = results["runs"]

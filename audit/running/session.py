@@ -1,13 +1,10 @@
 """A session of `audit train`: one declaration, written from flags, and the runs that follow it."""
 
-import io
 import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from audit.agents.families import require_family
 from audit.base.document import read_document
@@ -18,6 +15,7 @@ from audit.declare.own_code import OwnName
 from audit.declare.reader import FILE_NAMES
 from audit.declare.rewards import read_name
 from audit.declare.workspace import EXPERIMENTS
+from audit.declare.writer import as_yaml
 from audit.games.choice import choose_game
 from audit.games.profile import Profile, load_profile
 from audit.games.rom import is_embedded
@@ -108,7 +106,7 @@ class Session:
         created = [each for each in (self._home, self._home.parent) if not each.exists()]
         self._home.mkdir(parents=True, exist_ok=True)
         try:
-            replace_file(self.path, _as_yaml(self._values()))
+            replace_file(self.path, (_HEADING + as_yaml(self._values())).encode())
             experiment = load_variants(self.path)[0]
             check_reward(experiment.declaration, self._home)
         except InputError as error:
@@ -169,11 +167,3 @@ class Session:
 
 def _but_for_length(declaration: dict[str, Any]) -> dict[str, Any]:
     return declaration | {"budget": declaration["budget"] | {"actions": None}}
-
-
-def _as_yaml(values: dict[str, Any]) -> bytes:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.default_flow_style, yaml.width = False, 200
-    yaml.dump(values, text)
-    return (_HEADING + text.getvalue()).encode()

@@ -5,11 +5,11 @@ import pytest
 from audit.base.document import parse_document
 from audit.base.errors import DocumentError
 from audit.base.schema import load_schema
+from audit.declare.writer import as_yaml
 from audit.games.profile import shipped_profile
 from audit.running.benchmarks.file import read_benchmark
 from audit.running.benchmarks.parameters import AGENT_KEYS, inexact_batch, translate
 from audit.running.benchmarks.trials import DEFAULT_SPACE
-from audit.running.benchmarks.writing import as_yaml
 from audit.running.experiment import load_variants
 
 KANTO = Path(__file__).with_name("kanto.yaml")

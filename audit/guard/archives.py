@@ -12,6 +12,9 @@ from audit.guard.blob import Blob, Contents, Part, Promise, chunks_of
 from audit.guard.rules import Hit, Rule
 from audit.guard.text import redact
 
+_ZIP_MARK = b"PK\x01\x02"
+_CROWDED = 256  # files in a tar's first megabyte
+
 
 def zip_members(blob: Blob) -> Contents:
     with blob.seekable() as file:
@@ -28,7 +31,23 @@ def appended_zip(file: IO[bytes]) -> Contents:
 
 
 def tar_members(blob: Blob) -> Contents:
-    with tarfile.open(fileobj=blob.stream(), mode="r|") as archive:
+    if _tar_files(blob.head) < _CROWDED:
+        yield from _tar_members(blob.stream())
+        return
+    with blob.seekable() as file:  # counting the headers is far quicker than reading them
+        yield Promise(members=sum(map(_tar_files, chunks_of(file))))
+        file.seek(0)
+        yield from _tar_members(file)
+
+
+def _tar_files(chunk: bytes) -> int:
+    """How many of its blocks are the header of a plain file."""
+    blocks = range(0, len(chunk), tarfile.BLOCKSIZE)
+    return sum(chunk.startswith(b"ustar", at + 257) and chunk[at + 156] in b"0\0" for at in blocks)
+
+
+def _tar_members(stream: IO[bytes]) -> Contents:
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
             yield from _named(member.name)
             if member.issym() or member.islnk():
@@ -42,7 +61,11 @@ def tar_members(blob: Blob) -> Contents:
 
 def _zip_members(file: IO[bytes]) -> Contents:
     file.seek(0)  # counting the directory's marks is far quicker than reading it
-    yield Promise(members=sum(chunk.count(b"PK\x01\x02") for chunk in chunks_of(file)))
+    marks, edge = 0, b""
+    for chunk in chunks_of(file):
+        marks += chunk.count(_ZIP_MARK) + (_ZIP_MARK in edge + chunk[:3])
+        edge = chunk[-3:]
+    yield Promise(members=marks)
     with zipfile.ZipFile(file) as archive:
         if hit := training.recognise_zip(set(archive.namelist())):
             yield hit

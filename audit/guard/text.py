@@ -36,10 +36,14 @@ def contents(blob: Blob) -> Contents:
     if encoding := _wide_encoding(blob.head):
         chunks = _transcoded(chunks, encoding)
     hits: list[Hit] = []
-    for part in EncodedRuns(_searched(chunks, blob, hits)):
+    try:
+        for part in EncodedRuns(_searched(chunks, blob, hits)):
+            yield from hits
+            hits.clear()
+            yield part
+    except Exception:  # damage further on must not hide what was found before it
         yield from hits
-        hits.clear()
-        yield part
+        raise
     yield from hits
 
 

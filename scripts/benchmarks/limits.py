@@ -2,13 +2,15 @@
 
 python scripts/benchmarks/limits.py [WORD]...
 
-Each figure is of the whole command in a new process. Words choose the cases that have them.
+Each figure is of the whole command in a new process, with the package byte-compiled, as pip
+installs it. Words choose the cases that have them.
 """
 
+import argparse
 import bz2
+import compileall
 import gzip
 import io
-import json
 import lzma
 import os
 import shutil
@@ -19,9 +21,13 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-SECONDS, MEGABYTES = 1.0, 500
+from audit.base.files import PACKAGE
+
+SECONDS, MEGABYTES = 1, 500
 MIB = 1 << 20
 HEAD = "name: x\nquestion: Why?\ngame: practice\nbudget: {actions: 5}\n"
 RANDOM = HEAD + "agent: {kind: random}\n"
@@ -53,9 +59,8 @@ def in_run(name: str, make: Callable[[], bytes]) -> Case:
 
         Path("input").write_text(RANDOM)
         create(load_variants(Path("input"))[0], 1, Path("run"))
-        Path("run", name).parent.mkdir(parents=True, exist_ok=True)
         Path("run", name).write_bytes(make())
-        return ["verify", str(Path("run", name).parent)]
+        return ["verify", "run"]
 
     return case
 
@@ -88,6 +93,7 @@ def repeated(text: str, rows: int) -> object:
 
 def in_bundle(size: int, rows: int, understated: bool = False) -> Case:
     def case() -> list[str]:
+        import numpy as np
         import pyarrow.parquet as pq
 
         from audit.evidence.bundle import layout, manifest, tables
@@ -95,11 +101,12 @@ def in_bundle(size: int, rows: int, understated: bool = False) -> Case:
         folder = shutil.copytree(BUNDLE, Path("bundle"))
         first, *others = tables.columns_of("decisions")
         cells = {first: repeated("0" * size, rows)} | dict.fromkeys(others, repeated("", rows))
-        data = parquet(cells)
+        data = parquet(cells | {"number": np.zeros(rows, np.int64)})
         if understated:  # the footer says that it is small
             group = pq.read_metadata(io.BytesIO(data)).row_group(0)
             for true in (group.total_byte_size, group.column(0).total_uncompressed_size):
                 varint = bytes(2 * true >> 7 * n & 127 | 128 * (n < 4) for n in range(5))
+                assert b"\x16" + varint in data
                 data = data.replace(b"\x16" + varint, b"\x16\x82\x80\x80\x80\0")
         (folder / "decisions.parquet").write_bytes(data)
         facts = manifest.read_manifest(folder)
@@ -149,45 +156,83 @@ def aliases() -> str:
     return "a0: &a0 x\n" + "".join(lines)
 
 
-CASES: dict[str, Case] = {
-    "yaml size": given("check", lambda: "#" * 64 * MIB),
-    "yaml nesting": given("check", lambda: "[" * 100_000),
-    "yaml values": given("check", lambda: "".join(f"k{n}: 1\n" for n in range(10_001))),
-    "yaml aliases": given("check", aliases),
-    "yaml variants": given(
-        "check", lambda: RANDOM + "variants:\n" + "".join(f"  v{n}:\n" for n in range(2000))
+def long_line() -> list[str]:
+    command = in_run("ledger.jsonl", lambda: b"")()
+    os.truncate("run/ledger.jsonl", 1 << 30)
+    return command
+
+
+def deep_manifest() -> list[str]:
+    Path("checkpoint").mkdir()
+    Path("checkpoint/manifest.json").write_bytes(nested(MIB))
+    return ["verify", "checkpoint"]
+
+
+def typed(make: Callable[[], str]) -> Case:
+    return given("check", make)
+
+
+def guarded(make: Callable[[], bytes]) -> Case:
+    return given("guard", make)
+
+
+def crowded_tar() -> bytes:
+    return tarfile.TarInfo("a").tobuf() * 200_001
+
+
+TOO_LARGE, REWRITTEN, EXPANDS = "larger than the limit", "not the JSON", "expands to more than"
+PAGE, CROWDED = "a page unpacks to more than", "more than 200,000 files"
+
+# Each with the words that its refusal must have.
+CASES: dict[str, tuple[str, Case]] = {
+    "yaml size": (TOO_LARGE, typed(lambda: "#" * 64 * MIB)),
+    "yaml nesting": ("20 levels", typed(lambda: "[" * 100_000)),
+    "yaml values": ("10,000 values", typed(lambda: "- 1\n" * 30_000)),
+    "yaml keys": ("10,000 values", typed(lambda: "".join(f"k{n}: 1\n" for n in range(10_001)))),
+    "yaml aliases": ("aliases expanded", typed(aliases)),
+    "yaml aliased text": ("characters", typed(lambda: f"- &a {'x' * 60_000}\n" + "- *a\n" * 9000)),
+    "yaml variants": (
+        "200 variants",
+        typed(lambda: RANDOM + "variants:\n" + "".join(f"  v{n}:\n" for n in range(2000))),
     ),
-    "button list": buttons,
-    "ledger line": in_run("ledger.jsonl", lambda: chained(nested(1, b"1," * 150 * MIB + b"1"))),
-    "ledger nesting": in_run("ledger.jsonl", lambda: chained(nested(MIB))),
-    "seal size": in_run("seal.json", lambda: b" " * 64 * MIB),
-    "seal nesting": in_run("seal.json", lambda: nested(800, b"1," * 200_000 + b"1")),
-    "manifest nesting": in_run("checkpoints/000000/manifest.json", lambda: nested(MIB)),
-    "table rows": in_bundle(1, 5_000_001),
-    "table dictionary": in_bundle(4000, 300_000),
-    "table page": in_bundle(300 * MIB, 1),
-    "table page, understated": in_bundle(300 * MIB, 1, understated=True),
-    "guard layers": given("guard", lambda: layers(50)),
-    "guard gzip": given("guard", lambda: gzip.compress(b"some text\n" * MIB) * 30),
-    "guard bzip2": given("guard", lambda: bz2.compress(bytes(16 * MIB)) * 64),
-    "guard xz": given("guard", lambda: lzma.compress(bytes(16 * MIB), preset=0) * 64),
-    "guard zstd": given("guard", lambda: zstd(bytes(16 * MIB)) * 64),
-    "guard zip": given("guard", lambda: zipped(20, 16 * MIB)),
-    "guard zip of bzip2": given("guard", lambda: zipped(1, 300 * MIB, zipfile.ZIP_BZIP2)),
-    "guard zip members": given("guard", lambda: zipped(200_001, 1, zipfile.ZIP_STORED)),
-    "guard tar members": given("guard", lambda: tarfile.TarInfo("a").tobuf() * 200_001),
-    "guard parquet page": given("guard", lambda: parquet({"a": ["." * 300 * MIB]})),
-    "guard parquet dictionary": given("guard", lambda: parquet({"a": repeated("." * MIB, 2000)})),
-    "guard arrow": given("guard", lambda: arrow(300 * MIB)),
-    "guard pixels": given("guard", picture),
+    "button list": (TOO_LARGE, buttons),
+    "ledger line": ("longer than the limit", long_line),
+    "ledger nesting": ("holds no entry", in_run("ledger.jsonl", lambda: chained(nested(MIB)))),
+    "seal size": (TOO_LARGE, in_run("seal.json", lambda: b" " * 64 * MIB)),
+    "seal nesting": (REWRITTEN, in_run("seal.json", lambda: nested(800, b"1," * 200_000 + b"1"))),
+    "manifest nesting": (REWRITTEN, deep_manifest),
+    "table rows": ("5,000,000 rows", in_bundle(1, 5_000_001)),
+    "table dictionary": ("it unpacks to more than", in_bundle(4000, 300_000)),
+    "table page": (PAGE, in_bundle(129 * MIB, 1)),
+    "table page, understated": (PAGE, in_bundle(300 * MIB, 1, understated=True)),
+    "guard layers": ("10 layers", guarded(lambda: layers(50))),
+    "guard gzip": (EXPANDS, guarded(lambda: gzip.compress(b"some text\n" * MIB) * 30)),
+    "guard bzip2": (EXPANDS, guarded(lambda: bz2.compress(bytes(16 * MIB)) * 64)),
+    "guard xz": (EXPANDS, guarded(lambda: lzma.compress(bytes(16 * MIB), preset=0) * 64)),
+    "guard zstd": (EXPANDS, guarded(lambda: zstd(bytes(16 * MIB)) * 64)),
+    "guard zip": (EXPANDS, guarded(lambda: zipped(8, 16 * MIB))),
+    "guard zip of bzip2": (EXPANDS, guarded(lambda: zipped(1, 100 * MIB, zipfile.ZIP_BZIP2))),
+    "guard zip members": (CROWDED, guarded(lambda: zipped(200_001, 1, zipfile.ZIP_STORED))),
+    "guard tar members": (CROWDED, guarded(crowded_tar)),
+    "guard parquet page": (EXPANDS, guarded(lambda: parquet({"a": ["." * 100 * MIB]}))),
+    "guard parquet dictionary": (
+        EXPANDS,
+        guarded(lambda: parquet({"a": repeated("." * MIB, 2000)})),
+    ),
+    "guard arrow": (EXPANDS, guarded(lambda: arrow(100 * MIB))),
+    "guard pixels": ("pixels", guarded(picture)),
 }
 
 
-def measure(name: str) -> bool:
+def make(name: str, home: str) -> list[str]:
+    os.chdir(home)
+    return CASES[name][1]()
+
+
+def measure(name: str, maker: Executor) -> bool:
     """The input is made by another process, since a child's peak memory starts at its parent's."""
     with tempfile.TemporaryDirectory() as home:
-        maker = [sys.executable, Path(__file__).resolve(), "--make", name]
-        command = json.loads(subprocess.check_output(maker, cwd=home))
+        command = maker.submit(make, name, home).result()
         began = time.perf_counter()
         with subprocess.Popen(
             [sys.executable, "-m", "audit", *command],
@@ -199,22 +244,30 @@ def measure(name: str) -> bool:
             said = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
+    processor = usage.ru_utime + usage.ru_stime
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    refused = status != 0 and "Traceback" not in said
+    refused = status != 0 and CASES[name][0] in said and "Traceback" not in said
     met = refused and seconds < SECONDS and megabytes < MEGABYTES
-    why = next((line for line in said.splitlines() if line.endswith("]")), said.partition("\n")[0])
-    verdict = "ok" if met else "MISSED"
-    print(f"{name:<25}{seconds:5.2f} s{megabytes:6.0f} MB  {verdict:<7}{why[-90:]}", flush=True)
+    print(
+        f"{name}: {seconds:.2f} s, {processor:.2f} s of processor time, {megabytes:.0f} MB "
+        f"(target: refused in under {SECONDS} s and {MEGABYTES} MB) {'met' if met else 'MISSED'}",
+        flush=True,
+    )
+    if not refused:
+        print(f"  it was not refused for {CASES[name][0]!r}: {said[-500:]}")
     return met
 
 
-def main(words: list[str]) -> int:
-    if words[:1] == ["--make"]:
-        print(json.dumps(CASES[words[1]]()))
-        return 0
-    names = [name for name in CASES if not words or any(word in name for word in words)]
-    return int(sum(map(measure, names)) < len(names))
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("words", nargs="*", metavar="WORD")
+    words = parser.parse_args().words
+    if not (names := [name for name in CASES if not words or any(w in name for w in words)]):
+        parser.error(f"no case has such a word; they are {'; '.join(CASES)}")
+    compileall.compile_dir(PACKAGE, quiet=2)
+    with ProcessPoolExecutor(1, get_context("spawn")) as maker:
+        return int(sum(measure(name, maker) for name in names) < len(names))
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

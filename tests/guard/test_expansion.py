@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import tarfile
 import tracemalloc
 import zipfile
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather
 
-from audit.guard import scanner, text
+from audit.guard import blob, scanner, text
 from audit.guard.blob import CHUNK
 from tests.guard.samples import token, zipped
 from tests.guard.test_containers import PACKERS
@@ -50,3 +51,23 @@ def test_a_zip_that_understates_its_bzip2_member(rules, searched):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (found, peak < 15 * CHUNK) == (["limit"], True)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_crowded_tar_is_counted_before_it_is_searched(rules, searched, monkeypatch, pack):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as archive:
+        for data in [token().encode(), *[b"text"] * 300]:
+            member = tarfile.TarInfo("é")  # which takes a second header
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    monkeypatch.setattr(scanner, "MAX_MEMBERS", 302)
+    assert rules(pack(file.getvalue())) == ["credential"]
+    monkeypatch.setattr(scanner, "MAX_MEMBERS", 300)
+    assert rules(pack(file.getvalue())) == ["limit"]
+
+
+def test_a_zips_members_are_counted_across_the_pieces_that_it_is_read_in(rules, monkeypatch):
+    data = zipped({"a": token(), "b": "text"})
+    monkeypatch.setattr(scanner, "MAX_MEMBERS", 1)
+    monkeypatch.setattr(blob, "CHUNK", data.rindex(b"PK\x01\x02") + 2)
+    assert rules(data) == ["limit"]

@@ -27,7 +27,6 @@ from audit.evidence.bundle.metrics import read_metrics
 from audit.evidence.bundle.redaction import WITHHELD, withheld_keys, withheld_kinds
 from audit.evidence.bundle.rows import Tables, to_dossiers, to_rows
 from audit.evidence.bundle.tables import Row, read_rows
-from audit.evidence.report.charts import draw_charts, renderer
 from audit.evidence.verification.levels import FAILED, INCONCLUSIVE, Options, Verification
 from audit.evidence.verification.recheck import check_dossier, check_stored
 from audit.judge.dossier import Dossier
@@ -142,6 +141,9 @@ def _difference(stored: list[Row], expected: list[Row]) -> str | None:
 def _check_files(
     result: Verification, path: Path, manifest: Manifest, contents: Contents
 ) -> Iterator[Finding]:
+    # matplotlib takes longer to import than a table past the limits takes to refuse.
+    from audit.evidence.report.charts import draw_charts, renderer
+
     listed: Mapping[str, str] = manifest["files"]
     drawn = draw_charts(contents)
     stored = {name: read_stored(path / name) if name in listed else b"" for name in drawn}

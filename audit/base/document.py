@@ -24,7 +24,7 @@ from audit.base.text import read_text, unfenced
 
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
-MAX_VALUES = 10_000  # counted with aliases expanded
+MAX_VALUES = 10_000  # keys too, counted with aliases expanded
 MAX_CHARACTERS = 8 * MAX_BYTES  # likewise
 
 Key = tuple[str | int, ...]
@@ -239,7 +239,7 @@ class _Builder:
             if not isinstance(event, events.ScalarEvent):
                 raise self._refusal(event, "syntax", "a key must be a word", "put it in quotes")
             name = _joined(event.value).strip()
-            self._count(event, 0, len(name), len(key))
+            self._count(event, 1, len(name), len(key))
             first = self._document.lines.get((*key, name))
             self._document.lines[*key, name] = event.start_mark.line + 1
             if name in mapping:
@@ -269,7 +269,7 @@ class _Builder:
             message = f"more than {MAX_CHARACTERS:,} characters, with aliases expanded"
             raise self._refusal(event, "limit", message, "make the file smaller")
         if self._values > MAX_VALUES:
-            message = f"more than {MAX_VALUES:,} values, with aliases expanded"
+            message = f"more than {MAX_VALUES:,} keys and values, with aliases expanded"
             raise self._refusal(event, "limit", message, "make the file smaller")
         if depth > MAX_DEPTH:
             message = f"nested more than {MAX_DEPTH} levels deep"

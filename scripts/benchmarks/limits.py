@@ -187,8 +187,8 @@ PAGE, CROWDED = "a page unpacks to more than", "more than 200,000 files"
 CASES: dict[str, tuple[str, Case]] = {
     "yaml size": (TOO_LARGE, typed(lambda: "#" * 64 * MIB)),
     "yaml nesting": ("20 levels", typed(lambda: "[" * 100_000)),
-    "yaml values": ("10,000 values", typed(lambda: "- 1\n" * 30_000)),
-    "yaml keys": ("10,000 values", typed(lambda: "".join(f"k{n}: 1\n" for n in range(10_001)))),
+    "yaml values": ("10,000 keys", typed(lambda: "- 1\n" * 30_000)),
+    "yaml keys": ("10,000 keys", typed(lambda: "".join(f"k{n}: 1\n" for n in range(10_001)))),
     "yaml aliases": ("aliases expanded", typed(aliases)),
     "yaml aliased text": ("characters", typed(lambda: f"- &a {'x' * 60_000}\n" + "- *a\n" * 9000)),
     "yaml variants": (

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from audit.base.document import MAX_BYTES, MAX_DEPTH, MAX_VALUES, parse_document, read_document
+from audit.base.document import MAX_BYTES, MAX_DEPTH, parse_document, read_document
 from audit.base.errors import DocumentError, InputError
 
 
@@ -181,8 +181,10 @@ def test_depth_limit():
     assert refusal(f"a: &a {nested(10)}\nb: {nested(10, '*a')}") == ("limit", 2)
 
 
-def test_value_limit():
-    assert refusal("- 1\n" * MAX_VALUES) == ("limit", MAX_VALUES)
+def test_value_limit(monkeypatch):
+    monkeypatch.setattr("audit.base.document.MAX_VALUES", 100)
+    assert refusal("- 1\n" * 200) == ("limit", 100)
+    assert refusal("".join(f"k{n}: 1\n" for n in range(200))) == ("limit", 50)
 
 
 def test_aliases_cannot_multiply_values():

@@ -1,4 +1,9 @@
-"""Holding a value to one of the JSON Schemas in schemas/, in words that its author can act on."""
+"""Holding a value to one of the JSON Schemas in schemas/, in words that its author can act on.
+
+A stored value that fits needs neither jsonschema nor the YAML reader, so both are imported late.
+"""
+
+from __future__ import annotations
 
 import json
 import re
@@ -6,13 +11,16 @@ from collections.abc import Iterator
 from copy import deepcopy
 from functools import cache, reduce
 from operator import getitem
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jsonschema import Draft202012Validator, ValidationError
-
-from audit.base.document import Document, Key, dotted, scalar
 from audit.base.files import shipped
+from audit.base.fitting import Fits, compile_schema
 from audit.base.text import loose, suggest
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+    from audit.base.document import Document, Key
 
 Schema = dict[str, Any]
 
@@ -78,17 +86,30 @@ def conform(document: Document, name: str) -> None:
         if _POINTED.fullmatch(word) and type(_at(document.value, key)) is int:
             hint = f"write {word.removesuffix('.000')} or {word.replace('.', '_')}"
             document.report(key, "wrong-form", f"{word} could be either of two numbers", hint)
-    for error in Draft202012Validator(schema).iter_errors(document.value):
-        for key, rule, message, hint in _explain(error):
-            document.report(key, rule, message, hint)
+    for key, rule, message, hint in _mistakes(document.value, name):
+        document.report(key, rule, message, hint)
 
 
 def first_violation(value: Any, name: str) -> str | None:
     """Why a stored value, taken exactly as it is, does not fit the schema; None if it does."""
-    for error in Draft202012Validator(load_schema(name)).iter_errors(value):
-        for key, _, message, _ in _explain(error):
-            return f"{dotted(key)}: {message}" if key else message
+    for key, _, message, _ in _mistakes(value, name):
+        from audit.base.document import dotted
+
+        return f"{dotted(key)}: {message}" if key else message
     return None
+
+
+def _mistakes(value: Any, name: str) -> Iterator[tuple[Key, str, str, str]]:
+    if not _compiled(name)(value):
+        from jsonschema import Draft202012Validator
+
+        for error in Draft202012Validator(load_schema(name)).iter_errors(value):
+            yield from _explain(error)
+
+
+@cache
+def _compiled(name: str) -> Fits:
+    return compile_schema(load_schema(name), load_schema(name))
 
 
 def _at(value: Any, key: Key) -> Any:
@@ -146,12 +167,14 @@ def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> di
     for branch in schema.get("allOf", ()):
         if "if" not in branch:
             meant = _as_meant(meant, branch, root)
-        elif Draft202012Validator(root).evolve(schema=branch["if"]).is_valid(meant):
+        elif compile_schema(branch["if"], root)(meant):
             meant = _as_meant(meant, branch.get("then", {}), root)
     return meant
 
 
 def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
+    from audit.base.document import scalar
+
     for choice in schema.get("enum", ()):
         if loose(str(choice)) == loose(text):
             return choice

@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from jsonschema import Draft202012Validator
-
+from audit.base.fitting import Fits, compile_schema
 from audit.base.hashing import canonical
 from audit.base.nesting import too_deep
 from audit.base.schema import first_violation, load_schema
@@ -21,8 +20,8 @@ def check_entry(entry: Entry) -> None:
         if too_deep(entry, MAX_JSON_DEPTH):
             raise ValueError(f"it is nested more than {MAX_JSON_DEPTH} levels deep")
         canonical(entry)  # which refuses NaN and infinity, as no schema can
-    validator = _validators().get(kind) if isinstance(kind, str) else None
-    if not (validator and isinstance(entry.get("time"), str) and validator.is_valid(entry)):
+    fits = _checks().get(kind) if isinstance(kind, str) else None
+    if not (fits and isinstance(entry.get("time"), str) and fits(entry)):
         raise ValueError(first_violation(entry, _SCHEMA))
     if kind == "metrics":
         for name, steps, values in series_of(entry):
@@ -31,12 +30,10 @@ def check_entry(entry: Entry) -> None:
 
 
 @cache
-def _validators() -> dict[str, Draft202012Validator]:
+def _checks() -> dict[str, Fits]:
     """One for each type, so that no entry is tried against the others' conditions."""
     schema = load_schema(_SCHEMA)
     return {
-        each["if"]["properties"]["type"]["const"]: Draft202012Validator(
-            each["then"] | {"$defs": schema["$defs"]}
-        )
+        each["if"]["properties"]["type"]["const"]: compile_schema(each["then"], schema)
         for each in schema["allOf"]
     }

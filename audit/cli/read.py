@@ -40,13 +40,13 @@ def ls(
 
 def show(path: Run, as_json: JsonFlag = False) -> None:
     """Show a run: its identity, discoveries, last exam, claims and labels."""
-    from audit.judge.dossier import read_dossier
+    from audit.judge.dossier import glance_at
     from audit.record.folder import find_runs, one_run
 
     shown, refusals = [], []
     for folder in find_runs([path]) or [one_run(path)]:
         try:
-            shown.append((folder.summary(), read_dossier(folder)))
+            shown.append((folder.summary(), glance_at(folder, brief=not as_json)))
         except EvidenceError as error:  # one damaged run must not hide the rest
             refusals.append(error)
         except MALFORMED:

@@ -53,8 +53,15 @@ class Dossier:
     """Of a live game. It abandons nothing, so this and `restores` count unsealed work too."""
 
     @classmethod
-    def from_history(cls, history: History, alive: bool = False) -> Self:
+    def from_history(cls, history: History, alive: bool = False, brief: bool = False) -> Self:
+        """If `brief`, the sittings during training have no attempts, unless one is the newest."""
         start, work = history.start, history.sealed
+        sittings = list(work.sittings)
+        if brief:
+            sittings[:-1] = (
+                each | {"attempts": ()} if each["kind"] == "training" else each
+                for each in sittings[:-1]
+            )
         checkpoint = work.checkpoint or {}
         live = start["declaration"]["agent"]["kind"] == "live"
         return cls(
@@ -82,7 +89,7 @@ class Dossier:
             model_sha256=checkpoint.get("model_sha256"),
             optimizer_sha256=checkpoint.get("optimizer_sha256"),
             skills=tuple(map(Skill.from_json, work.skills)),
-            sittings=tuple(map(Sitting.from_json, work.sittings)),
+            sittings=tuple(map(Sitting.from_json, sittings)),
             tally=history.tally if live else None,
         )
 
@@ -115,3 +122,9 @@ class Dossier:
 def read_dossier(folder: RunFolder) -> Dossier:
     alive = folder.has_writer()
     return Dossier.from_history(folder.read_history(), alive)
+
+
+def glance_at(folder: RunFolder, brief: bool) -> Dossier:
+    """Quick at any length, since it does not check the lines that a long run's index stands for."""
+    alive = folder.has_writer()
+    return Dossier.from_history(folder.glance(), alive, brief)

@@ -5,7 +5,7 @@ about which attempts there should be.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from audit.base.hashing import derive_seed
@@ -186,24 +186,34 @@ def grade(skills: Sequence[Skill], terms: Terms, attempts: Iterable[Attempt]) ->
     return grades
 
 
-def cost(sittings: Iterable[Iterable[Attempt]]) -> int:
-    """The actions in these sittings' attempts, with a cached control counted once."""
-    controls, total = set(), 0
-    for attempts in sittings:
+@dataclass
+class Played:
+    """What sittings add up to, in a size that does not grow with their number."""
+
+    controls: set[Attempt] = field(default_factory=set)
+    actions: int = 0
+    """A cached control is counted once."""
+
+    def add(self, attempts: Iterable[Attempt]) -> None:
         for attempt in attempts:
-            if attempt.player == "policy":
-                total += length(attempt.steps)
-            else:
-                controls.add(attempt)
-    return total + sum(length(attempt.steps) for attempt in controls)
+            if attempt not in self.controls:
+                self.actions += length(attempt.steps)
+            if attempt.player != "policy":
+                self.controls.add(attempt)
 
 
-def affordable(
-    skills: Sequence[Skill], terms: Terms, earlier: Sequence[Sequence[Attempt]], actions: int
-) -> bool:
+def cost(sittings: Iterable[Iterable[Attempt]]) -> int:
+    """The actions in these sittings' attempts."""
+    played = Played()
+    for attempts in sittings:
+        played.add(attempts)
+    return played.actions
+
+
+def affordable(skills: Sequence[Skill], terms: Terms, earlier: Played, actions: int) -> bool:
     """Whether one more sitting during training keeps within the share, even at its longest."""
-    cached = {attempt.skill for attempts in earlier for attempt in attempts}
-    spent = cost(earlier)
+    cached = {attempt.skill for attempt in earlier.controls}
+    spent = earlier.actions
     for task in map(skill_task, skills):
         controls = 0 if task.skill in cached else task.allowed + length(task.rote)
         spent += terms.attempts * (task.allowed + controls)

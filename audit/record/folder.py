@@ -15,7 +15,8 @@ from audit.base.files import is_plain_file
 from audit.base.hashing import readable
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.history import FORMAT, History
-from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries
+from audit.record.index import INDEX, from_index
+from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries, skimming
 
 LEDGER = "ledger.jsonl"
 SEAL = "seal.json"
@@ -23,6 +24,8 @@ DECLARATION = "declaration.json"
 CHECKPOINTS = "checkpoints"
 UNSEALED = "unsealed"
 STOP = "STOP"
+
+_BULKY = {"actions", "metrics", "sitting"}
 
 
 @dataclass(frozen=True)
@@ -83,18 +86,36 @@ class RunFolder:
                 dict.fromkeys(sorted(_SEAL_KEYS)) | known | {"path": str(self.path), "actions": 0}
             )
 
-    def read_history(self, validate: bool = False, parse: Parser = json.loads) -> History:
+    def read_history(
+        self, validate: bool = False, parse: Parser | None = None, lean: bool = False
+    ) -> History:
         """Folds the ledger, checking its chain and that the seal is a true summary of it.
 
         A broken line after the seal is a write that a crash cut short, and the history ends
         before it. With `validate`, each entry is also held to its schema.
         """
+        history = History(ledger=self.path / LEDGER if lean else None)
+        parse = parse or (json.loads if validate else skimming("metrics"))
+        return self._fold(history, validate, parse)
+
+    def glance(self) -> History:
+        """The lean history, with no look at the lines that the index stands for."""
+        return self.indexed_history() or self.read_history(lean=True)
+
+    def indexed_history(self) -> History | None:
+        """None unless there is an index from which the ledger leads on to the seal."""
+        with suppress(EvidenceError, OSError, *MALFORMED):
+            if not self.unsealed.is_symlink():
+                history = from_index(read_stored(self.unsealed / INDEX), self.path / LEDGER)
+                return self._fold(history, False, skimming("metrics"))
+        return None
+
+    def _fold(self, history: History, validate: bool, parse: Parser) -> History:
         _, sealed_at = self._read_seal()
-        seal = read_stored(self.path / SEAL)
-        history, seal_holds = History(), False
+        seal, seal_holds = read_stored(self.path / SEAL), False
         with self.open_ledger() as ledger:
             try:
-                for entry, after in read_entries(ledger, Position(), parse):
+                for entry, after in read_entries(ledger, history.position, parse):
                     try:
                         if validate:
                             from audit.record.entries import check_entry
@@ -117,15 +138,19 @@ class RunFolder:
             raise damage(self.path / SEAL, "altered", message)
         return history
 
-    def entries(self, history: History, kind: str) -> Iterator[tuple[Entry, bool]]:
+    def entries(
+        self, history: History, kind: str, since: Position | None = None
+    ) -> Iterator[tuple[Entry, bool]]:
         """Streams the entries of one kind, each with whether it is sealed work."""
+        since = since or Position()
         if history.finished:
             sealed_lines = history.position.entries
         else:
             sealed_lines = max((c.before.entries for c in history.checkpoints.values()), default=0)
         with self.open_ledger() as ledger:
-            lines = range(history.position.entries)
-            for line, (entry, _) in zip(lines, read_entries(ledger, Position()), strict=False):
+            lines = range(since.entries, history.position.entries)
+            read = read_entries(ledger, since, skimming(*_BULKY - {kind}))
+            for line, (entry, _) in zip(lines, read, strict=False):
                 if entry["type"] == kind:
                     yield entry, line < sealed_lines and not history.is_abandoned(line)
 

@@ -5,10 +5,14 @@ checkpoint, the work since then stays in the ledger, and is *abandoned*. A live 
 back: its buttons name its state, so it is *continued* from its last line.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-from audit.record.ledger import Entry, Position
+from audit.base.stored import damage
+from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
 from audit.record.usage import Tally
 
 FORMAT = 1
@@ -23,6 +27,8 @@ class Work:
 
     actions: int = 0
     restores: int = 0
+    episodes: int = 0
+    """No episode of this number or a higher one has had a piece yet."""
     skills: tuple[Entry, ...] = ()
     rejections: tuple[Entry, ...] = ()
     sittings: tuple[Entry, ...] = ()
@@ -39,6 +45,27 @@ class Sealed:
     """The `started` or `forked` entry under which it was written."""
     before: Position
     work: Work
+
+
+@dataclass(frozen=True)
+class LeftAttempts:
+    """A sitting's attempts, which are read from its line whenever they are wanted."""
+
+    ledger: Path
+    before: Position
+    head: str
+
+    @property
+    def place(self) -> tuple[int, int, str, str]:
+        return self.before.entries, self.before.bytes, self.before.head, self.head
+
+    def __iter__(self) -> Iterator[Entry]:
+        with self.ledger.open("rb") as file, suppress(BrokenChainError, StopIteration):
+            entry, after = next(read_entries(file, self.before))
+            if after.head == self.head:
+                return iter(entry["attempts"])
+        line = self.before.entries + 1
+        raise damage(self.ledger, "altered", f"line {line} was altered or moved", line)
 
 
 @dataclass
@@ -62,6 +89,8 @@ class History:
     tally: Tally = field(default_factory=Tally)
     """Of a live game's events."""
     last_time: str = ""
+    ledger: Path | None = None
+    """If given, the history is *lean*: it leaves each sitting's attempts there."""
 
     @property
     def start(self) -> Entry:
@@ -85,6 +114,11 @@ class History:
 
     def is_abandoned(self, line: int) -> bool:
         return any(line in lines for lines in self.abandoned)
+
+    def before_episode(self, episode: int) -> Position:
+        """A late point that no piece of this episode, or of a later one, comes before."""
+        held = reversed(self.checkpoints.values())
+        return next((each.before for each in held if each.work.episodes <= episode), Position())
 
     def seal(self) -> dict[str, Any]:
         """The contents of seal.json: the ledger's length and head, and a summary for listings."""
@@ -120,11 +154,13 @@ class History:
         self.checkpoints = {number: self.checkpoints[number]}
 
     def _actions(self, entry: Entry, after: Position) -> None:
-        restores = sum(not piece.keys().isdisjoint(_NOT_POWER_ON) for piece in entry["pieces"])
         work = self.work
-        self.work = replace(
-            work, actions=work.actions + entry["count"], restores=work.restores + restores
-        )
+        actions, restores, episodes = work.actions + entry["count"], work.restores, work.episodes
+        for piece in entry["pieces"]:
+            restores += not piece.keys().isdisjoint(_NOT_POWER_ON)
+            if piece["episode"] >= episodes:
+                episodes = piece["episode"] + 1
+        self.work = replace(work, actions=actions, restores=restores, episodes=episodes)
         self.observed_actions += entry["count"]
         if "event" in entry:
             self._event(entry, after)
@@ -145,6 +181,8 @@ class History:
         newest = self.work.checkpoint or {}
         if any(entry[key] != newest[key] for key in ("actions", "model_sha256")):
             raise ValueError("the sitting was not sat by the newest checkpoint")
+        if self.ledger is not None:
+            entry = entry | {"attempts": LeftAttempts(self.ledger, self.position, after.head)}
         self.work = replace(self.work, sittings=(*self.work.sittings, entry))
         if self.finished:
             self.sealed = self.work

@@ -1,15 +1,17 @@
 """Is a run's folder exactly what its writer left? This is the level called *intact*."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from audit.base.errors import EvidenceError
+from audit.base.errors import MALFORMED, EvidenceError
 from audit.base.findings import Finding
 from audit.base.hashing import readable
 from audit.base.stored import read_stored
 from audit.record.checkpoint import MANIFEST, MODEL, OPTIMIZER, check_checkpoint, read_manifest
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, STOP, UNSEALED, RunFolder
 from audit.record.history import History, Sealed
+from audit.record.index import INDEX, to_index
 from audit.record.writer import manifest_facts
 
 
@@ -24,14 +26,14 @@ class Integrity:
 def check_run(folder: RunFolder) -> Integrity:
     result = Integrity()
     try:
-        history = result.history = folder.read_history(validate=True)
+        history = result.history = folder.read_history(validate=True, lean=True)
     except EvidenceError as error:
         result.findings += error.findings
         # With no ledger to hold them to, the checkpoints can still be held to their manifests.
         for path in _children(folder.path / CHECKPOINTS):
             result.findings += check_checkpoint(path)
         return result
-    result.findings += check_declaration(folder, history)
+    result.findings += check_declaration(folder, history) + _check_index(folder, history)
     torn = (folder.path / LEDGER).stat().st_size > history.position.bytes
     if history.finished:
         late = _check_view(folder.path / SEAL, history.seal())
@@ -68,6 +70,18 @@ def check_sealed(path: Path, sealed: Sealed) -> list[Finding]:
         return []
     message = f"it disagrees with the ledger on {', '.join(differing)}"
     return [Finding(str(path / MANIFEST), "altered", message)]
+
+
+def _check_index(folder: RunFolder, history: History) -> list[Finding]:
+    """No hash covers it, but `audit show` would repeat what it says."""
+    indexed = folder.indexed_history()
+    if indexed is None or indexed.position != history.position:  # a writer has gone on
+        return []
+    with suppress(*MALFORMED):
+        if to_index(indexed) == to_index(history):
+            return []
+    message, hint = f"it does not match {LEDGER}", "remove it: it is only a cache"
+    return [Finding(str(folder.unsealed / INDEX), "altered", message, hint=hint)]
 
 
 def _check_view(path: Path, value: object) -> list[Finding]:

@@ -6,6 +6,7 @@ line, and a removed, added or moved one where the order breaks.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -21,6 +22,7 @@ Parser = Callable[[bytes], Any]
 _OPEN, _MIDDLE, _CLOSE = b'{"hash":"', b'","entry":', b"}\n"
 _ENTRY_AT = len(_OPEN) + 64 + len(_MIDDLE)
 _PIECE = 1024 * 1024
+_ENDING = re.compile(rb',("time":"[^"\\]*","type":"([a-z]+)"})\Z')
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,17 @@ def read_entries(
             raise BrokenChainError(position, "holds no entry")
         position = after
         yield entry, position
+
+
+def skimming(*kinds: str) -> Parser:
+    """A parser that leaves entries of these kinds unread, but for their time and type."""
+    skimmed = {kind.encode() for kind in kinds}
+
+    def parse(body: bytes) -> Any:
+        ending = _ENDING.search(body, max(0, len(body) - 80))
+        return json.loads(b"{" + ending[1] if ending and ending[2] in skimmed else body)
+
+    return parse
 
 
 def _read_line(file: BinaryIO, position: Position) -> bytes:

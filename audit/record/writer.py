@@ -13,6 +13,7 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,7 @@ from audit.base.hashing import json_sha256, readable
 from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
+from audit.record.index import INDEX, INDEX_EVERY, to_index
 from audit.record.ledger import Entry, Position, link, read_entries
 
 _LOCK_PATIENCE = 1.0  # seconds; a reader holds the lock for an instant to see whether we are alive
@@ -38,11 +40,12 @@ class RunWriter:
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
+        self._indexed = 0
         folder.open_ledger().close()
         self._ledger = (folder.path / LEDGER).open("r+b", buffering=0)
         try:
             self._lock()
-            self.history = folder.read_history()
+            self.history = folder.read_history(lean=True)
         except BaseException:
             self.close()
             raise
@@ -88,6 +91,10 @@ class RunWriter:
             self.folder.unsealed,
             self.folder.checkpoint(held[-1]) if held else None,
         )
+        index = None
+        if history.position.bytes >= self._indexed + INDEX_EVERY:
+            # It ends a line early, so that the checkpoint's line shows whose index it is.
+            index, self._indexed = to_index(history), history.position.bytes
         self.append(
             "checkpoint",
             number=number,
@@ -100,6 +107,9 @@ class RunWriter:
         if old := list(history.checkpoints)[1:-keep]:
             self.append("pruned", checkpoints=old)
         self.tidy()
+        if index:
+            with suppress(OSError):  # a run is whole without it
+                replace_file(self.folder.unsealed / INDEX, index)
 
     def go_back(self, number: int | None) -> None:
         """Resumes from a checkpoint, or from the start, and abandons the work since."""
@@ -144,9 +154,15 @@ class RunWriter:
 
     def _sweep(self) -> None:
         """Removes the checkpoints that the ledger has let go of, and drafts left by a crash."""
-        numbers = set(range(self.history.checkpoints_written + 1)) - set(self.history.checkpoints)
-        stale = set(map(self.folder.checkpoint, numbers))
-        debris = stale.intersection((self.folder.path / CHECKPOINTS).glob("*"))
+        history = self.history
+        debris = [
+            path
+            for path in (self.folder.path / CHECKPOINTS).glob("*")
+            if path.name.isdecimal()
+            and (number := int(path.name)) <= history.checkpoints_written
+            and number not in history.checkpoints
+            and path == self.folder.checkpoint(number)
+        ]
         for path in (*debris, *self.folder.unsealed.glob(".*.partial")):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)

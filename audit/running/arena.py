@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, SupportsFloat
 
@@ -218,8 +218,10 @@ class RecordedArena:
         }
         return {_STATE: canonical(facts), _LANES: safetensors.numpy.save(arrays)}
 
-    def load(self, files: Mapping[str, bytes], pieces: Iterable[Mapping[str, Any]]) -> None:
-        """Goes back to a checkpoint, given the sealed pieces of the ledger."""
+    def load(
+        self, files: Mapping[str, bytes], pieces_from: Callable[[int], Iterable[Mapping[str, Any]]]
+    ) -> None:
+        """Goes back to a checkpoint, given the ledger's sealed pieces from any episode on."""
         facts = json.loads(files[_STATE])
         self.actions = self._drained = facts["actions"]
         self.overdrawn = facts["overdrawn"] == self._budget.work  # a fork may have raised it
@@ -227,7 +229,7 @@ class RecordedArena:
         for lane, episode, origin, written in facts["tracks"]:
             self._tracks[lane] = _Track(episode, origin and Place(*origin), written)
         needed = self._marked | {track.episode for track in self._tracks.values()}
-        for piece in pieces:
+        for piece in pieces_from(min(needed, default=self._episodes_begun)):
             if piece["episode"] in needed:
                 self._episodes.add_piece(piece)
         states: dict[int, dict[str, Any]] = {lane: {} for lane in self._tracks}

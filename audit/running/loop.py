@@ -6,9 +6,10 @@ that the next depends on, so a run that stops and resumes ends exactly as one th
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import asdict
+from typing import Any
 
 from audit.agents.families import family
 from audit.games.console import Game
@@ -53,7 +54,7 @@ def train(
 class _Loop:
     def __init__(self, writer: RunWriter, game: Game, context: Context) -> None:
         self._writer, self._game, self._context = writer, game, context
-        dossier = Dossier.from_history(writer.history)
+        dossier = Dossier.from_history(writer.history, brief=True)
         declaration = self._declaration = dossier.declaration
         self._name = writer.folder.title(declaration.name)
         self._skills = list(dossier.skills)
@@ -115,8 +116,13 @@ class _Loop:
         self._flushed = time.monotonic()
 
     def _load(self, files: Mapping[str, bytes]) -> None:
-        entries = self._writer.folder.entries(self._writer.history, "actions")
-        self._arena.load(files, (piece for e, sealed in entries if sealed for piece in e["pieces"]))
+        folder, history = self._writer.folder, self._writer.history
+
+        def pieces_from(episode: int) -> Iterator[Mapping[str, Any]]:
+            entries = folder.entries(history, "actions", history.before_episode(episode))
+            return (piece for entry, sealed in entries if sealed for piece in entry["pieces"])
+
+        self._arena.load(files, pieces_from)
         self._agent.load(files)
         self._schedule.load(files)
 

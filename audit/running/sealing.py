@@ -19,7 +19,7 @@ def seal_checkpoint(
 ) -> None:
     """Writes a checkpoint, with the claims as they stand once it exists."""
     history = writer.history
-    dossier = Dossier.from_history(history)
+    dossier = Dossier.from_history(history, brief=True)
     model = sha256(files[MODEL]) if MODEL in files else None
     after = replace(
         dossier,

@@ -12,7 +12,7 @@ from audit.judge.dossier import Dossier
 from audit.judge.examiner import Examiner
 from audit.judge.reexamine import exam_platform
 from audit.judge.results import Sitting
-from audit.judge.rules import Task, affordable, series_of
+from audit.judge.rules import Played, Task, affordable, series_of
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.home import home_of
 from audit.record.writer import RunWriter
@@ -27,7 +27,7 @@ def record_sitting(writer: RunWriter, sitting: Sitting) -> None:
 
 def close_run(writer: RunWriter, reason: str, final: Sitting | None) -> None:
     """Records the final sitting, if there is one, and ends the run for good."""
-    dossier = Dossier.from_history(writer.history)
+    dossier = Dossier.from_history(writer.history, brief=True)
     if final is not None:
         record_sitting(writer, final)
         dossier = replace(dossier, sittings=(*dossier.sittings, final))
@@ -49,6 +49,7 @@ class Sittings:
         between: Callable[[Task], None] = lambda task: None,
     ) -> None:
         self._writer, self._make_bench, self._between = writer, make_bench, between
+        self._played, self._counted = Played(), 0
 
     def hold(self, kind: str, policy: Policy | None = None) -> Sitting | None:
         """None if there is no policy to sit it, or if a sitting during training is skipped."""
@@ -58,11 +59,11 @@ class Sittings:
 
     def play(self, kind: str, policy: Policy | None = None) -> Sitting | None:
         """As `hold`, but records nothing."""
-        dossier = Dossier.from_history(self._writer.history)
+        dossier = Dossier.from_history(self._writer.history, brief=True)
         number = len(dossier.sittings)
         series = series_of(kind, number, len(dossier.parents))
         terms = dossier.terms_of(kind, series)
-        earlier = [each.attempts for each in dossier.sittings if each.series == series]
+        earlier = self._during_training() if kind == "training" else Played()
         if kind == "training" and not (
             dossier.skills and affordable(dossier.skills, terms, earlier, dossier.actions)
         ):
@@ -74,7 +75,6 @@ class Sittings:
             policy, platform = agent.frozen(setup, self._model()), exam_platform(agent, setup)
         if policy is None:
             return None
-        cached = (attempt for attempts in earlier for attempt in attempts)
         return Sitting(
             number=number,
             kind=kind,
@@ -83,8 +83,18 @@ class Sittings:
             skills=len(dossier.skills),
             model_sha256=dossier.model_sha256,
             platform=platform,
-            attempts=self._examiner.hold(dossier.skills, terms, policy, cached, self._between),
+            attempts=self._examiner.hold(
+                dossier.skills, terms, policy, earlier.controls, self._between
+            ),
         )
+
+    def _during_training(self) -> Played:
+        """These sittings share their seeds, and so their controls. Each is read once."""
+        for entry in self._writer.history.sealed.sittings[self._counted :]:
+            if entry["kind"] == "training":
+                self._played.add(Sitting.from_json(entry).attempts)
+            self._counted += 1
+        return self._played
 
     @cached_property
     def _examiner(self) -> Examiner:

@@ -74,7 +74,7 @@ def test_a_misshapen_run_does_not_hide_its_neighbour(audit, originals, stopped):
 
 
 def test_a_failure_on_an_intact_run_is_not_blamed_on_it(audit, stopped, monkeypatch):
-    monkeypatch.setattr("audit.judge.dossier.read_dossier", lambda folder: {}["our own bug"])
+    monkeypatch.setattr("audit.judge.dossier.glance_at", lambda *_, **__: {}["our own bug"])
     with pytest.raises(KeyError, match="our own bug"):
         audit("show", stopped)
 

@@ -27,7 +27,7 @@ class Journal:
     """Hold `lock` to touch the tape, the metrics or the writer."""
 
     def __init__(self, writer: RunWriter, game: Game | World) -> None:
-        dossier = Dossier.from_history(writer.history)
+        dossier = Dossier.from_history(writer.history, brief=True)
         self.lock = threading.RLock()
         self.metrics = MetricBuffer()
         self.skills = list(dossier.skills)

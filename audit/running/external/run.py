@@ -48,7 +48,7 @@ class Run:
         files: Mapping[str, bytes] | None,
         held: ExitStack,
     ) -> None:
-        dossier = Dossier.from_history(writer.history)
+        dossier = Dossier.from_history(writer.history, brief=True)
         self.path: Path = writer.folder.path
         self.seed: int = dossier.seed
         self.settings: Mapping[str, Any] = dossier.declaration.agent

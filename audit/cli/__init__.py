@@ -43,6 +43,8 @@ COMMANDS = {
     "decisions": "decisions",
     "mlflow": "mlflow",
 }
+# Given a path alone, these skip the parser, which takes longer to load than they often do to run.
+_OF_A_PATH = ("show", "verify")
 EXIT_CODES = (
     "Exit 0: all is well. Exit 1: a check found something, or a run failed. "
     "Exit 2: bad usage or input."
@@ -58,8 +60,7 @@ def command_line(asked: str | None = None) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, epilog=EXIT_CODES)
     app.callback()(_options)
     for name in [asked] if asked else COMMANDS:
-        module = import_module(f"audit.cli.{COMMANDS[name]}")
-        found = getattr(module, name.replace("-", "_"))
+        found = _function(name)
         if isinstance(found, typer.Typer):  # it has commands of its own
             app.add_typer(found, name=name, epilog=EXIT_CODES)
         else:
@@ -70,15 +71,21 @@ def command_line(asked: str | None = None) -> Any:
 def invoke(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
-    command = command_line(asked)
     try:
-        code = command.main(
+        if asked in _OF_A_PATH and len(arguments) == 2 and not arguments[1].startswith("-"):
+            _function(asked)(Path(arguments[1]))
+            return 0
+        code = command_line(asked).main(
             arguments or ["--help"],
             "audit",
             standalone_mode=False,
             help_option_names=["-h", "--help"],
         )
         return int(code or 0)
+    except typer.Exit as done:
+        return done.exit_code
+    except KeyboardInterrupt:
+        return 130
     except AuditError as error:
         failure = error
     except OSError as error:
@@ -96,6 +103,10 @@ def invoke(arguments: list[str]) -> int:
         failure = damage
     note_error(failure)
     return failure.exit_code
+
+
+def _function(name: str) -> Any:
+    return getattr(import_module(f"audit.cli.{COMMANDS[name]}"), name.replace("-", "_"))
 
 
 def _show_version(asked: bool) -> None:

@@ -3,8 +3,6 @@
 import re
 from typing import TYPE_CHECKING
 
-from audit.declare.variants import DEFAULT
-
 if TYPE_CHECKING:
     from audit.judge.dossier import Dossier
 
@@ -38,6 +36,8 @@ def chart_file(dossier: "Dossier", name: str) -> str:
 
 def run_slug(dossier: "Dossier") -> str:
     """A run's name in paths and links, safe on every file system."""
+    from audit.declare.variants import DEFAULT  # late, since every `audit verify` loads this file
+
     variant = "" if dossier.variant == DEFAULT else f"-{dossier.variant[:32]}"
     name = f"{dossier.declaration.name}{variant}-seed-{dossier.seed}-{dossier.run[:8]}"
     return re.sub(r"[^a-z0-9]+", "-", name.lower())

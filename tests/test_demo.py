@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import pytest
@@ -7,7 +8,18 @@ from audit.games.steps import length
 from audit.judge.claims import verdict
 from audit.judge.dossier import read_dossier
 from audit.record.folder import find_runs
+from tests.manual.pages import PAGES
 from tests.runs import command
+
+
+def steady_rows(verdicts):
+    """PPO's figures depend on the processor, so only its answers are kept."""
+    rows = [
+        re.split("  +", row)
+        for row in verdicts.splitlines()
+        if re.match(r"experiment|practice-", row)
+    ]
+    return [[cell.partition(":")[0] for cell in row] if "ppo" in row[0] else row for row in rows]
 
 
 @pytest.mark.demo
@@ -22,6 +34,10 @@ def test_the_demo_teaches_its_point(tmp_path):
     assert sum(length(s.shortened) >= 9 for s in ppo.skills if s.key in composed) >= 3
     grades = [g for g in ppo.grades(ppo.final) if g.kind == "skill" and g.skill in composed]
     assert any(grade.passes["rote"] < grade.pass_mark for grade in grades)
+    (shown,) = (
+        each.text for each in PAGES["README.md"].blocks if each.text.startswith("experiment")
+    )
+    assert steady_rows(shown) == steady_rows(done.stdout)
     assert "Verified: intact, signed, replayed" in done.stdout
     assert (tmp_path / done.stdout.split("Report:")[1].strip()).is_file()
 

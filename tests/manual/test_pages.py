@@ -1,0 +1,357 @@
+"""Every block of every page is run, or given to the product's own reader.
+
+A page of `sh` and `python` blocks that stand by themselves needs nothing here. Any other has a
+walk, which lays out what the page takes for granted and takes its other blocks by some of their
+words. Whatever a walk leaves is run after it.
+"""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import socket
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+
+from audit.base.hashing import file_sha256
+from audit.cli import invoke
+from audit.games.practice import IMAGE, LAYOUT
+from audit.live.server.roster import SHIPPED
+from audit.live.server.serving import serving
+from audit.running.experiment import load_variants
+from tests.guard import samples
+from tests.kanto.relays import relay
+from tests.live.models import KEY, model_server, says
+from tests.live.serving import Client
+from tests.manual.pages import PAGES, ROOT, Page
+from tests.manual.reader import Reader
+from tests.manual.stand_ins import BRIEF, CORES
+from tests.runs import TINY_PPO, declare, execute, until
+from tests.studies.dask_cluster import DaskCluster
+from tests.studies.small import summaries
+
+WALKS = {}
+HEAD = "name: mine\nquestion: Does it hold?\ngame: practice\nbudget: {actions: 100}\n"
+PPO = HEAD + "agent: {kind: ppo}\n"
+
+
+def walk(name):
+    assert name in PAGES
+    return lambda function: WALKS.setdefault(name, function)
+
+
+@pytest.fixture(autouse=True)
+def in_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: CORES, raising=False)
+
+
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.blocks])
+def test_following(name, request):
+    reader = Reader(PAGES[name], request.getfixturevalue)
+    if name in WALKS:
+        WALKS[name](reader)
+    reader.finish()
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ("```yaml\nname: new\n```", "nothing tests the block at page.md:1"),
+        ("- a list\n\n      indented", "nothing tests the block at page.md:3"),
+        ("```sh\nfalse\ntrue\n```", "false"),
+        ("```sh\naudit check nowhere && true\n```", "audit check nowhere"),
+        ("```python\nassert not 'run'\n```", "in the block at page.md:1"),
+    ],
+)
+def test_a_block_that_fails_or_is_not_taken_fails_its_page(request, block, complaint):
+    Path("page.md").write_text(block)
+    with pytest.raises(AssertionError, match=complaint):
+        Reader(Page(Path("page.md")), request.getfixturevalue).finish()
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    home = tmp_path_factory.mktemp("study")
+    variants = {"ppo": {"agent": TINY_PPO}, "random": {}}
+    declaration = declare(home, actions=160, name="my-study", variants=variants)
+    assert invoke(["run", str(declaration), f"--runs={home / 'runs'}", *BRIEF]) == 0
+    return home / "runs"
+
+
+@pytest.fixture(scope="module")
+def bundle(study):
+    assert invoke(["publish", str(study), f"--out={study.parent / 'evidence'}"]) == 0
+    return study.parent / "evidence"
+
+
+def needs(*programs):
+    if not all(map(shutil.which, programs)) and not os.environ.get("CI"):
+        pytest.skip(f"it needs {' and '.join(programs)}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def statuses(runs="runs"):
+    return [each["status"] for each in summaries(runs)]
+
+
+@walk("README.md")
+def readme(reader):
+    samples.git("init")
+    reader.take("experiment  ")  # the demo's verdict, which tests/test_demo.py compares
+
+
+@walk("docs/bundles.md")
+def bundles(reader):
+    import duckdb
+
+    shutil.copytree(reader.fixture("study"), "runs")
+    rows = duckdb.sql(reader.take("SELECT")).fetchall()
+    assert ("started", "rote", 1.0) in rows
+
+
+@walk("docs/cartridge.md")
+def cartridge(reader):
+    needs("sdcc")
+    shutil.copytree(ROOT / "audit", "audit")  # so that the image which is replaced is a copy
+    (copy := Path(IMAGE.relative_to(ROOT))).unlink()
+    shutil.copy(LAYOUT, "mine.toml")
+    reader.finish()
+    assert Path("mine.gb").read_bytes() == copy.read_bytes()
+
+
+@walk("docs/comparing.md")
+def comparing(reader):
+    shutil.copytree(reader.fixture("study"), "runs")
+    shutil.copytree(reader.fixture("bundle"), "evidence")
+    reader.finish()
+    assert "random" in Path("comparison/comparison.md").read_text()
+
+
+@walk("docs/decisions.md")
+def decisions(reader):
+    reader.save("title: Use PPO", "draft.yaml")
+    assert "Try DQN" in reader.printed
+    reader.sh("audit decide --file draft.yaml")
+
+
+@walk("docs/declarations.md")
+def declarations(reader):
+    reader.save("question:", "whole.yaml")
+    reader.sh("audit check whole.yaml")
+
+    shown = reader.take("[unknown-key]")
+    lines = [*PPO.splitlines(), *[""] * 7, "exams: {attempts: 5, pass: 8}"]
+    Path("experiment.yaml").write_text("\n".join([*lines[:3], "hypotesis: It does.", *lines[3:]]))
+    assert reader.sh("audit check experiment.yaml", code=1) == shown
+
+    reader.swap("budget.actions=5_000", "budget.actions=1_6")
+    with chdir("lab"):
+        reader.finish()
+        assert {each["seed"] for each in summaries("runs")} == {1, 4, 5}
+
+
+@walk("docs/environment.md")
+def environment(reader):
+    from audit.kanto import StreamWrapper
+
+    env = reader.python(own := reader.take("class Eastward"))["env"]
+    env.reset(seed=1)
+    assert env.step(4)[4]["reward_terms"] == {"east": 0}
+    Path("my_module.py").write_text(own)
+    reader.save("reward: my_module", "own.yaml", HEAD + f"agent: {json.dumps(TINY_PPO)}\n")
+    reader.sh("audit run own.yaml")
+
+    reader.swap("--envs 8 --steps 20000", "--envs 2 --steps 32")
+    reader.swap("--episodes 20", "--episodes 2")
+    shown = json.loads(reader.take('"coords"'))
+    with relay() as listener:
+        env = StreamWrapper(type(env)(start="after_intro"), "red", url=listener.url)
+        env.reset(seed=1)
+        env.step(4)
+        env.step(4)
+        env.close()
+        assert until(lambda: listener.messages) == [shown]
+
+
+@walk("docs/games.md")
+def games(reader):
+    reader.save("name: mine", "mine.yaml")
+    Path("experiment.yaml").write_text(PPO.replace("practice", "mine.yaml"))
+    reader.sh("audit check mine.yaml experiment.yaml")
+
+
+@walk("docs/guard.md")
+def guard(reader):
+    from pre_commit.clientlib import load_config, load_manifest
+
+    samples.git("init")
+    Path("red.gb").unlink()
+    Path(".gitignore").write_text(".venv\n")
+    game = samples.tarred({"roms/game": samples.rom()})
+    Path("backup.dat").write_bytes(samples.zipped({"old.tar.gz": gzip.compress(game)}))
+    Path("train.py").write_text("\n" * 11 + f"login('hf_{samples.characters(34)}')\n")
+    command, shown = reader.take("$ audit guard").removeprefix("$ ").split("\n", 1)
+    assert reader.sh(command, code=1) == shown
+
+    (repo,) = load_config(str(reader.save("repos:", ".pre-commit-config.yaml")))["repos"]
+    offered = load_manifest(str(ROOT / ".pre-commit-hooks.yaml"))
+    assert [hook["id"] for hook in repo["hooks"]] == [hook["id"] for hook in offered]
+
+    Path("docs").mkdir()
+    samples.screen().save("docs/title.png")
+    shown = re.sub("[0-9a-f]{64}", file_sha256(Path("docs/title.png")), reader.take("exceptions:"))
+    assert Path(".audit-guard.yaml").read_text().endswith(shown)
+
+
+@walk("docs/learners.md")
+def learners(reader):
+    agent = {"kind": "evolution", "life": 10}
+    reader.swap("path/to/run", execute(declare(Path("bred"), "evolution", 40, agent=agent)).path)
+    capsys = reader.fixture("capsys")
+    reader.finish()
+    assert "parent" in capsys.readouterr().out
+
+
+@walk("docs/live.md")
+def live(reader):
+    needs("curl", "jq")
+    reader.swap("--port 9000", f"--port {free_port()}")
+    reader.save("agents:", "mine/agents.yaml")
+    assert len(statuses()) == 1  # the game of --play
+    Path("mine/scout.py").write_text(PAGES["docs/model-agents.md"].blocks[0].text)
+    shutil.copy(ROOT / "examples/curl/agent.sh", "mine")
+    reader.fixture("monkeypatch").setenv("no_proxy", "127.0.0.1")
+    with chdir("mine"), serving(Path("runs"), Path("agents.yaml")) as host:
+        server = Client.of(host.premises.url)
+        assert [each["name"] for each in server.get("/agents")["agents"]] == ["scout", "curl"]
+        reader.swap("127.0.0.1:8765/api", f"{server.address}/api")
+        reader.finish()
+        assert '"error"' not in reader.printed
+        (game,) = server.get("/games")["games"]
+        assert server.game(game["id"]).get()["actions"] == 2
+
+
+@walk("docs/mlflow.md")
+def mlflow(reader):
+    from audit.evidence.mirror.destination import PRIVATE
+
+    monkeypatch = reader.fixture("monkeypatch")
+    monkeypatch.delenv("AUDIT_MLFLOW")
+    for name, value in (PRIVATE | {"AUDIT_MLFLOW_WAIT": "300"}).items():
+        monkeypatch.setenv(name, value)
+    reader.finish()
+    (run,) = json.loads(reader.sh("audit mlflow sync --json"))["runs"]
+    assert run["points"] == 0
+
+
+@walk("docs/model-agents.md")
+def model_agents(reader):
+    from audit.live.llm.config import PRESETS
+
+    monkeypatch = reader.fixture("monkeypatch")
+    with model_server() as model:
+        model.answer(says("Let me think."), says('{"buttons": ["start", "a", "b", "up", "left"]}'))
+        monkeypatch.setitem(PRESETS, "openrouter", (model.url, PRESETS["openrouter"][1]))
+        monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
+        reader.swap('"model_calls": 100', '"model_calls": 3')
+        with serving(Path("runs"), SHIPPED):
+            reader.python(reader.take("class Scout"))
+        assert (len(model.requests), summaries("runs")[0]["actions"]) == (3, 5)
+
+        monkeypatch.delenv("OPENROUTER_API_KEY")
+        reader.swap("http://127.0.0.1:8080/v1", model.url)
+        reader.finish()
+        assert len(model.requests) > 3
+
+
+@walk("docs/own-learner.md")
+def own_learner(reader):
+    reader.save("kind: custom", "experiments/mine/experiment.yaml", HEAD)
+    shutil.copy(ROOT / "examples/learner/q_table.py", "experiments/mine")
+    assert "finding" not in reader.python(reader.take("check_learner"))
+
+
+@walk("docs/own-loop.md")
+def own_loop(reader):
+    import gymnasium
+    import torch
+    from stable_baselines3 import PPO
+
+    import audit
+    from audit.sb3 import AuditCallback
+
+    model = torch.nn.Linear(4, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+
+    def train_a_little(env):
+        observation, _ = env.reset()
+        while not any(env.step(policy(observation))[2:4]):
+            (loss := model(torch.from_numpy(observation)).square().sum()).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss
+
+    def policy(observation):
+        return int(model(torch.from_numpy(observation)) > 0)
+
+    reader.swap("150_000", 64)
+    reader.save("name: cartpole", "experiment.yaml")
+    given = {"model": model, "optimizer": optimizer, "policy": policy}
+    given |= {"train_a_little": train_a_little, "audit": audit, "gymnasium": gymnasium}
+    assert reader.python(reader.take("audit.start"), **given)["run"].claims["activity"]
+
+    model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, device="cpu")
+    reader.python(reader.take("AuditCallback"), model=model, AuditCallback=AuditCallback)
+    assert statuses() == ["finished"] * 2
+
+
+@walk("docs/studies.md")
+def studies(reader):
+    from distributed import Security
+
+    reader.swap("seeds: [1, 2, 3]", "seeds: [1]")
+    rates = reader.save("name: rates", "experiments/rates/experiment.yaml")
+    assert [each.variant for each in load_variants(rates)] == ["usual", "slow", "brief"]
+
+    reader.swap("2000000", 16)
+    reader.swap("[42, 123, 456]", "[42]")
+    benchmarks = reader.take("audit benchmark single")
+    reader.save("search_space:", "benchmark.yaml")
+    reader.sh(benchmarks.replace("--workers 4", "--workers 1"))
+
+    reader.swap("--trials 50", "--trials 1")
+    reader.swap("--trials 20 --workers 2", "--trials 1 --workers 1")
+    for line in reader.take("journal.jsonl").splitlines():
+        folder, *names = re.sub(r"\b(NAME|ID|HASH|N|S)\b", "*", line).replace(",", "").split()
+        assert any(all([*each.glob(name)] for name in names) for each in Path().glob(folder)), line
+
+    # A cluster's runs are processes, so one run of an agent with no torch stands in for the study.
+    declare(rates.parent, actions=20).replace(rates)
+    temporary = Security.temporary()
+    for name in ("ca.pem", "client.pem"):
+        Path(name).write_text(temporary.tls_client_cert)
+    Path("client.key").write_text(temporary.tls_client_key)
+    files = "--tls-ca-file", "ca.pem", "--tls-cert", "client.pem", "--tls-key", "client.key"
+    secured = DaskCluster(Path.cwd(), "--protocol", "tls", *files)
+    try:
+        for name in ("PYTHONPATH", "STRAYS"):  # which refuse every address but loopback
+            reader.fixture("monkeypatch").setenv(name, secured.env[name])
+        port = free_port()
+        reader.swap("dask scheduler", f"dask scheduler --port {port}")
+        reader.swap("127.0.0.1:8786", f"127.0.0.1:{port}")
+        reader.swap("--nworkers 2", "--nworkers 1")
+        reader.swap("tls://HOST:8786", f"{secured.address} --runs secured")
+        secured.add_workers()
+        slurm = reader.take("SLURMCluster")
+    finally:
+        secured.end()
+    assert (statuses("secured"), secured.strays.read_text()) == (["finished"], "")
+    compile(slurm, "slurm.py", "exec")  # not run: it needs a SLURM cluster, as the page says

@@ -14,7 +14,7 @@ from audit.agents.watch.learner import Watched, watched
 from audit.base.errors import InputError
 from audit.base.extras import require
 from audit.declare.declaration import Declaration
-from audit.declare.needs import Needs
+from audit.declare.needs import Needs, refuse_unmet
 from audit.declare.own_code import import_own, read_own_name, source_files
 
 _FAMILIES = {
@@ -59,18 +59,7 @@ def check_own_learner(declaration: Declaration, home: Path) -> None:
     if declaration.agent["kind"] != "custom":
         return
     kind = _own_family(declaration.agent, home)
-    for key, word, needed, declared in (
-        ("sees", "sight", kind.needs.sees, declaration.sees),
-        ("assistance", "assistance", kind.needs.assistance, declaration.assistance),
-    ):
-        if missing := [name for name in needed if name not in declared]:
-            names = " and ".join(map(repr, missing))
-            message = f"{kind.suspect.name} needs the {word} {names}, which is not declared"
-            raise InputError(message, f"write {key}: [{', '.join([*declared, *missing])}]")
-    allowed = kind.needs.only_sees
-    if allowed is not None and (beyond := [n for n in declaration.sees if n not in allowed]):
-        message = f"{kind.suspect.name} may not see {', '.join(beyond)}"
-        raise InputError(message, f"write sees: [{', '.join(allowed)}]")
+    refuse_unmet(kind.suspect.name, kind.needs, declaration.sees, declaration.assistance)
     with _as_bad_input():
         kind.platform(declaration.agent, training=True)
         kind(Setup(declaration.agent, declaration.sees, 0))

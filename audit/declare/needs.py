@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from audit.base.errors import InputError
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -46,3 +48,19 @@ def needs_of(agent: Mapping[str, Any], assistance: Sequence[str]) -> Needs:
     if explorer.get("cells", "memory") != "memory":
         return replace(needs, sees=("pixels",))
     return replace(needs, assistance=(*needs.assistance, "memory_cells"))
+
+
+def refuse_unmet(who: str, needs: Needs, sees: Sequence[str], assistance: Sequence[str]) -> None:
+    """For a user's own code, whose needs are known only once it is imported."""
+    for key, word, needed, declared in (
+        ("sees", "sight", needs.sees, sees),
+        ("assistance", "assistance", needs.assistance, assistance),
+    ):
+        if missing := [name for name in needed if name not in declared]:
+            names = " and ".join(map(repr, missing))
+            message = f"{who} needs the {word} {names}, which is not declared"
+            raise InputError(message, f"write {key}: [{', '.join([*declared, *missing])}]")
+    allowed = needs.only_sees
+    if allowed is not None and (beyond := [n for n in sees if n not in allowed]):
+        message = f"{who} may not see {', '.join(beyond)}"
+        raise InputError(message, f"write sees: [{', '.join(allowed)}]")

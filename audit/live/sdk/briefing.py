@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from audit.base.errors import InputError
+from audit.declare.needs import Needs, refuse_unmet
 from audit.live.sdk.agent import PokemonAgent
 
 _FROZEN = ("model", "prompt", "settings")
@@ -13,11 +13,8 @@ _FROZEN = ("model", "prompt", "settings")
 def check_needs(
     agent: PokemonAgent | type[PokemonAgent], sees: Sequence[str], assistance: Sequence[str]
 ) -> None:
-    for key, word, declared in (("sees", "sight", sees), ("assistance", "assistance", assistance)):
-        if missing := [name for name in needed(agent, key) if name not in declared]:
-            names = " and ".join(f"'{name}'" for name in missing)
-            message = f"the agent needs the {word} {names}, which is not declared"
-            raise InputError(message, f"write {key}: [{', '.join([*declared, *missing])}]")
+    needs = Needs(tuple(needed(agent, "sees")), tuple(needed(agent, "assistance")))
+    refuse_unmet("the agent", needs, sees, assistance)
 
 
 def needed(agent: PokemonAgent | type[PokemonAgent], key: str) -> list[str]:

@@ -13,12 +13,10 @@ from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.briefing import brief, card
 from audit.live.sdk.faults import agents_code, describe, is_clean_exit
 from audit.live.sdk.seat import Rewound, State, Stopped
-from audit.running.live.game import MAX_PAYLOAD
+from audit.running.live.game import MAX_PAYLOAD, Answer
 from audit.running.live.memories import MAX_MEMORY
 from audit.running.live.moves import read_steps, write_steps
 from audit.running.live.refusals import Refusal
-
-Answer = dict[str, Any]
 
 _PAUSE_SECONDS = 0.1
 _GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for

@@ -109,7 +109,7 @@ def test_an_expired_window_ends_the_episode():
 
 
 def test_weights_and_tally_survive_a_resume(tmp_path):
-    agent = TINY_PPO | {"kind": "recovery", "window": 12}
+    agent = TINY_PPO | {"kind": "recovery", "window": 12, "patience": 1, "tolerance": 0.5}
     declaration = declare(tmp_path, "recovery", 200, agent=agent)
     assert ending(execute(declaration, stop_at=100))["status"] == "stopped"
     resumed, unbroken = execute(declaration), execute(declaration, tmp_path / "unbroken")

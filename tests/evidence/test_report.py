@@ -23,10 +23,7 @@ def report_of(contents, dossier):
 
 
 def test_a_bundle_of_version_1_still_verifies():
-    """If this fails, so will every bundle that has been published: add a report version.
-
-    Only while version 1 is unreleased may `bundles.forge(PUBLISHED)` render this one again.
-    """
+    """If this fails, so will every bundle that has been published: add a report version."""
     assert found(PUBLISHED) == []
 
 

@@ -18,6 +18,7 @@ from audit.judge.dossier import Dossier
 from audit.judge.environments import EnvironmentBench, scout
 from audit.judge.results import Sitting
 from audit.judge.rules import Task
+from audit.kanto.spaces import SCREENS
 from audit.record.checkpoint import MODEL
 from audit.record.folder import STOP
 from audit.record.writer import RunWriter
@@ -35,7 +36,6 @@ from audit.running.stopping import Attended, StopRequest, listening, stop_file_r
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
 
 _COUNTS, _GLOBALS = "counts.json", "global_generators"
-_SCREENS = 3  # as in KantoRedEnv
 
 
 class Run:
@@ -246,7 +246,7 @@ class Run:
     def _bench(self) -> Bench:
         if isinstance(self._game, World):
             return EnvironmentBench(self._game)
-        return ConsoleBench(self._game, self._declaration.sees, _SCREENS)
+        return ConsoleBench(self._game, self._declaration.sees, SCREENS)
 
     def _stored(self, name: str) -> bytes:
         return state.dump(state.capture(self._tracked[name]), name)

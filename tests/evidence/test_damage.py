@@ -61,7 +61,7 @@ def test_a_damaged_run_is_read_or_refused(audit, originals, tmp_path, kind, seed
 )
 def test_a_misshapen_entry_is_named_by_whatever_trips_on_it(audit, stopped, kind, change):
     forged(stopped, kind, change)
-    for command in (["show"], ["diff", stopped], ["resume", "--fork"], ["exam"]):
+    for command in (["show"], ["diff", stopped], ["resume", "--fork"], ["exam", "--final"]):
         result = audit(*command, stopped)
         assert (result.code, "ledger.jsonl" in result.err) == (1, True), command
 

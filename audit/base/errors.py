@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from audit.base.findings import Finding
+from audit.base.wording import count
 
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """What code raises when a stored value has another shape than the one that was written."""
@@ -18,6 +19,8 @@ class AuditError(Exception):
         self.message = message
         self.hint = hint
         self.findings = tuple(findings)
+        if hint:  # for the traceback of a program that calls playaudit
+            self.add_note(f"hint: {hint}")
 
     def __str__(self) -> str:
         return "\n".join([self.message, *map(str, self.findings)])
@@ -31,11 +34,9 @@ class DocumentError(InputError):
     """A typed file has mistakes; `findings` lists all of them."""
 
     def __init__(self, findings: Sequence[Finding]) -> None:
-        one = len(findings) == 1
-        count = "1 mistake" if one else f"{len(findings):,} mistakes"
         places = " and ".join(dict.fromkeys(finding.path for finding in findings))
-        hint = f"correct {'it' if one else 'them'} and try again"
-        super().__init__(f"{count} in {places}", hint, findings)
+        hint = f"correct {'it' if len(findings) == 1 else 'them'} and try again"
+        super().__init__(f"{count(len(findings), 'mistake')} in {places}", hint, findings)
 
 
 class EvidenceError(AuditError):

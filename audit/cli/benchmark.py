@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from audit.running.benchmarks.trials import Search
     from audit.running.experiment import Experiment
 
-benchmark = Typer(help="Train PPO towards a tier of the game, or search for its best settings.")
+benchmark = Typer(help="Train PPO towards a tier, or search for its settings.")
 
 _BEST_SHOWN = 10
 
@@ -66,7 +66,7 @@ def search(
         int, Option(metavar="N", min=1, max=1000, help="Fresh seeds that confirm the winner.")
     ] = 3,
 ) -> None:
-    """Search with Optuna, then confirm the winner on seeds that the search never saw.
+    """Search with Optuna, and confirm the winner on unseen seeds.
 
     Repeating the command goes on with the same search.
     """

@@ -21,7 +21,10 @@ def check(
     overrides: Overrides = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List every mistake in declarations, and in the files that they name."""
+    """List every mistake in declarations and profiles.
+
+    The files that a declaration names are checked with it.
+    """
     from audit.running.experiment import check_file, declarations_in
 
     paths = [each for path in files or [Path("experiments")] for each in declarations_in(path)]

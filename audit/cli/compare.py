@@ -39,7 +39,7 @@ def compare(
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare variants and experiments by their final exams, with intervals.
+    """Compare variants and experiments by their final exams.
 
     Each declared seed counts once, and one that did not finish scores 0. Exits with 1 if a run or
     a bundle is damaged.

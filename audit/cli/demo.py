@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from audit.base.errors import EvidenceError
+from audit.base.wording import count
 from audit.cli.output import note, say, say_table
 from audit.cli.run import conclude_runs, run_context
 
@@ -18,7 +19,7 @@ def demo(
         "audit-demo"
     ),
 ) -> None:
-    """Run, verify and publish three experiments on the practice cartridge."""
+    """Run, verify and publish three practice experiments."""
     from audit.base.extras import install_command, installed
     from audit.running.demo import demo_jobs
     from audit.running.pool import execute
@@ -56,9 +57,9 @@ def _row(dossier: "Dossier") -> list[str]:
 
     found, total = verdict(dossier), len(dossier.profile.milestones)
     details = (
-        f"{dossier.updates:,} updates",
+        count(dossier.updates, "update"),
         f"{len(found.discovered)} of {total} milestones",
-        f"{len(found.retained)} skills",
+        count(len(found.retained), "skill"),
         f"{len(found.composed)} skills joined",
     )
     cells = zip(found.claims.values(), details, strict=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from audit.base.wording import count
 from audit.cli.output import JsonFlag, note, say, say_json, say_table
 from audit.cli.train import RomArgument
 
@@ -31,7 +32,10 @@ def eval(
     render: Annotated[bool, Option("--render", help="Watch in a window, at real speed.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Play a frozen policy from power-on, and count its milestones. This is no exam."""
+    """Count the milestones that a frozen policy reaches.
+
+    It plays from power-on. This is no exam.
+    """
     from audit.games.console import Game
     from audit.games.emulator import version_change
     from audit.games.rom import load_rom
@@ -54,8 +58,8 @@ def eval(
         results = {"milestones": list(map(asdict, rows)), "episodes": list(map(asdict, played))}
         say_json({**facts, "actions": candidate.actions, "exam": False, "steps": steps, **results})
         return
-    say(f"{candidate.path}, after {candidate.actions:,} actions of training")
-    say(f"Episodes from power-on: {episodes:,}, of up to {steps:,} actions\n")
+    say(f"{candidate.path}, after {count(candidate.actions, 'action')} of training")
+    say(f"Episodes from power-on: {episodes:,}, of up to {count(steps, 'action')}\n")
     _say_rows(rows, episodes, candidate.dossier.milestones)
     run = shlex.quote(str(candidate.path.parent.parent))
     say("\nThis is no exam: it has no controls, is not recorded and supports no claim.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from audit.base.errors import InputError
+from audit.base.wording import count
 from audit.cli.output import JsonFlag, conclude, say, say_json
 
 
@@ -42,7 +43,10 @@ def guard(
     as_json: JsonFlag = False,
     sarif: Annotated[bool, typer.Option("--sarif", help="Print SARIF 2.1.0.")] = False,
 ) -> None:
-    """Find ROMs, saves, weights, recordings, credentials and private paths, by content."""
+    """Keep ROMs, weights and keys from becoming public.
+
+    It also finds saves, recordings and private paths, and judges each file by its content.
+    """
     from audit.guard import checks
     from audit.guard.repository import find_root
 
@@ -81,7 +85,7 @@ def guard(
         say_json(as_sarif(scan.findings))
         raise typer.Exit(1 if scan.findings else 0)
     noun = "staged file" if staged else "stored version" if history else "file"
-    clean = f"nothing found in {scan.files:,} {noun}{'' if scan.files == 1 else 's'}"
+    clean = f"nothing found in {count(scan.files, noun)}"
     if scan.excepted:
         clean += f" ({scan.excepted:,} allowed by exception)"
     conclude(scan.findings, as_json, clean, files=scan.files, allowed=scan.excepted)

@@ -11,6 +11,7 @@ import typer
 
 from audit.base.errors import AuditError
 from audit.base.findings import Finding
+from audit.base.wording import count
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -54,7 +55,7 @@ def conclude(findings: Sequence[Finding], as_json: bool, clean: str, **more: obj
     elif findings:
         for finding in findings:
             say(describe(finding))
-        say("1 finding" if len(findings) == 1 else f"{len(findings):,} findings")
+        say(count(len(findings), "finding"))
     else:
         say(clean)
     if findings:

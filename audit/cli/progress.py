@@ -11,6 +11,7 @@ from rich.progress import BarColumn, TaskID, TextColumn
 from rich.progress import Progress as Bars
 from rich.table import Column
 
+from audit.base.wording import count
 from audit.cli.output import note, printable, silence
 from audit.running.context import Progress, Tally
 
@@ -59,7 +60,7 @@ class _Pace:
     def describe(self, progress: Progress) -> str:
         now, actions, budget = time.monotonic(), progress.actions, progress.budget
         since, base = self._first.setdefault(progress.run, (now, actions))
-        parts = [f"{actions:,}/{budget:,} actions" if budget else f"{actions:,} actions"]
+        parts = [f"{actions:,}/{budget:,} actions" if budget else count(actions, "action")]
         if actions > base and now > since:
             rate = (actions - base) / (now - since)
             parts.append(f"{rate:,.0f}/s")
@@ -67,7 +68,7 @@ class _Pace:
                 with suppress(OverflowError):
                     parts.append(f"{timedelta(seconds=round((budget - actions) / rate))} left")
         if found := progress.milestones:
-            parts.append(f"{len(found)} milestone{'s' * (len(found) > 1)} ({found[-1]})")
+            parts.append(f"{count(len(found), 'milestone')} ({found[-1]})")
         if progress.phase != "training":
             parts.append(progress.phase)
         return ", ".join(parts)

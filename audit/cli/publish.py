@@ -34,7 +34,7 @@ def publish(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write runs as a signed bundle: tables, routes, checksums and a report."""
+    """Write runs as a signed bundle, with a report."""
     from audit.evidence.bundle.keys import default_key_path
     from audit.evidence.bundle.publish import publish as publish_runs
 

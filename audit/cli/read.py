@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from audit.base.errors import MALFORMED, EvidenceError
+from audit.base.wording import count
 from audit.cli.options import RUNS, Run
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
 from audit.cli.tables import say_grades, say_runs, status_of, yes_no
@@ -39,7 +40,7 @@ def ls(
 
 
 def show(path: Run, as_json: JsonFlag = False) -> None:
-    """Show a run: its identity, discoveries, last exam, claims and labels."""
+    """Show a run's discoveries, last exam, claims and labels."""
     from audit.judge.dossier import glance_at
     from audit.record.folder import find_runs, one_run
 
@@ -72,7 +73,7 @@ def diff(
     second: Run,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show what differs between two runs: declaration, binding and results."""
+    """Show how two runs differ in setup and results."""
     from audit.judge.dossier import read_dossier
     from audit.record.fingerprints import changed_values
     from audit.record.folder import one_run
@@ -151,6 +152,8 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
     for label in labels(dossier):
         if label.standing == DECLARED_ONLY:
             unseen.setdefault(label.phase, []).append(LABELS[label.key])
+    updates = count(dossier.updates, "update")
+    rejected = count(dossier.rejections, "discovery", "discoveries")
     facts = [
         ("question", declaration.as_json()["question"]),
         ("game", dossier.profile.title),
@@ -171,12 +174,9 @@ def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
             "actions",
             f"{summary['actions']:,} sealed" + f", {unsealed:,} more observed" * bool(unsealed),
         ),
-        (
-            "model",
-            dossier.model_sha256 and f"{dossier.model_sha256} after {dossier.updates:,} updates",
-        ),
+        ("model", dossier.model_sha256 and f"{dossier.model_sha256} after {updates}"),
         ("model calls", dossier.tally and _spending(dossier.tally.usage)),
-        ("rejected", f"{dossier.rejections} discoveries did not replay" * bool(dossier.rejections)),
+        ("rejected", f"{rejected} did not replay" * bool(dossier.rejections)),
         ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
         ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
         ("success rule", {True: "met", False: "not met", None: ""}[success(dossier)]),

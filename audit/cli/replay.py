@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from audit.base.errors import EvidenceError, InputError
+from audit.base.wording import count
 from audit.cli.options import Rom, Run
 from audit.cli.output import JsonFlag, note, say, say_json
 
@@ -97,7 +98,7 @@ def replay(
     elif recording:
         check_replays(recording, game)
         note("every press and load replays to its recorded RAM and screen")
-    note(f"playing {scene.title}: {len(scene.route):,} actions")
+    note(f"playing {scene.title}: {count(len(scene.route), 'action')}")
     film = shoot(game, scene)
     replace_file(target, film.gif)
     if as_json:

@@ -47,7 +47,7 @@ def run(
     tls_key: TlsKey = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run an experiment, once for each of its variants and seeds.
+    """Run an experiment, once for each variant and seed.
 
     Repeating the command skips the runs that are finished and resumes the others. Ctrl-C stops at
     a checkpoint.
@@ -72,7 +72,7 @@ def resume(
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Continue a run exactly, or refuse and name what has changed."""
+    """Continue a run exactly, or name what has changed."""
     from audit.record.folder import one_run
     from audit.running import lifecycle
 

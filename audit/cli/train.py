@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from audit.base.wording import count
 from audit.cli.options import RUNS
 from audit.cli.output import JsonFlag, note
 from audit.cli.run import conclude_runs, do_jobs
@@ -55,10 +56,11 @@ def train(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Declare and run the built-in ppo agent; with no ROM, on the practice cartridge.
+    """Declare and run the built-in ppo agent.
 
-    Repeating the command resumes the session, and flags that are left out keep their values. More
-    --steps go on in a fork, and another --seed begins another run.
+    With no ROM, it plays the practice cartridge. Repeating the command resumes the session, and
+    flags that are left out keep their values. More --steps go on in a fork, and another --seed
+    begins another run.
     """
     from audit.games.rom import load_rom
     from audit.kanto.stream import COLOR, USER, Stream
@@ -90,4 +92,5 @@ def train(
 
 def _close(stream: "Stream") -> None:
     stream.close()
-    note(f"sent {stream.relay.sent:,} of {stream.relay.offered:,} batches of positions")
+    offered = count(stream.relay.offered, "batch", "batches")
+    note(f"sent {stream.relay.sent:,} of {offered} of positions")

@@ -44,7 +44,7 @@ def verify(
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Re-check stored evidence, and say which levels were checked."""
+    """Re-check stored evidence, and say what was checked."""
     from audit.evidence.verification.anything import verify as verify_path
     from audit.evidence.verification.levels import Options
 

@@ -49,8 +49,8 @@ def new(
 
     changes = new_experiment(workspace, name, template)
     _say_changes(changes, as_json)
-    declaration = shlex.quote(str(changes[0].path))
-    note(f"next: edit it, commit it, then: audit run {declaration}")
+    folder = shlex.quote(str(changes[0].path.parent))
+    note(f"next: edit it, commit it, then: audit run {folder}")
 
 
 def _say_changes(changes: Sequence["Change"], as_json: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from audit.base.document import Document, Key, dotted, parse_document, scalar
 from audit.base.errors import DocumentError, InputError
 from audit.base.schema import conform
+from audit.base.wording import count
 from audit.declare.needs import NEEDS, needs_of
 from audit.declare.own_code import OwnName
 from audit.declare.rewards import read_name
@@ -120,7 +121,7 @@ def _resolve_exams(document: Document) -> None:
     document.value["exams"].setdefault("pass", -(-attempts * 4 // 5))
     mark = _sound(document, ("exams", "pass"), int)
     if mark is not None and mark > attempts:
-        message = f"the pass mark, {mark}, is above the {attempts} attempts"
+        message = f"the pass mark, {mark}, is above the {count(attempts, 'attempt')}"
         hint = f"lower it to {attempts} or less, or raise exams.attempts"
         document.report(("exams", "pass"), "pass-mark", message, hint)
 

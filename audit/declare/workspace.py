@@ -82,9 +82,8 @@ def templates() -> dict[str, Path]:
 
 def find_template(name: str) -> Path:
     """Those for the practice cartridge also go by their last part: `ppo` is `practice-ppo`."""
-    known = templates()
-    known |= {key.removeprefix("practice-"): path for key, path in known.items()}
-    if folder := known.get(name.strip().lower().replace("_", "-")):
+    known = {key.removeprefix("practice-"): path for key, path in templates().items()}
+    if folder := known.get(name.strip().lower().replace("_", "-").removeprefix("practice-")):
         return folder
     raise InputError(f"there is no template called {name!r}", suggest(name, sorted(known)))
 

@@ -188,7 +188,8 @@ def load_profile(game: str, folder: Path = Path()) -> Profile:
     except (OSError, RuntimeError, ValueError):  # too long a name, or the ~ of no user
         found = False
     if not found:
-        hint = f"{suggest(game, SHIPPED)} (or give the path of a profile file)"
+        base = "this folder" if folder == Path() else folder
+        hint = f"{suggest(game, SHIPPED)} (or give a profile's path, from {base})"
         raise InputError(f"{game[:200]!r} is neither a shipped game nor a profile file", hint)
     return read_profile(path)
 

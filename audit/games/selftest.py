@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from audit.base.errors import InputError
 from audit.base.hashing import sha256
+from audit.base.wording import count
 from audit.games.console import Console, Game, Snapshot
 from audit.games.profile import Opening
 from audit.games.steps import BUTTONS, Route, Step, frames_in, idle
@@ -142,7 +143,7 @@ def _restores(game: Game, console: Console) -> Iterator[Check]:
 def _repeats(game: Game, route: Route, first: Sequence[View]) -> Check:
     if fault := divergence(first, trace(Console(game), route)):
         return Check("repeat", False, f"two plays from power-on: {fault}", _NOT_REPEATABLE)
-    size = f"{len(route):,} actions ({frames_in(route):,} frames)"
+    size = f"{count(len(route), 'action')} ({frames_in(route):,} frames)"
     return Check("repeat", True, f"two plays of {size} agree; RAM ends as {first[-1].ram[:16]}")
 
 

@@ -12,6 +12,7 @@ from audit.base.workers import Worker
 from audit.games.rom import load_rom
 from audit.running.context import Context
 from audit.running.experiment import Experiment
+from audit.running.reopening import refuse_external
 from audit.running.study import Job
 
 POLL_SECONDS = 0.25
@@ -39,6 +40,7 @@ def local_crew(
 ) -> Iterator[Crew]:
     """Up to `workers` runs at a time, which share the cores and never outnumber them."""
     for each in experiments:  # what would refuse one run should refuse before any has begun
+        refuse_external(each.declaration.agent)
         require_family(each.declaration.agent["kind"])
     for profile in {each.profile.sha256: each.profile for each in experiments}.values():
         load_rom(profile, context.rom)

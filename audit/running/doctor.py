@@ -22,6 +22,7 @@ from audit.games.selftest import Check
 from audit.games.steps import idle
 
 _REQUIREMENT = re.compile(r"([\w.-]+)(?:==(\S+))?")
+_NEW_PROFILE = "write a profile with the `rom:` block below, and name it with --game FILE"
 
 
 @dataclass
@@ -46,9 +47,10 @@ def diagnose(game: str | None, rom: Path | None) -> Diagnosis:
     try:
         chosen = game_in(rom, data, game) if rom else choose_game(game, None)
     except InputError as error:
-        result.checks.append(Check("ROM", False, error.message, error.hint))
         if not identify(data) and not is_truncated(data):
             result.unknown_rom = fingerprint(data)
+        hint = _NEW_PROFILE if result.unknown_rom and game is None else error.hint
+        result.checks.append(Check("ROM", False, error.message, hint))
     else:
         result.game = chosen.profile.name
         result.checks += _check_game(chosen)

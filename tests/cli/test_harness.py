@@ -102,6 +102,7 @@ def test_a_new_game_needs_only_the_block_that_doctor_prints(audit, tmp_path, ima
     rom.write_bytes(samples.retitled(image, "1942: #2"))
     result = audit("doctor", "--rom", rom)
     assert result.code == 1
+    assert "hint: write a profile with the `rom:` block below" in result.out
     profile.write_text(OWN_PROFILE.format(block=result.out.split("\n\n")[2]))
     assert audit("doctor", "--game", profile, "--rom", rom).code == 0
     assert audit("smoke-test", "--game", profile, "--rom", rom).code == 0

@@ -5,6 +5,7 @@ from typing import Any, NoReturn, SupportsFloat
 
 from audit.agents.contract import Agent, Arena, Discovery, Feedback, Moment, Start
 from audit.agents.watch.breach import Breach, whole
+from audit.base.wording import count
 from audit.games.episodes import Place
 from audit.games.sights import Observation
 from audit.games.steps import ACTIONS, MAX_IDLE
@@ -80,7 +81,7 @@ class WatchedArena:
 
     def _afford(self, actions: int) -> None:
         if actions > self.remaining:
-            what = f"asked for {actions} actions with {self.remaining} left in the budget"
+            what = f"asked for {count(actions, 'action')} with {self.remaining} left in the budget"
             raise Breach("budget", what, "play no more than arena.remaining")
 
     def _lane(self, lane: int) -> int:

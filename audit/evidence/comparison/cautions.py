@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from audit.base.wording import count
 from audit.evidence.bundle.accounting import Account
 from audit.evidence.comparison.fairness import TERMS, unequal
 from audit.evidence.comparison.groups import MISSING, Group
-from audit.evidence.report.wording import count
 
 ENOUGH_SEEDS = 10
 

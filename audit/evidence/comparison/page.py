@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from audit.base.wording import count
 from audit.evidence.bundle.layout import CHARTS
 from audit.evidence.comparison.cautions import Caution
 from audit.evidence.comparison.compare import Comparison, Ranking
@@ -19,7 +20,6 @@ from audit.evidence.report.markup import (
     Table,
     Text,
 )
-from audit.evidence.report.wording import count
 
 MAX_DRAWN = 6
 """Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from audit.base.wording import count
 from audit.evidence.report.markup import Badge, Verdicts
-from audit.evidence.report.wording import count, skill_name
+from audit.evidence.report.wording import skill_name
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.judge.labels import DECLARED_ONLY, LABELS, REFUTED, labels

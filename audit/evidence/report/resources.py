@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from audit.evidence.report.wording import count, duration, share
+from audit.base.wording import count
+from audit.evidence.report.wording import duration, share
 from audit.judge.dossier import Dossier
 from audit.judge.rules import cost
 from audit.record.usage import Tally

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from audit.base.wording import count
 from audit.evidence.bundle.layout import ROUTES, chart_file, run_slug
 from audit.evidence.bundle.metrics import Metrics
 from audit.evidence.bundle.redaction import withheld_keys, withheld_kinds
@@ -26,7 +27,7 @@ from audit.evidence.report.markup import (
 )
 from audit.evidence.report.resources import resources
 from audit.evidence.report.timeline import Graded, deciding, timeline
-from audit.evidence.report.wording import count, skill_name, task_name
+from audit.evidence.report.wording import skill_name, task_name
 from audit.games.steps import length
 from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier

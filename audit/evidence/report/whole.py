@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from audit.base.wording import count
 from audit.evidence.bundle.accounting import Account
 from audit.evidence.bundle.contents import Contents
 from audit.evidence.bundle.layout import run_slug
@@ -22,7 +23,7 @@ from audit.evidence.report.markup import (
     Text,
 )
 from audit.evidence.report.run import RunReport
-from audit.evidence.report.wording import count, run_title
+from audit.evidence.report.wording import run_title
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.record.history import CLAIMS

@@ -5,10 +5,6 @@ from audit.judge.dossier import Dossier
 from audit.judge.rules import Grade
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def share(part: float, whole: float) -> str:
     return f"{part / whole:,.0%}" if whole else "n/a"
 

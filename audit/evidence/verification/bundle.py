@@ -9,6 +9,7 @@ from pathlib import Path
 
 from audit.base.errors import EvidenceError
 from audit.base.findings import Finding
+from audit.base.wording import count
 from audit.evidence.bundle.layout import CHECKSUMS, ENVELOPE, PUBLIC_KEY, TABLES, table_file
 from audit.evidence.verification.levels import FAILED, NOT_CHECKED, Options, Verification
 
@@ -48,7 +49,7 @@ def verify_bundle(result: Verification, path: Path, options: Options) -> str | N
     if result.levels["intact"].standing != FAILED:
         files, runs = manifest["files"], len(manifest["runs"])
         size = sum((path / name).stat().st_size for name in files)
-        counts = f"{runs} run{'s' * (runs != 1)}, {len(files):,} files, {size:,} bytes"
+        counts = f"{count(runs, 'run')}, {len(files):,} files, {size:,} bytes"
         result.settle("intact", [], f"bundle {manifest['sha256'][:12]}: {counts}")
         result.settle("intact", [], "claims, tables, routes and report follow from the rows")
     return manifest["sha256"] if len(result.findings) == before else None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from audit.base.extras import MissingExtraError
 from audit.base.findings import Finding
 from audit.base.schema import first_violation
+from audit.base.wording import count
 from audit.declare.declaration import Declaration
 from audit.evidence.verification.levels import INCONCLUSIVE, LEVELS, PASSED, Options, Verification
 from audit.games.console import Game
@@ -55,7 +56,7 @@ def check_dossier(
         for rule in looser_than_default(dossier.declaration.exams)
     ]
     if lost := sum(not each.replays for sitting in dossier.sittings for each in sitting.attempts):
-        notes.append(f"{lost} attempts did not replay when they were played, so cannot be checked")
+        notes.append(f"{count(lost, 'attempt')} did not replay when played, so cannot be checked")
     if not dossier.profile.is_shipped and not dossier.profile.gymnasium:
         notes.append(f"its game profile, {dossier.profile.name}, is not a shipped one")
     budget = dossier.declaration.budget.actions
@@ -64,7 +65,8 @@ def check_dossier(
     if dossier.updates and not dossier.actions:
         notes.append("its model changed, and no action of training was recorded")
     if dossier.rejections:
-        notes.append(f"{dossier.rejections} discoveries did not replay, and do not count")
+        rejected = count(dossier.rejections, "discovery", "discoveries")
+        notes.append(f"{rejected} did not replay, so cannot count")
     if dossier.status != "finished":
         notes.append(f"it is {dossier.status}, and has had no final sitting")
     result.notes += (f"{name}: {note}" for note in notes)
@@ -80,7 +82,7 @@ def check_dossier(
         from audit.judge.environments import replay_environment
 
         replayed = replay_environment(game, dossier)
-    if not settle_replay(result, where, dossier, replayed, "routes and attempts"):
+    if not settle_replay(result, where, dossier, replayed, "routes and attempts", "route"):
         return
     if options.reexamine and dossier.declaration.needs.weights is None:
         why = "its policy is its author's code, which verification never runs"
@@ -105,10 +107,12 @@ def game_for(result: Verification, dossier: Dossier, options: Options) -> "Game 
 
 
 def settle_replay(
-    result: Verification, where: str, dossier: Dossier, replayed: Replayed, what: str
+    result: Verification, where: str, dossier: Dossier, replayed: Replayed, what: str, one: str = ""
 ) -> bool:
+    """`what` was replayed, in the plural; `one` is its singular, if that is irregular."""
     name = f"{dossier.declaration.name} seed {dossier.seed}"
-    detail = f"{name}: {replayed.routes:,} {what}, {replayed.actions:,} actions"
+    played = count(replayed.routes, one or what.removesuffix("s"), what)
+    detail = f"{name}: {played}, {count(replayed.actions, 'action')}"
     return result.settle("replayed", _findings(where, "replay", name, replayed.problems), detail)
 
 
@@ -131,19 +135,19 @@ def _reexamine(
             result.settle("re-examined", _findings(where, "re-examination", name, [str(error)]))
             return
         done, attempts = done + 1, attempts + again.attempts
-        count = (
-            f"sitting {sitting.number}: {len(again.differing)} of {again.attempts} attempts differ"
-        )
+        differ = f"{len(again.differing)} of {count(again.attempts, 'attempt')}"
+        tally = f"sitting {sitting.number}: {differ} differ{'s' * (len(again.differing) == 1)}"
         if again.differing and again.platform_changes:
             changes = "; ".join(again.platform_changes)
             result.record(
-                "re-examined", INCONCLUSIVE, f"{name}: {count}, on another platform ({changes})"
+                "re-examined", INCONCLUSIVE, f"{name}: {tally}, on another platform ({changes})"
             )
         elif again.differing:
-            problem = f"{count} from what the policy plays, first {describe(again.differing[0])}"
+            problem = f"{tally} from what the policy plays, first {describe(again.differing[0])}"
             result.settle("re-examined", _findings(where, "re-examination", name, [problem]))
     if done:
-        detail = f"{name}: {attempts:,} attempts in {done} of {len(dossier.sittings)} sittings"
+        held = count(len(dossier.sittings), "sitting")
+        detail = f"{name}: {count(attempts, 'attempt')} in {done} of {held}"
         result.record("re-examined", PASSED, detail)
 
 

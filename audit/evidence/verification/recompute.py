@@ -11,6 +11,7 @@ from audit.base.errors import AuditError
 from audit.base.findings import Finding
 from audit.base.hashing import sha256
 from audit.base.stored import damage, read_stored, refuse_newer
+from audit.base.wording import count
 from audit.evidence.bundle.accounting import Account, accounting_problems
 from audit.evidence.bundle.contents import Contents
 from audit.evidence.bundle.derived import REPORT, REPORTS, derived_files
@@ -129,7 +130,7 @@ def _check_tables(path: Path, tables: Tables, contents: Contents) -> Iterator[Fi
 
 def _difference(stored: list[Row], expected: list[Row]) -> str | None:
     if len(stored) != len(expected):
-        return f"it has {len(stored):,} rows, and the evidence gives {len(expected):,}"
+        return f"it has {count(len(stored), 'row')}, and the evidence gives {len(expected):,}"
     for number, (said, true) in enumerate(zip(stored, expected, strict=True), 1):
         for name in (name for name in said if said[name] != true[name]):
             return (
@@ -178,4 +179,5 @@ def _notes(contents: Contents) -> Iterator[str]:
             yield f"{name}: {what} ({', '.join(keys)})"
     if absent := sum(not account.published for account in contents.accounts):
         total = len(contents.accounts)
-        yield f"{absent} of {total} runs and declared seeds are not published; see the report"
+        verb = "is" if absent == 1 else "are"
+        yield f"{absent} of {total} runs and declared seeds {verb} not published; see the report"

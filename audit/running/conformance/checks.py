@@ -13,6 +13,7 @@ from audit.agents.watch.learner import Watched, watched
 from audit.base.errors import InputError
 from audit.base.findings import Finding
 from audit.base.hashing import derive_seed, sha256
+from audit.base.wording import count
 from audit.declare.declaration import Budget
 from audit.games.console import Game
 from audit.games.rom import load_rom
@@ -122,7 +123,7 @@ class _Trial:
         if names := [n for n in sorted(files | self._files) if files.get(n) != self._files.get(n)]:
             return f"ended with other content in {', '.join(names)}"
         if agent.updates != self._updates:
-            return f"ended with {agent.updates} updates instead of {self._updates}"
+            return f"ended with {count(agent.updates, 'update')} instead of {self._updates}"
         return None
 
     def _saved(self, agent: Agent) -> Agent:

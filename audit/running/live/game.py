@@ -13,6 +13,7 @@ from typing import Any, TypedDict, Unpack
 from audit.base.errors import EvidenceError
 from audit.base.hashing import sha256
 from audit.base.text import suggest
+from audit.base.wording import count
 from audit.games.console import Game
 from audit.games.steps import Route
 from audit.record.folder import STOP
@@ -150,7 +151,7 @@ class LiveGame:
             left = math.inf if budget is None else budget - played
             self._overdrawn = sum(step.hold > 0 for step in route) > left
             if self._overdrawn:
-                message = f"the budget has {left:,} actions left, and this has more"
+                message = f"the budget has {count(left, 'action')} left, and this has more"
                 raise Refusal("conflict", message, "send a shorter sequence")
             return self._table.play(route, note("action", {}))
 

@@ -1,0 +1,70 @@
+"""What someone who has read only the README is told."""
+
+import re
+import traceback
+from pathlib import Path
+
+import pytest
+
+import audit as toolkit
+from audit.cli import COMMANDS
+
+OWN_LOOP = """\
+name: pole
+question: Does it hold?
+game: {gymnasium: CartPole-v1}
+agent: {kind: external}
+budget: {actions: 100}
+"""
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_help_has_a_whole_sentence_for_each_command(audit, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    listed = dict(re.findall(r"(?m)^  ([a-z-]+)  +(.+)$", audit("--help").out))
+    assert [name for name in COMMANDS if not re.search(r"\w\.$", listed[name])] == []
+
+
+def test_templates_are_offered_once_each(audit):
+    audit("init")
+    offered = audit("new", "mine", "--template", "zzz").err.partition("choose from: ")[2].split()
+    assert "ppo," in offered
+    assert "practice-ppo," not in offered
+
+
+def test_running_a_declaration_for_an_own_loop_asks_for_the_script_and_not_for_a_rom(audit):
+    Path("pole.yaml").write_text(OWN_LOOP)
+    result = audit("run", "pole.yaml")
+    assert (result.code, "run your script" in result.err, "ROM" in result.err) == (2, True, False)
+
+
+def test_a_traceback_has_the_hint():
+    with pytest.raises(toolkit.AuditError) as refusal:
+        toolkit.start("absent.yaml")
+    assert f"hint: {refusal.value.hint}\n" in traceback.format_exception_only(refusal.value)
+
+
+def test_a_profile_that_is_not_found_says_where_it_was_looked_for(audit):
+    audit("init")
+    starter = Path("experiments/starter/experiment.yaml")
+    starter.write_text(starter.read_text().replace("game: practice", "game: mine.yaml"))
+    assert "a profile's path, from experiments/starter)" in audit("check").out
+
+
+def test_one_of_anything_is_singular(audit):
+    audit("init")
+    settings = "--set=budget.actions=60", "--set=exams.attempts=1", "--set=exams.shorten=50"
+    said = [
+        audit("run", "experiments/starter", *settings),
+        audit("show", "runs"),
+        audit("verify", "runs", "--reexamine", "--replay-training"),
+        audit("check", "--set=exams.attempts=1", "--set=exams.pass=2"),
+    ]
+    text = "".join(each.out + each.err for each in said)
+    assert "1 training episode," in text
+    assert "of 1 sitting\n" in text
+    assert re.findall(r"(?<![\d,/-])(?<!seed )1 (?:[a-z]+ )?[a-z]{2,}[^s ]s\b", text) == []

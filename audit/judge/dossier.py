@@ -9,7 +9,7 @@ from audit.base.hashing import derive_seed
 from audit.declare.declaration import Declaration
 from audit.games.profile import Profile
 from audit.games.steps import MAX_IDLE
-from audit.judge.results import Sitting, Skill
+from audit.judge.results import Sitting, Skill, read_sittings
 from audit.judge.rules import Grade, Terms, grade
 from audit.record.folder import RunFolder
 from audit.record.history import History
@@ -89,7 +89,7 @@ class Dossier:
             model_sha256=checkpoint.get("model_sha256"),
             optimizer_sha256=checkpoint.get("optimizer_sha256"),
             skills=tuple(map(Skill.from_json, work.skills)),
-            sittings=tuple(map(Sitting.from_json, sittings)),
+            sittings=read_sittings(sittings),
             tally=history.tally if live else None,
         )
 

@@ -1,6 +1,6 @@
 """The rows that the judge writes, the same in a ledger and in a bundle. Routes are encoded."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
 from typing import Any, Self
@@ -80,9 +80,25 @@ class Sitting:
     """What a live agent asked of models in it, and how many of its attempts ended early."""
 
     @classmethod
-    def from_json(cls, row: Mapping[str, Any]) -> Self:
-        attempts = tuple(Attempt(*_ATTEMPT_CELLS(each)) for each in row["attempts"])
-        return cls(**_own(cls, {"usage": {}, **row}, attempts=attempts))
+    def from_json(cls, row: Mapping[str, Any]) -> "Sitting":
+        return read_sittings([row])[0]
+
+
+def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
+    """A control that was played once and listed in many sittings is held once."""
+    controls: dict[tuple[Any, ...], Attempt] = {}
+
+    def attempts(row: Mapping[str, Any]) -> Iterator[Attempt]:
+        for cells in map(_ATTEMPT_CELLS, row["attempts"]):
+            attempt = controls.get(cells) or Attempt(*cells)
+            if attempt.player != "policy" and row["kind"] == "training":
+                controls[cells] = attempt
+            yield attempt
+
+    return tuple(
+        Sitting(**_own(Sitting, {"usage": {}, **row}, attempts=tuple(attempts(row))))
+        for row in rows
+    )
 
 
 _ATTEMPT_CELLS = itemgetter(*(each.name for each in fields(Attempt)))  # attempts are many

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from audit.judge.results import Sitting
+from audit.judge.dossier import read_dossier
 from audit.record import folder as folders
-from audit.record import ledger
+from audit.record import history, ledger
 from audit.record.folder import RunFolder
 from audit.record.index import INDEX, to_index
 from audit.record.writer import RunWriter
@@ -86,8 +86,7 @@ def test_the_index_hides_no_lost_ledger(audit, run):
 
 def test_verify_finds_an_index_that_lies(audit, run):
     with RunWriter(run) as writer:
-        history = writer.history
-        lie = to_index(replace(history, work=replace(history.work, restores=5)))
+        lie = to_index(replace(writer.history, work=replace(writer.history.work, restores=5)))
         writer.go_on()
     (run.unsealed / INDEX).write_bytes(lie)
     (finding,) = audit("verify", run.path, "--json").json["findings"]
@@ -101,14 +100,20 @@ def test_verify_and_resume_trust_no_index(audit, run):
 
 
 def test_a_writer_holds_no_attempts_and_a_checkpoint_reads_one_sitting(run, monkeypatch):
-    made, sizes = Sitting.from_json, []
+    lines = []
+    monkeypatch.setattr(
+        history, "read_entries", lambda file, at: lines.append(at) or ledger.read_entries(file, at)
+    )
     with RunWriter(run) as writer:
         assert not any(isinstance(each["attempts"], list) for each in writer.history.work.sittings)
-        monkeypatch.setattr(
-            Sitting, "from_json", lambda row: sizes.append(len([*row["attempts"]])) or made(row)
-        )
         seal_checkpoint(writer, {}, 0, 0)
-    assert (any(sizes[:-1]), sizes[-1] > 0) == (False, True)
+        assert lines == [writer.history.work.sittings[-1]["attempts"].before]
+
+
+def test_a_control_is_held_once_however_many_sittings_list_it(original):
+    attempts = [each for sitting in read_dossier(original).sittings for each in sitting.attempts]
+    controls = [each for each in attempts if each.player != "policy"]
+    assert len(set(map(id, controls))) == len(set(controls)) < len(controls)
 
 
 def test_resuming_parses_no_metric_and_rereads_only_the_open_episodes(tmp_path, read):

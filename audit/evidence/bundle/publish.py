@@ -145,14 +145,14 @@ def _write(
 ) -> Manifest:
     tables = to_rows(redact(Dossier.from_history(history)) for _, history in runs)
     tables |= {"accounting": list(map(asdict, accounts)), "decisions": decisions}
-    for table, rows in tables.items():
-        write_rows(draft, table, rows)
+    names = list(tables)
+    for table in names:
+        write_rows(draft, table, tables.pop(table))
     write_metrics(draft, runs)
     # The report is made from the tables as they read back, exactly as a verifier will make it.
-    tables = {table: read_rows(draft, table) for table in tables}
     ids = [history.run for _, history in runs]
     contents = Contents(
-        dossiers=to_dossiers(tables),
+        dossiers=to_dossiers({table: read_rows(draft, table) for table in names}),
         metrics=read_metrics(draft, ids),
         accounts=accounts,
         decisions=decisions,

@@ -18,7 +18,7 @@ from audit.games.steps import length
 from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier
 from audit.judge.labels import labels
-from audit.judge.results import PLAYERS, Sitting, Skill
+from audit.judge.results import PLAYERS, Sitting, Skill, read_sittings
 from audit.record.usage import Tally
 
 Tables = Mapping[str, list[Row]]
@@ -41,7 +41,7 @@ def to_dossiers(tables: Tables) -> list[Dossier]:
         attempts[row["run"], row["sitting"]].append(row)
     for row in tables["sittings"]:
         own = {"number": row["sitting"], "attempts": attempts[row["run"], row["sitting"]]}
-        sittings[row["run"]].append(Sitting.from_json(row | own))
+        sittings[row["run"]].append(row | own)
     for row in tables["skills"]:
         skills[row["run"]].append(Skill.from_json(row))
     dossiers = []
@@ -53,7 +53,7 @@ def to_dossiers(tables: Tables) -> list[Dossier]:
             "parents": tuple(row["parents"]),
             "tally": row["tally"] and Tally.from_json(row["tally"]),
             "skills": tuple(skills[row["run"]]),
-            "sittings": tuple(sittings[row["run"]]),
+            "sittings": read_sittings(sittings[row["run"]]),
         }
         dossiers.append(Dossier(**{field.name: values[field.name] for field in fields(Dossier)}))
     return dossiers

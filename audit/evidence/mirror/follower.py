@@ -49,7 +49,7 @@ class Follower:
             return
         with self._alone():
             history = self._read()
-            dossier = Dossier.from_history(history, alive)
+            dossier = Dossier.from_history(history, alive, brief=True)
             if remote := self._remote(store, history, dossier):
                 self._send(store, remote, history, dossier)
                 reported = remote.tags.get(_REPORT) == history.position.head
@@ -65,7 +65,7 @@ class Follower:
         from audit.evidence.bundle.publish import publish
 
         with self._alone(), TemporaryDirectory() as scratch:
-            remote = self._remote(store, history, Dossier.from_history(history))
+            remote = self._remote(store, history, Dossier.from_history(history, brief=True))
             if remote and remote.tags.get(_REPORT) != history.position.head:
                 try:
                     bundle = publish([self.folder.path], Path(scratch, "bundle"), unsigned=True)
@@ -79,7 +79,7 @@ class Follower:
         self.report_due, self._history = False, None
 
     def _read(self) -> History:
-        history, self._history = self._history or self.folder.read_history(), None
+        history, self._history = self._history or self.folder.read_history(lean=True), None
         with suppress(BrokenChainError):  # a line that is being written
             for entry, after in self._lines(history.position):
                 history.apply(entry, after)

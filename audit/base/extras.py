@@ -37,14 +37,14 @@ def require(extra: str, purpose: str, module: str | None = None) -> None:
 def install_command(extra: str) -> str:
     """Installs the extra from wherever playaudit itself came, never a namesake from an index."""
     from importlib.metadata import distribution
+    from urllib.parse import quote, unquote, urlparse
 
     origin = json.loads(distribution("playaudit").read_text("direct_url.json") or "{}")
     target = [f"playaudit[{extra}]"]
     if vcs := origin.get("vcs_info"):
-        target[0] += f" @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        url = quote(origin["url"], safe="%/:@[]${}")  # pip stores a folder's spaces as they are
+        target[0] += f" @ {vcs['vcs']}+{url}@{vcs['commit_id']}"
     elif origin.get("dir_info", {}).get("editable"):
-        from urllib.parse import unquote, urlparse
-
         target = ["-e", f"{unquote(urlparse(origin['url']).path)}[{extra}]"]
     elif "url" in origin:
         target[0] += f" @ {origin['url']}"

@@ -1,12 +1,16 @@
 """What someone who has read only the README is told."""
 
+import json
 import re
+import shlex
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import audit as toolkit
+from audit.base.extras import install_command
 from audit.cli import COMMANDS
 
 OWN_LOOP = """\
@@ -53,6 +57,15 @@ def test_a_profile_that_is_not_found_says_where_it_was_looked_for(audit):
     starter = Path("experiments/starter/experiment.yaml")
     starter.write_text(starter.read_text().replace("game: practice", "game: mine.yaml"))
     assert "a profile's path, from experiments/starter)" in audit("check").out
+
+
+@pytest.mark.parametrize("folder", ["mon dépôt", "mon%20d%C3%A9p%C3%B4t"])
+def test_the_command_that_adds_an_extra_spells_a_git_url_as_pip_needs(monkeypatch, folder):
+    origin = {"url": f"file:///srv/{folder}", "vcs_info": {"vcs": "git", "commit_id": "79a4e23"}}
+    installed = SimpleNamespace(read_text=lambda _: json.dumps(origin))
+    monkeypatch.setattr("importlib.metadata.distribution", lambda _: installed)
+    wanted = "playaudit[learn] @ git+file:///srv/mon%20d%C3%A9p%C3%B4t@79a4e23"
+    assert shlex.split(install_command("learn"))[-1] == wanted
 
 
 def test_one_of_anything_is_singular(audit):

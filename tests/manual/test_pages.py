@@ -152,7 +152,7 @@ def declarations(reader):
     Path("experiment.yaml").write_text("\n".join([*lines[:3], "hypotesis: It does.", *lines[3:]]))
     assert reader.sh("audit check experiment.yaml", code=1) == shown
 
-    reader.swap("budget.actions=5_000", "budget.actions=1_6")
+    reader.swap("budget.actions=5_000", "budget.actions=1_6 --set agent.lanes=1")
     with chdir("lab"):
         reader.finish()
         assert {each["seed"] for each in summaries("runs")} == {1, 4, 5}
@@ -244,6 +244,7 @@ def mlflow(reader):
     from audit.evidence.mirror.destination import PRIVATE
 
     monkeypatch = reader.fixture("monkeypatch")
+    reader.swap("experiments/practice-ppo", "experiments/practice-ppo --set agent.lanes=2")
     monkeypatch.delenv("AUDIT_MLFLOW")
     for name, value in (PRIVATE | {"AUDIT_MLFLOW_WAIT": "300"}).items():
         monkeypatch.setenv(name, value)
@@ -315,6 +316,7 @@ def own_loop(reader):
 
 @walk("docs/studies.md")
 def studies(reader):
+    import dask
     from distributed import Security
 
     reader.swap("seeds: [1, 2, 3]", "seeds: [1]")
@@ -350,7 +352,10 @@ def studies(reader):
         reader.swap("--nworkers 2", "--nworkers 1")
         reader.swap("tls://HOST:8786", f"{secured.address} --runs secured")
         secured.add_workers()
-        slurm = reader.take("SLURMCluster")
+        # The page starts its scheduler and does not wait, and a busy machine is slow.
+        reader.fixture("monkeypatch").setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "300s")
+        with dask.config.set({"distributed.comm.timeouts.connect": "300s"}):
+            slurm = reader.take("SLURMCluster")
     finally:
         secured.end()
     assert (statuses("secured"), secured.strays.read_text()) == (["finished"], "")

@@ -43,6 +43,7 @@ def install_command(extra: str) -> str:
     target = [f"playaudit[{extra}]"]
     if vcs := origin.get("vcs_info"):
         url = quote(origin["url"], safe="%/:@[]${}")  # pip stores a folder's spaces as they are
+        url = url.replace("file:///", "file://localhost/", 1)  # Python 3.11's pip wants a host
         target[0] += f" @ {vcs['vcs']}+{url}@{vcs['commit_id']}"
     elif origin.get("dir_info", {}).get("editable"):
         target = ["-e", f"{unquote(urlparse(origin['url']).path)}[{extra}]"]

@@ -64,7 +64,7 @@ def test_the_command_that_adds_an_extra_spells_a_git_url_as_pip_needs(monkeypatc
     origin = {"url": f"file:///srv/{folder}", "vcs_info": {"vcs": "git", "commit_id": "79a4e23"}}
     installed = SimpleNamespace(read_text=lambda _: json.dumps(origin))
     monkeypatch.setattr("importlib.metadata.distribution", lambda _: installed)
-    wanted = "playaudit[learn] @ git+file:///srv/mon%20d%C3%A9p%C3%B4t@79a4e23"
+    wanted = "playaudit[learn] @ git+file://localhost/srv/mon%20d%C3%A9p%C3%B4t@79a4e23"
     assert shlex.split(install_command("learn"))[-1] == wanted
 
 

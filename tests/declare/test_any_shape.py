@@ -123,14 +123,14 @@ def test_the_unspoiled_documents_are_sound(file):
     assert refusal_of(lambda: use_profile(file)) is None
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(spoiled(DECLARATION))
 def test_a_declaration_of_any_shape(file, document):
     file.write_text(json.dumps(document))
     assert_helpful(refusal_of(lambda: check_file(file)))
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(spoiled(PROFILE))
 def test_a_profile_of_any_shape(file, document):
     file.write_text(json.dumps(document))

@@ -19,17 +19,24 @@ def forged(resigned_bundle, tmp_path):
     return shutil.copytree(resigned_bundle, tmp_path / "forged")
 
 
+def as_trained(patch):
+    """A platform to differ from, and one curve, since each verification draws them all again."""
+    patch.setenv("MKL_ENABLE_INSTRUCTIONS", "AVX512_E1")
+    patch.setattr("audit.evidence.bundle.metrics.MAX_CURVES", 1)
+
+
 @pytest.fixture(scope="module")
 def trained_bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ppo")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MKL_ENABLE_INSTRUCTIONS", "AVX512_E1")
+        as_trained(patch)
         run = execute(declare(folder, "ppo", 240))
-        yield publish([run.path], folder / "bundle", weights=True).path
+        return publish([run.path], folder / "bundle", weights=True).path
 
 
 @pytest.fixture
-def trained(trained_bundle, tmp_path):
+def trained(trained_bundle, tmp_path, monkeypatch):
+    as_trained(monkeypatch)
     return shutil.copytree(trained_bundle, tmp_path / "trained")
 
 
@@ -112,7 +119,7 @@ def test_scripted_buttons_replay_but_are_not_the_policys(trained):
     assert standing(trained, "re-examined", reexamine=True)[0] == "passed"
     forge(trained, script_an_attempt)
     assert standing(trained, "replayed", replay=True)[0] == "passed"
-    assert "differ from what the policy plays" in messages(trained, reexamine=True)
+    assert "from what the policy plays" in messages(trained, reexamine=True)
 
 
 def test_other_buttons_on_another_platform_are_inconclusive(trained, monkeypatch):

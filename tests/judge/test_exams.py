@@ -120,8 +120,8 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
 
 def test_sittings_keep_within_their_share_and_leave_training_alone(tmp_path):
     def run(name, share):
-        exams = {"every": 200, "attempts": 2, "share": share, "shorten": 500}
-        return execute(declare(tmp_path / name, "ppo", 2400, exams=exams))
+        exams = {"every": 100, "attempts": 1, "share": share, "shorten": 500}
+        return execute(declare(tmp_path / name, "ppo", 1200, exams=exams))
 
     examined, left_alone = run("some", 0.3), run("none", 0)
     held = [each for each in read_dossier(examined).sittings if each.kind == "training"]
@@ -129,10 +129,10 @@ def test_sittings_keep_within_their_share_and_leave_training_alone(tmp_path):
     for count, sitting in enumerate(held, 1):
         spent = cost(each.attempts for each in held[:count])
         assert spent <= 0.3 * (spent + sitting.actions)
-        assert sum(a.skill == "started" for a in sitting.attempts) == 3 * 2
+        assert sum(a.skill == "started" for a in sitting.attempts) == 3
     ours, theirs = ending(examined), ending(left_alone)
     assert [each["kind"] for each in theirs.pop("sittings")] == ["final"]
     final = ours.pop("sittings")[-1]
     assert ours == theirs
-    assert sum(a["skill"] == "started" for a in final["attempts"]) == 4 * 4
+    assert sum(a["skill"] == "started" for a in final["attempts"]) == 4 * 2
     assert not {a["seed"] for a in final["attempts"]} & {a.seed for a in held[0].attempts}

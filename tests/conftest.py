@@ -1,4 +1,5 @@
 import os
+import signal
 from dataclasses import dataclass
 from json import loads
 
@@ -12,6 +13,12 @@ settings.load_profile("seeded")
 
 os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+# In the background or under nohup these are ignored, and so would be by the runs that tests stop
+# with them. Unlike ignoring, a handler is not inherited.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session", autouse=True)

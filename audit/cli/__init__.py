@@ -43,8 +43,6 @@ COMMANDS = {
     "decisions": "decisions",
     "mlflow": "mlflow",
 }
-# Given a path alone, these skip the parser, which takes longer to load than they often do to run.
-_OF_A_PATH = ("show", "verify")
 EXIT_CODES = (
     "Exit 0: all is well. Exit 1: a check found something, or a run failed. "
     "Exit 2: bad usage or input."
@@ -72,8 +70,8 @@ def invoke(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
     try:
-        if asked in _OF_A_PATH and len(arguments) == 2 and not arguments[1].startswith("-"):
-            _function(asked)(Path(arguments[1]))
+        if asked and (given := _paths_alone(asked, arguments[1:])) is not None:
+            _function(asked)(given)
             return 0
         code = command_line(asked).main(
             arguments or ["--help"],
@@ -103,6 +101,15 @@ def invoke(arguments: list[str]) -> int:
         failure = damage
     note_error(failure)
     return failure.exit_code
+
+
+def _paths_alone(name: str, arguments: list[str]) -> Path | list[Path] | None:
+    """With no option, three commands skip the parser, which takes as long to load as they run."""
+    if any(each.startswith("-") for each in arguments):
+        return None
+    if name in ("show", "verify") and len(arguments) == 1:
+        return Path(arguments[0])
+    return list(map(Path, arguments)) if name == "check" else None
 
 
 def _function(name: str) -> Any:

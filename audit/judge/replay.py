@@ -49,7 +49,9 @@ def replay_evidence(game: Game, dossier: Dossier) -> Replayed:
             )
     for attempts in by_task.values():
         task = task_of(next(iter(attempts)), dossier.skills)
-        jobs += (("attempts", task, batch) for batch in _batches(list(attempts.items())))
+        # Short ones last, so that the cores finish together, and equal plays side by side.
+        ordered = sorted(attempts.items(), key=lambda a: (-len(a[0].steps), a[0].idle, a[0].steps))
+        jobs += (("attempts", task, batch) for batch in _batches(ordered))
         actions += sum(length(attempt.steps) for attempt in attempts)
     routes = len(dossier.skills) + sum(map(len, by_task.values()))
     return Replayed(routes, actions, _do(game, jobs))
@@ -118,11 +120,14 @@ class _Replayer:
         return [] if short_holds else [f"the shortened route of {skill.key} does not end there"]
 
     def attempts(self, task: Task, attempts: Sequence[tuple[Attempt, int]]) -> list[str]:
-        console, problems = self._console, []
+        follow, problems = self._console.follow, []
+        played: dict[tuple[int, str], dict[str, int]] = {}
         for attempt, sitting in attempts:
-            self._starts.go(task.start)
-            route = decode(attempt.steps)
-            reached = dict.fromkeys(console.follow(idle(attempt.idle)), 0) | console.follow(route)
+            route, play = decode(attempt.steps), (attempt.idle, attempt.steps)
+            if play not in played:
+                self._starts.go(task.start)
+                played[play] = dict.fromkeys(follow(idle(attempt.idle)), 0) | follow(route)
+            reached = played[play]
             passed = task.goals <= reached.keys()
             if passed != attempt.passed:
                 said, seen = ("pass", "fails") if attempt.passed else ("failure", "passes")

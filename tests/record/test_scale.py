@@ -2,12 +2,18 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from audit.base.files import shipped
+from audit.games.console import Game
+from audit.games.rom import load_rom
 from audit.judge.dossier import read_dossier
+from audit.judge.replay import replay_evidence
 from audit.record import folder as folders
 from audit.record import history, ledger
 from audit.record.folder import RunFolder
@@ -128,6 +134,32 @@ def test_resuming_parses_no_metric_and_rereads_only_the_open_episodes(tmp_path, 
     assert not any("series" in entry for entry in metrics)
     again = read[stored.total() :]  # after the writer has checked the chain
     assert 0 < sum(entry.get("count", 0) for entry in again) <= 300
+
+
+def test_replay_judges_each_of_two_equal_plays(original):
+    dossier = read_dossier(original)
+    sitting = dossier.sittings[0]
+    true = next(each for each in sitting.attempts if each.player == "rote")
+    twice = replace(sitting, attempts=(true, replace(true, number=1, passed=False)))
+    game = Game(dossier.profile, load_rom(dossier.profile))
+    replayed = replay_evidence(game, replace(dossier, sittings=(twice,)))
+    assert replayed.problems == [
+        "sitting 0: rote attempt 1 at skill started is a failure that passes"
+    ]
+
+
+def test_short_commands_load_no_slow_library(original):
+    commands = [
+        ["verify", str(original.checkpoint(0))],
+        ["show", str(original.path)],
+        ["check", str(shipped("experiments") / "red-ppo")],
+    ]
+    code = (
+        f"import sys, audit.cli; codes = list(map(audit.cli.invoke, {commands}))\n"
+        "print(codes, sys.modules.keys() & {'jsonschema', 'numpy', 'pydantic', 'rich'})"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert printed.splitlines()[-1] == "[0, 0, 0] set()"
 
 
 @pytest.mark.parametrize(

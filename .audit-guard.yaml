@@ -25,3 +25,6 @@ exceptions:
   - path: "experiments/practice-mastery/evidence/weights/da17430a6e9704adb50ea533eef30a0c57af11164a048314fa084045ad7dff42.safetensors"
     sha256: "da17430a6e9704adb50ea533eef30a0c57af11164a048314fa084045ad7dff42"
     reason: "Weights that practice-mastery trained on our own cartridge, published for re-examination"
+  - path: "tests/releases/0.1.0.tar.xz"
+    sha256: "46295eb5c167d9de45603a3fabfe372de027ee963134c1bd2e457613df5de8f0"
+    reason: "What release 0.1.0 stored of the practice cartridge and CartPole, for later releases to open"

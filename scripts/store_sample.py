@@ -56,7 +56,7 @@ def own_loop() -> None:
     for arguments in (["1", "250"], ["1"], ["2", "250"]):
         sys.argv[1:] = arguments
         with suppress(SystemExit):
-            runpy.run_path("pole.py")
+            runpy.run_path("pole.py", run_name="__main__")
 
 
 def served_game() -> None:

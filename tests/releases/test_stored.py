@@ -1,0 +1,238 @@
+"""What each release stored still opens, and the programs that were written for it still work.
+
+A failure here is a broken promise. Mend the code, and never the sample.
+"""
+
+import json
+import re
+import runpy
+import shutil
+import sys
+import tarfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+import torch
+
+from audit import AuditError
+from audit.agents.families import _FAMILIES, family
+from audit.decisions.names import entry_id
+from audit.games.profile import load_profile
+from audit.judge.dossier import read_dossier
+from audit.live.server.serving import serving
+from audit.record.checkpoint import MODEL, read_checkpoint
+from audit.record.folder import RunFolder
+from audit.running.benchmarks.journal import opened
+from audit.running.experiment import load_variants
+from audit.running.external import state
+from tests.live.serving import Client
+
+HERE = Path(__file__).parent
+SAMPLES = sorted(HERE.glob("*.tar.xz"))
+FAMILIES = ["random", "archive", "evolution", "ppo", "curiosity", "recovery", "hindsight"]
+FAMILIES += ["curriculum", "imitation", "custom"]
+
+
+@pytest.fixture(autouse=True, params=SAMPLES, ids=lambda path: path.name)
+def sample(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path / "sample")
+
+
+def one(pattern):
+    (found,) = Path("runs").glob(pattern)
+    return found
+
+
+def newest_checkpoint(run):
+    return max(run.glob("checkpoints/*"))
+
+
+def keeps(now, then):
+    """Whether all that was there is the same. A mapping may have gained keys."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return all(key in now and keeps(now[key], then[key]) for key in then)
+    if isinstance(then, list) and isinstance(now, list):
+        return len(now) == len(then) and all(map(keeps, now, then))
+    return now == then
+
+
+def levels(verified):
+    assert (verified.code, verified.json["findings"]) == (0, [])
+    return {name: level["standing"] for name, level in verified.json["levels"].items()}
+
+
+def with_the_pole():
+    """What replay should say. Only PyBoy is pinned, and another Gymnasium proves nothing."""
+    then = read_dossier(RunFolder(one("pole-*/seed-1"))).binding["emulator"]["gymnasium"]
+    return "passed" if then == version("gymnasium") else "inconclusive"
+
+
+def test_runs_show_what_they_showed(audit):
+    then = json.loads(Path("shown.json").read_text())["runs"]
+    now = {run["path"]: run for run in audit("show", "runs", "--json").json["runs"]}
+    assert [run["path"] for run in then if not keeps(now[run["path"]], run)] == []
+    assert len(audit("ls", "--json").json["runs"]) == len(then) >= 20
+    script, stopped = now[str(one("families-*/script-seed-1"))], now[str(one("pole-*/seed-2"))]
+    assert (script["actions"], script["milestones"]) == (21, ["started"])
+    assert (stopped["status"], stopped["milestones"]) == ("stopped", ["success"])
+
+
+def test_runs_verify_replay_and_are_examined_again(audit):
+    assert levels(audit("verify", "runs", "--json"))["intact"] == "passed"
+    for pattern in ("families-*/*-fork-1", "families-*/imitation-*", "scout-*", "live-*", "pole-*"):
+        found = levels(audit("verify", one(pattern), "--replay-training", "--json"))
+        assert found["replayed"] == (with_the_pole() if "pole" in pattern else "passed")
+    run = one("families-*/ppo-seed-1")
+    assert levels(audit("verify", newest_checkpoint(run), "--json"))["intact"] == "passed"
+    # Another processor may choose other buttons, which is inconclusive and no finding.
+    assert levels(audit("verify", run, "--reexamine", "--json"))["re-examined"] != "not checked"
+    assert audit("replay", run, "--milestone", "started").code == 0
+
+
+def test_declarations_and_profiles_mean_what_they_meant():
+    for name in ("families", "scout", "pole"):
+        variants = {each.variant: each for each in load_variants(Path(f"{name}.yaml"))}
+        for run in Path("runs").glob(f"{name}-*/*seed-1"):
+            stored = read_dossier(RunFolder(run))
+            now = variants.pop(stored.variant).declaration.as_json()
+            assert keeps(now | {"source": []}, stored.declaration.as_json() | {"source": []})
+        assert variants == {}
+    assert list(load_profile("own-profile.yaml").milestones) == ["started", "downstairs"]
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_a_checkpoint_loads_and_a_fork_trains_on(audit, kind):
+    run = one(f"families-*/{kind}-seed-1")
+    parent, files = read_dossier(RunFolder(run)), read_checkpoint(newest_checkpoint(run))
+    if kind in _FAMILIES:
+        agent = family(parent.declaration.agent)(parent.setup())
+        agent.load(files)
+        assert agent.save().get(MODEL) == files.get(MODEL)
+    forked = audit("resume", run, "--fork", "--set", "budget.actions=112", "--json")
+    assert forked.code == 0, forked.err
+    child = read_dossier(RunFolder(Path(forked.json["runs"][0]["path"])))
+    assert (child.status, parent.actions, child.actions) == ("finished", 96, 112)
+    assert child.skills[: len(parent.skills)] == parent.skills
+    assert child.updates >= parent.updates
+
+
+def test_the_bundle_and_the_register_verify(audit):
+    found = levels(audit("verify", "evidence", "--replay", "--json"))
+    assert (found["intact"], found["signed"]) == ("passed", "passed")
+    assert found["replayed"] == with_the_pole()
+    assert audit("guard", "evidence", "--json").json["allowed"] > 0
+
+
+def test_the_register_is_read_and_added_to(audit):
+    assert audit("decide", "--file", "decision.yaml", "--builds-on", 2).code == 0
+    entries = audit("decisions", "--json").json["decisions"]
+    assert [each["current_status"] for each in entries] == ["superseded", "completed", "accepted"]
+    assert levels(audit("verify", "decisions", "--json"))["intact"] == "passed"
+
+
+def test_runs_are_published_and_compared(audit):
+    runs = one("pole-*/seed-1"), one("live-*/*"), one("families-*/archive-seed-1")
+    published = audit("publish", *runs, "--out", "again", "--unsigned", "--json")
+    assert published.code == 0, published.err
+    assert len(json.loads(Path("again/manifest.json").read_text())["runs"]) == 3
+    assert audit("compare", one("families-*"), "--json").code == 0
+
+
+def test_a_served_game_has_its_branches_and_its_shared_save_loads():
+    with serving(Path("runs"), Path("agents.yaml")) as host:
+        server = Client.of(host.premises.url)
+        assert [each["name"] for each in server.get("/agents")["agents"]] == ["scout"]
+        (game,) = (each for each in server.get("/games")["games"] if each["name"] == "live")
+        old = server.game(game["id"])
+        assert old.get("/branches")["branches"][-1]["name"] == "other-way"
+        corner, mine = old.events("saved")
+        assert (corner["payload"]["name"], mine["payload"]["name"]) == ("corner", "mine")
+        new, _ = server.begin(start="corner")
+        assert new.get("/memory")["memory"] == {"plan": "stairs"}
+        then = old.send("GET", f"/screens/{corner['seq']}.png")
+        assert (then.status, then.data) == (200, new.send("GET", "/screenshot.png").data)
+
+
+def test_a_live_agent_still_plays_and_goes_on_with_its_memory(audit):
+    run = one("scout-*/seed-1")
+    forked = audit("resume", run, "--fork", "--set", "budget.actions=40", "--json")
+    assert forked.code == 0, forked.err
+    for folder, turns in ((run, 7), (Path(forked.json["runs"][0]["path"]), 9)):
+        assert json.loads(read_checkpoint(newest_checkpoint(folder))["memory.json"]) == {
+            "turns": turns
+        }
+
+
+def test_an_own_loop_still_trains_and_its_checkpoint_restores(audit, monkeypatch):
+    run = one("pole-*/seed-2")
+    files = read_checkpoint(newest_checkpoint(run))
+    model, notes = torch.nn.Linear(4, 1), {}
+    optimizer = torch.optim.Adam(model.parameters())
+    for name, thing in {"model": model, "optimizer": optimizer, "notes": notes}.items():
+        state.restore(thing, state.load(files[f"{name}.safetensors"]))
+    assert (notes["shape"], optimizer.param_groups[0]["lr"]) == ((4, 1), 0.01)
+    assert optimizer.state[model.weight]["step"] == notes["episodes"] > 0
+    assert audit("exam", run, "--final").code == 0
+
+    shutil.rmtree("runs")
+    monkeypatch.setattr(sys, "argv", ["pole.py", "1"])
+    assert runpy.run_path("pole.py", run_name="__main__")["run"].claims["activity"]
+
+
+def test_a_search_keeps_its_trials_and_its_file_is_read(audit):
+    folder = one("search-*/journal.jsonl").parent
+    stored = json.loads((folder / "results.json").read_text())
+    with opened(folder, "") as journal:
+        drawn = [trial.params for trial in journal.trials]
+    assert (stored["version"], len(drawn)) == (1, 2)
+    assert drawn == [trial["parameters"] for trial in stored["search"]["trials"]]
+    planned = audit("benchmark", "run", "benchmark.yaml", "--dry-run", "--json").json
+    assert planned["declaration"]["variants"] == {"quick": {"agent": {"learning_rate": 1e-3}}}
+
+
+def from_the_future(path):
+    text, count = re.subn(r'(version"?: ?)1\b', r"\g<1>99", path.read_text(), count=1)
+    assert count == 1
+    path.write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        ("families.yaml", "check families.yaml"),
+        ("own-profile.yaml", "check own-profile.yaml"),
+        ("benchmark.yaml", "benchmark run benchmark.yaml --dry-run"),
+        ("agents.yaml", "serve --port 0"),
+        (".audit-guard.yaml", "guard evidence"),
+        ("runs/pole-*/seed-1/seal.json", "show {}"),
+        ("runs/pole-*/seed-1/seal.json", "verify {}"),
+        ("runs/pole-*/seed-1/checkpoints/000000/manifest.json", "verify {}"),
+        ("evidence/manifest.json", "verify evidence"),
+    ],
+)
+def test_a_later_version_is_refused_with_the_advice_to_upgrade(audit, pattern, command):
+    (path,) = Path().glob(pattern)
+    from_the_future(path)
+    refused = audit(*command.format(path.parent).split())
+    assert refused.code in (1, 2)
+    assert "upgrade playaudit" in refused.out + refused.err
+
+
+def test_a_later_decision_is_refused_too(audit):
+    from_the_future(entry := max(Path("decisions").glob("*.md")))
+    entry.rename(entry.with_name(f"0002-publish-it-{entry_id(entry.read_bytes())[:12]}.md"))
+    (finding,) = audit("verify", "decisions", "--json").json["findings"]
+    assert (finding["rule"], finding["hint"]) == ("unknown-format", "upgrade playaudit")
+
+
+def test_a_later_save_and_a_later_journal_are_refused_too():
+    from_the_future(one(".saves/*/corner.json"))
+    with serving(Path("runs"), Path("agents.yaml")) as host:
+        refused = Client.of(host.premises.url).send("POST", "/games", {"start": "corner"})
+    assert (refused.status, refused.json["error"]["hint"]) == (409, "upgrade playaudit")
+    from_the_future(journal := one("search-*/journal.jsonl"))
+    with pytest.raises(AuditError, match="format version 99"), opened(journal.parent, ""):
+        pass

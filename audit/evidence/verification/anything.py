@@ -4,6 +4,7 @@ from pathlib import Path
 
 from audit.base.errors import EvidenceError, InputError
 from audit.base.findings import Finding
+from audit.base.wording import count
 from audit.evidence.verification.bundle import is_bundle, verify_bundle
 from audit.evidence.verification.checkpoint import is_checkpoint, verify_checkpoint
 from audit.evidence.verification.levels import NOT_CHECKED, Options, Verification
@@ -50,7 +51,7 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     register = not is_run(path) and (against is not None or is_register(path))
     if register:
         findings, result.notes, entries = verify_register(path, check_citation, against)
-        result.settle("intact", findings, f"{entries} decisions and the evidence that they cite")
+        result.settle("intact", findings, f"{count(entries, 'decision')} and the cited evidence")
     runs = [] if register and not path.is_dir() else find_runs([path])
     if not runs and not register:
         hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"

@@ -1,6 +1,7 @@
 """Verifying a run's folder."""
 
 from audit.base.findings import Finding
+from audit.base.wording import count
 from audit.evidence.verification.levels import Options, Verification
 from audit.evidence.verification.recheck import check_dossier, check_stored, game_for, settle_replay
 from audit.games.console import Game
@@ -34,10 +35,8 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
         result, where, dossier, options, lambda sha256: read_model(folder, history, sha256)
     )
     if len(result.findings) == before:
-        lines, held = history.position.entries, len(history.checkpoints)
-        detail = (
-            f"{folder.path}: {lines:,} ledger lines, {held} checkpoints, {folder.size():,} bytes"
-        )
+        lines, held = history.position.entries, count(len(history.checkpoints), "checkpoint")
+        detail = f"{folder.path}: {lines:,} ledger lines, {held}, {folder.size():,} bytes"
         problems = _count_problems(folder, history, dossier)
         result.settle("intact", [Finding(where, "recount", each) for each in problems], detail)
     # A live game's play is what it has to show, so all of it is replayed.

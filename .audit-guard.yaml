@@ -26,5 +26,5 @@ exceptions:
     sha256: "da17430a6e9704adb50ea533eef30a0c57af11164a048314fa084045ad7dff42"
     reason: "Weights that practice-mastery trained on our own cartridge, published for re-examination"
   - path: "tests/releases/0.1.0.tar.xz"
-    sha256: "46295eb5c167d9de45603a3fabfe372de027ee963134c1bd2e457613df5de8f0"
+    sha256: "a9eed303bf58f0567280cb11ecede017f86baf7b706fdea01151ff7dbc07c80c"
     reason: "What release 0.1.0 stored of the practice cartridge and CartPole, for later releases to open"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from audit.base.wording import count
 from audit.games.sights import FIELDS
 from audit.judge.dossier import Dossier
 from audit.record.usage import Tally
@@ -57,7 +58,8 @@ def _refutations(dossier: Dossier, phase: str) -> dict[str, str]:
     if phase == "training" and "memory_cells" in uses:
         found["pixels_only"] = "cells from game memory choose where play goes on"
     if phase == "training" and dossier.restores:
-        found["no_save_state_start"] = f"{dossier.restores:,} episodes did not begin at power-on"
+        episodes = count(dossier.restores, "episode")
+        found["no_save_state_start"] = f"{episodes} did not begin at power-on"
     if "navigator" in uses:
         found["no_scripted_play"] = "a navigator chooses the buttons of each walk"
     if dossier.tally:
@@ -91,5 +93,5 @@ def _live_refutations(dossier: Dossier, tally: Tally, phase: str) -> dict[str, s
     return found
 
 
-def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count:,} times"
+def _times(number: int) -> str:
+    return "once" if number == 1 else count(number, "time")

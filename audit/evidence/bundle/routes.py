@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from textwrap import wrap
 
+from audit.base.wording import count
 from audit.evidence.bundle.layout import ROUTES, run_slug
+from audit.evidence.report.wording import origin
 from audit.games.steps import length
 from audit.judge.dossier import Dossier
 
@@ -26,14 +28,14 @@ def route_files(dossier: Dossier) -> Iterator[tuple[str, bytes]]:
         played = f"{skill.start} {skill.recorded}"
         yield (
             route_file(dossier, index),
-            _page(dossier, f"From power-on to {target}, as played", played),
+            _page(dossier, f"From {origin(dossier)} to {target}, as played", played),
         )
-        title = f"From {skill.source or 'power-on'} to {target}, shortened"
+        title = f"From {skill.source or origin(dossier)} to {target}, shortened"
         yield route_file(dossier, index, ".skill"), _page(dossier, title, skill.shortened)
 
 
 def _page(dossier: Dossier, title: str, route: str) -> bytes:
-    about = [f"{title}: {length(route):,} steps.", f"Run {dossier.run}"]
+    about = [f"{title}: {count(length(route), 'step')}.", f"Run {dossier.run}"]
     if dossier.profile.gymnasium:
         about.append(_ENVIRONMENT_LEGEND)
         body = wrap(route, _WIDTH, break_long_words=False, break_on_hyphens=False)

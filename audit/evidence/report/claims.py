@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from audit.base.wording import count
 from audit.evidence.report.markup import Badge, Verdicts
-from audit.evidence.report.wording import skill_name
+from audit.evidence.report.wording import origin, skill_name
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.judge.labels import DECLARED_ONLY, LABELS, REFUTED, labels
@@ -33,7 +33,7 @@ def limits(dossier: Dossier) -> Iterator[str]:
     else:
         if rest := [skill.key for skill in dossier.skills if skill.key not in found.retained]:
             yield f"That it learned all that it discovered. Not retained: {_names(dossier, rest)}."
-        if not found.composed:
+        if not found.composed and not dossier.profile.gymnasium:
             yield "That it can join its skills, playing from power-on."
         yield "That it generalises. Each skill was examined from the start of one recorded route."
     if unreached := len(dossier.profile.milestones) - len(found.discovered):
@@ -54,7 +54,8 @@ def limits(dossier: Dossier) -> Iterator[str]:
     if lost := sum(not each.replays for sitting in dossier.sittings for each in sitting.attempts):
         yield f"That every attempt can be checked. {count(lost, 'attempt')} did not replay."
     if search := dossier.declaration.as_json().get("search"):
-        how = f"the best of {search['tried']:,} trials" if "tried" in search else "one trial"
+        tried = search.get("tried", 1)
+        how = f"the best of {tried:,} trials" if tried > 1 else "one trial"
         yield f"That these settings were the first to be tried. They are {how} of a search."
     if not dossier.committed:
         yield "That the question was fixed in advance. The declaration was not committed first."
@@ -68,7 +69,7 @@ def _activity(dossier: Dossier) -> str:
 
 def _discovery(dossier: Dossier) -> str:
     total = count(len(dossier.profile.milestones), "milestone")
-    return f"{len(dossier.milestones):,} of {total} replayed from power-on."
+    return f"{len(dossier.milestones):,} of {total} replayed from {origin(dossier)}."
 
 
 def _retention(dossier: Dossier) -> str:

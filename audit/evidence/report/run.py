@@ -27,7 +27,7 @@ from audit.evidence.report.markup import (
 )
 from audit.evidence.report.resources import resources
 from audit.evidence.report.timeline import Graded, deciding, timeline
-from audit.evidence.report.wording import skill_name, task_name
+from audit.evidence.report.wording import origin, skill_name, task_name
 from audit.games.steps import length
 from audit.judge.claims import success, verdict
 from audit.judge.dossier import Dossier
@@ -187,7 +187,8 @@ class RunReport:
         if not dossier.skills:
             yield Paragraph("No milestone was discovered.")
             return
-        caption = "When each milestone was first reached by a route that replays from power-on."
+        start = origin(dossier)
+        caption = f"When each milestone was first reached by a route that replays from {start}."
         yield Figure(chart_file(dossier, "discovery"), caption)
         retained = verdict(dossier).retained
         rows = [
@@ -247,9 +248,10 @@ class RunReport:
             * terms.full
         )
         caption = (
-            "Pass rates, with the policy's 95% Wilson interval. The dashed line is the pass mark. "
-            "A chain runs from power-on to its milestone, with no restore."
+            "Pass rates, with the policy's 95% Wilson interval. The dashed line is the pass mark."
         )
+        if not self.dossier.profile.gymnasium:
+            caption += " A chain runs from power-on to its milestone, with no restore."
         yield Figure(chart_file(self.dossier, "controls"), caption)
         policy, *controls = map(str.capitalize, terms.players)
         header = ("Task", policy, "95% interval", *controls, "p", "Standing")

@@ -23,15 +23,15 @@ from audit.evidence.report.markup import (
     Text,
 )
 from audit.evidence.report.run import RunReport
-from audit.evidence.report.wording import run_title
+from audit.evidence.report.wording import origin, run_title
 from audit.judge.claims import verdict
 from audit.judge.dossier import Dossier
 from audit.record.history import CLAIMS
 
 _MEANINGS = (
-    "Activity: updates changed the parameters. Discovery: a milestone replayed from power-on. "
+    "Activity: updates changed the parameters. Discovery: a milestone replayed from {0}. "
     "Retention: the trained, frozen policy passes a skill and beats chance at it. Composition: it "
-    "joins two or more such skills from power-on. Each is computed from the evidence."
+    "joins two or more such skills from {0}. Each is computed from the evidence."
 )
 _PROOFS = (
     ("Intact", "The hashes show damage and careless edits. Every figure follows from the rows."),
@@ -101,7 +101,8 @@ def _overview(contents: Contents) -> Iterator[Block]:
         yield Paragraph(next(iter(questions))[1], "question")
     rows = list(map(_claims, contents.dossiers))
     yield Table(("Run", *map(str.capitalize, CLAIMS)), rows, wide=True)
-    yield Paragraph(_MEANINGS, "aside")
+    origins = sorted(set(map(origin, contents.dossiers)), reverse=True)
+    yield Paragraph(_MEANINGS.format(" or ".join(origins)), "aside")
     if len(questions) > 1:
         yield Facts(list(questions))
 

@@ -21,6 +21,11 @@ def run_title(dossier: Dossier) -> str:
     return ", ".join([dossier.declaration.name, *variant, f"seed {dossier.seed}", *fork])
 
 
+def origin(dossier: Dossier) -> str:
+    """Where every route begins."""
+    return "a seeded reset" if dossier.profile.gymnasium else "power-on"
+
+
 def skill_name(dossier: Dossier, key: str) -> str:
     return dossier.profile.milestones[key].label
 

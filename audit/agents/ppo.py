@@ -203,7 +203,7 @@ class PPOAgent(Agent):
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
             for lanes in order.tensor_split(min(settings["minibatches"], self.lanes)):
-                used, which = shown[:, lanes].unique(return_inverse=True)
+                used, which = torch.unique(shown[:, lanes], return_inverse=True)
                 embedded = functional.embedding(screens[used], self._network.embed(patches))
                 features = functional.embedding(which, self._network.read(embedded))
                 others, keep = rollout.others[:, lanes], rollout.keep[:, lanes]

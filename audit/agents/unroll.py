@@ -29,7 +29,7 @@ class _Unroll(torch.autograd.Function):
         sums = torch.cat((gates[..., : 2 * size], torch.zeros_like(gates[..., :size])), -1) + bias
         news = gates[..., 2 * size :].clone()
         befores, states = torch.empty_like(news), torch.empty_like(news)
-        columns = keep, befores, sums, sums[..., : 2 * size], *sums.split(size, -1), news, states
+        columns = keep, befores, sums, sums[..., : 2 * size], *sums.chunk(3, -1), news, states
         for kept, before, total, both, reset, update, recalled, new, after in zip(
             *columns, strict=True
         ):

@@ -63,7 +63,8 @@ class LeftAttempts:
         with self.ledger.open("rb") as file, suppress(BrokenChainError, StopIteration):
             entry, after = next(read_entries(file, self.before))
             if after.head == self.head:
-                return iter(entry["attempts"])
+                attempts: list[Entry] = entry["attempts"]
+                return iter(attempts)
         line = self.before.entries + 1
         raise damage(self.ledger, "altered", f"line {line} was altered or moved", line)
 

@@ -62,7 +62,8 @@ def from_index(data: bytes, ledger: Path) -> History:
         each["attempts"] = LeftAttempts(ledger, Position(entries, at, before), head)
 
     def listed(work: dict[str, Any]) -> Work:
-        return Work(**work | {name: tuple(values[name][: work[name]]) for name in _LISTS})
+        lists: dict[str, Any] = {name: tuple(values[name][: work[name]]) for name in _LISTS}
+        return Work(**work | lists)
 
     return History(
         **{name: values[name] for name in _PLAIN},

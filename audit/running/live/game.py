@@ -151,7 +151,7 @@ class LiveGame:
             left = math.inf if budget is None else budget - played
             self._overdrawn = sum(step.hold > 0 for step in route) > left
             if self._overdrawn:
-                message = f"the budget has {count(left, 'action')} left, and this has more"
+                message = f"the budget has {count(int(left), 'action')} left, and this has more"
                 raise Refusal("conflict", message, "send a shorter sequence")
             return self._table.play(route, note("action", {}))
 

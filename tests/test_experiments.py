@@ -1,0 +1,98 @@
+"""The evidence that is committed under experiments/, and what the docs say of it."""
+
+from functools import cache
+
+import pytest
+
+from audit.agents.families import family
+from audit.base.document import read_document
+from audit.base.files import shipped
+from audit.evidence.bundle.layout import RUN_TABLES, weights_file
+from audit.evidence.bundle.rows import to_dossiers
+from audit.evidence.bundle.tables import read_rows
+from audit.games.console import Console, Game
+from audit.games.rom import load_rom
+from audit.games.steps import decode, idle
+from audit.judge.benches import ConsoleBench
+from audit.judge.labels import labels
+from audit.judge.rules import task_of
+from audit.running.experiment import load_variants
+
+EXPERIMENTS = shipped("experiments")
+PUBLISHED = ["practice-mastery", "long-mastery", "practice-families"]
+
+
+@cache
+def dossiers(name):
+    return to_dossiers({t: read_rows(EXPERIMENTS / name / "evidence", t) for t in RUN_TABLES})
+
+
+def whole_game(dossier, player):
+    key = "chain", "hall_of_fame", player
+    return [each for each in dossier.final.attempts if (each.kind, each.skill, each.player) == key]
+
+
+def test_every_bundle_is_listed_here():
+    assert {path.parent.name for path in EXPERIMENTS.glob("*/evidence")} == set(PUBLISHED)
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_bundle_verifies_and_holds_every_declared_run(name, audit):
+    verified = audit("verify", EXPERIMENTS / name / "evidence", "--json")
+    assert (verified.code, verified.json["findings"]) == (0, [])
+    variants = load_variants(EXPERIMENTS / name)
+    declared = {(v.variant, seed): v.declaration for v in variants for seed in v.declaration.seeds}
+    assert {(run.variant, run.seed) for run in dossiers(name)} == declared.keys()
+    for run in dossiers(name):
+        assert (run.status, run.committed, run.deviations) == ("finished", True, ())
+        theirs = declared[run.variant, run.seed]
+        assert (run.declaration.agent, run.declaration.budget) == (theirs.agent, theirs.budget)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_mastery_replays_to_the_hall_of_fame_where_the_controls_do_not(seed):
+    run = dossiers("practice-mastery")[seed]
+    console = Console(Game(run.profile, load_rom(run.profile)))
+    power_on, wins = console.snapshot(), 0
+    for attempt in whole_game(run, "policy"):
+        console.restore(power_on)
+        wins += "hall_of_fame" in console.follow(idle(attempt.idle) + decode(attempt.steps))
+    assert wins >= 18
+    for control in ("chance", "rote", "blind"):
+        assert [each.passed for each in whole_game(run, control)].count(False) >= 19
+    refuted = [(each.key, each.phase) for each in labels(run) if each.standing != "supported"]
+    assert refuted == [("no_save_state_start", "training")]
+
+
+def test_the_published_weights_win_from_starts_that_no_exam_used():
+    run = dossiers("practice-mastery")[0]
+    model = (
+        EXPERIMENTS / "practice-mastery/evidence" / weights_file(run.model_sha256)
+    ).read_bytes()
+    policy = family(run.declaration.agent).frozen(run.setup(), model)
+    bench = ConsoleBench(Game(run.profile, load_rom(run.profile)), run.declaration.sees)
+    task, wins = task_of(whole_game(run, "policy")[0], run.skills), 0
+    for seed in range(5):
+        bench.begin(task, seed, 256 + seed)
+        actor = policy(seed)
+        turns = (bench.play(bench.move(actor(bench.observe())), True) for _ in range(task.allowed))
+        wins += any("hall_of_fame" in reached for reached in turns)
+    assert wins >= 4
+
+
+@pytest.mark.parametrize("name", ["long-mastery", "red-mastery"])
+def test_mastery_elsewhere_changes_only_the_game_and_the_budget(name):
+    ours, theirs = (
+        read_document(EXPERIMENTS / each / "experiment.yaml").value
+        for each in ("practice-mastery", name)
+    )
+    assert ours.keys() == theirs.keys()
+    assert {key for key in ours if ours[key] != theirs[key]} == {"name", "game", "budget"}
+
+
+def test_the_study_gave_no_run_more_work_than_another_could_have():
+    runs = dossiers("practice-families")
+    (work,) = {run.declaration.budget.work for run in runs}
+    for run in runs:
+        assert run.reason == "work budget"
+        assert run.actions + sum(skill.replayed for skill in run.skills) <= work

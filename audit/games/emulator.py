@@ -94,7 +94,7 @@ class Emulator:
             self._tick(hold + release, draw)
 
     def ram_sha256(self) -> str:
-        return sha256(bytes(self.read(_WORK_RAM)))
+        return sha256(bytes(bytearray(self.read(_WORK_RAM))))  # quicker than from the list
 
     def screen_sha256(self) -> str:
         return sha256(self.screen.tobytes())

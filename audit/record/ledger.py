@@ -89,9 +89,11 @@ def _read_line(file: BinaryIO, position: Position) -> bytes:
     piece = file.readline(_PIECE)
     if (size := len(piece)) < _PIECE:
         return piece
-    while piece and not piece.endswith(b"\n"):
-        piece = file.readline(_PIECE)
-        if (size := size + len(piece)) > MAX_LINE:
+    ended = piece.endswith(b"\n")
+    while not ended and (piece := file.read(_PIECE)):  # several times as fast as readline
+        ended = (newline := piece.find(b"\n")) >= 0
+        size += newline + 1 if ended else len(piece)
+        if size > MAX_LINE:
             raise BrokenChainError(position, f"is longer than the limit of {MAX_LINE:,} bytes")
     file.seek(position.bytes)
     return file.read(size)

@@ -159,12 +159,15 @@ def _trains_on(parent: Dossier, declaration: Declaration, disk: int) -> bool:
     worked = parent.actions + sum(skill.replayed for skill in parent.skills)
     if parent.reason == "work budget":  # a discovery that it could not pay for spent the rest
         worked = max(worked, parent.declaration.budget.work or 0)
+    seconds = parent.seconds
+    if parent.reason == "time budget":  # the time may have run out after the last checkpoint
+        seconds = max(seconds, 60 * (parent.declaration.budget.minutes or 0))
     return not (
         parent.reason in ("end of script", DONE)
         or budget.until in (*found, *parent.profile.tiers_reached(found))
         or (budget.actions is not None and budget.actions < parent.actions + lanes)
         or (budget.work is not None and budget.work < worked + lanes)
         or (parent.tally is not None and spent(budget, parent.tally.usage))
-        or (budget.minutes is not None and 60 * budget.minutes <= parent.seconds)
+        or (budget.minutes is not None and 60 * budget.minutes <= seconds)
         or (budget.disk_bytes is not None and budget.disk_bytes <= disk)
     )

@@ -57,7 +57,7 @@ def test_a_refusal_says_what_the_file_is(tmp_path, image, spoil, said, hint):
 
 def test_blue_for_red_is_named(tmp_path, monkeypatch):
     """Two cartridges of our own stand in for the real ones, under the shipped profiles' names."""
-    profiles, paths = {"practice": shipped_profile("practice")}, {}
+    profiles, paths = {name: shipped_profile(name) for name in roms.SHIPPED}, {}
     for name in ("pokemon-red", "pokemon-blue"):
         image = samples.cartridge(samples.HANG, name.upper())
         title = shipped_profile(name).title

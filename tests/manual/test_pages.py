@@ -104,7 +104,6 @@ def statuses(runs="runs"):
 
 @walk("README.md")
 def readme(reader):
-    samples.git("init")
     reader.take("experiment  ")  # the demo's verdict, which tests/test_demo.py compares
 
 

@@ -212,7 +212,7 @@ def test_an_unusable_uri_is_refused_without_its_password(audit, folder, monkeypa
 def test_nothing_to_mirror_and_no_extra_are_explained(audit, tmp_path, monkeypatch):
     for command in ("sync", "ui"):
         assert "there is no run" in audit("mlflow", command, tmp_path).err
-    monkeypatch.setattr("audit.base.extras.installed", lambda extra: False)
+    monkeypatch.setattr("audit.base.extras.find_spec", lambda module: None)
     result = audit("mlflow", "sync", tmp_path)
     assert (result.code, "[mlflow]" in result.err) == (2, True)
 

@@ -74,8 +74,7 @@ class PPOAgent(Agent):
         self._state = torch.zeros(self.lanes, settings["memory"], device=self._device)
         self._keep = torch.ones(self.lanes, device=self._device)
         # First episodes differ in length, so that the lanes are never all at the same stage.
-        # Neighbours end together: they are on different cores, so two restarts cost as one.
-        self._ages = np.arange(self.lanes) // 2 * 2 * settings["episode"] // self.lanes
+        self._ages = np.arange(self.lanes) * settings["episode"] // self.lanes
         """The actions in each lane's episode so far."""
         self._discounts = np.empty(self.lanes, np.float32)
         """Of the action just played in each lane: `gamma`, unless `_score` changes it."""

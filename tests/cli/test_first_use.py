@@ -81,3 +81,12 @@ def test_one_of_anything_is_singular(audit):
     assert "1 training episode," in text
     assert "of 1 sitting\n" in text
     assert re.findall(r"(?<![\d,/-])(?<!seed )1 (?:[a-z]+ )?[a-z]{2,}[^s ]s\b", text) == []
+
+
+def test_check_reads_agents_yaml_as_the_server_does(audit):
+    entry = "agents:\n  - name: a\n    module: audit.live.agents.minimal\n"
+    Path("agents.yaml").write_text(entry)
+    assert audit("check", "agents.yaml").code == 0
+    Path("agents.yaml").write_text(entry + "    budgit: {actions: 5}\n")
+    (finding,) = audit("check", "agents.yaml", "--json").json["findings"]
+    assert (finding["line"], "'budget'" in finding["hint"]) == (4, True)

@@ -18,6 +18,7 @@ from typing import Any, Protocol
 from audit.base.errors import WorkerError
 from audit.base.files import PACKAGE
 from audit.base.hashing import cores
+from audit.base.process import claim
 
 _START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -127,6 +128,7 @@ def share_out(
 
 def serve() -> None:
     """The life of a worker process."""
+    claim()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -13,6 +13,7 @@ import typer
 
 from audit import __version__
 from audit.base.errors import MALFORMED, AuditError, InputError
+from audit.base.process import claim
 from audit.cli.output import note_error, say
 
 # Each command, in the order of the help, and the module that has a function of its name.
@@ -50,6 +51,7 @@ EXIT_CODES = (
 
 
 def main() -> None:
+    claim()
     sys.exit(invoke(sys.argv[1:]))
 
 

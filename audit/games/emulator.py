@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from audit.base.errors import InputError
 from audit.base.hashing import sha256
+from audit.base.process import hidden
 from audit.games.profile import Profile
 from audit.games.steps import BUTTONS, Step
 
@@ -29,6 +30,9 @@ _CARTRIDGE_TYPE, _WITH_CLOCK = 0x147, (0x0F, 0x10)
 _WORK_RAM = slice(0xC000, 0xE000)
 _LIT_FRAMES = 3  # the frame that turns the LCD on and the next are not drawn
 _PRIMING_LIMIT = 600
+
+_power_on_states: dict[tuple[bytes, bool, bool], bytes] = {}
+"""By ROM and settings. Nearly every emulator is asked for it, and PyBoy saves byte by byte."""
 
 
 def settings(profile: Profile) -> dict[str, object]:
@@ -55,7 +59,8 @@ class Emulator:
     """One Game Boy, just powered on."""
 
     def __init__(self, rom: bytes, profile: Profile) -> None:
-        with warnings.catch_warnings():
+        # SDL is for PyBoy's own window, and is three quarters of the time that importing it takes.
+        with hidden("sdl2"), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # on import, SDL announces which binaries it uses
             from pyboy import PyBoy
             from pyboy.utils import PyBoyException
@@ -77,6 +82,7 @@ class Emulator:
         if rom[_CARTRIDGE_TYPE] in _WITH_CLOCK:
             self._pyboy.rtc_lock_experimental(True)
         self._lit_frames = 0
+        self._model = rom, profile.cgb, profile.sound
         self.read = self._pyboy.memory.__getitem__
         """The byte at an address, or the list of those in a slice. There is no way to write."""
         self.screen: NDArray[np.uint8] = self._pyboy.screen.ndarray
@@ -100,13 +106,20 @@ class Emulator:
         return sha256(self.screen.tobytes())
 
     def save(self) -> bytes:
-        state = io.BytesIO()
-        self._pyboy.save_state(state)
-        return zlib.compress(state.getvalue(), 1)
+        if self._pyboy.frame_count:  # a load plays frames too
+            return self._save()
+        if self._model not in _power_on_states:
+            _power_on_states[self._model] = self._save()
+        return _power_on_states[self._model]
 
     def load(self, state: bytes) -> None:
         self._prime(_PRIMING_LIMIT)
         self._pyboy.load_state(io.BytesIO(zlib.decompress(state)))
+
+    def _save(self) -> bytes:
+        state = io.BytesIO()
+        self._pyboy.save_state(state)
+        return zlib.compress(state.getvalue(), 1)
 
     def _tick(self, frames: int, draw: bool) -> None:
         if self._lit_frames < _LIT_FRAMES:

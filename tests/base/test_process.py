@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import sys
+from audit.base.process import claim
+from audit.games.choice import choose_game
+from audit.games.console import Console
+
+{}
+Console(choose_game(None, None))
+print("sdl2" in sys.modules)
+import sdl2
+"""
+
+
+@pytest.mark.parametrize(("first", "imported"), [("claim()", "False"), ("", "True")])
+def test_pyboy_keeps_its_window_in_a_users_process_alone(first, imported):
+    command = [sys.executable, "-c", PROGRAM.format(first)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == imported

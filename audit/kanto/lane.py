@@ -62,22 +62,26 @@ class Lane:
     def observe(self) -> Observation:
         return self._eyes.see(self._state)
 
-    def state(self) -> dict[str, NDArray[Any]]:
+    def state(self, with_console: bool) -> dict[str, NDArray[Any]]:
         """All that `restore` needs to go on exactly from here, in mid-episode."""
-        snapshot = self.console.snapshot()
         facts = {
-            "latched": snapshot.latched,
+            "latched": self.console.referee.latched,
             "step_count": self._state.step_count,
             "reward": self.reward.state() if self.reward else None,
         }
-        return self._eyes.state() | {
-            "emulator": np.frombuffer(snapshot.state, np.uint8),
-            "facts": np.frombuffer(canonical(facts), np.uint8),
-        }
+        state = self._eyes.state() | {"facts": np.frombuffer(canonical(facts), np.uint8)}
+        if with_console:
+            state["emulator"] = np.frombuffer(self.console.snapshot().state, np.uint8)
+        return state
 
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, state: Mapping[str, NDArray[Any]], route: Route) -> None:
+        """Given a state without the console, it must be just powered on, and plays `route`."""
         facts = json.loads(state["facts"].tobytes())
-        self.console.restore(Snapshot(state["emulator"].tobytes(), tuple(facts["latched"])))
+        if "emulator" in state:
+            self.console.restore(Snapshot(state["emulator"].tobytes(), tuple(facts["latched"])))
+        else:
+            for step in route:
+                self.console.play(step, self._draws)
         self._state = self._read_state(facts["step_count"])
         self._eyes.restore(state)
         if self.reward is not None:

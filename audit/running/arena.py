@@ -16,7 +16,7 @@ from audit.declare.declaration import Declaration
 from audit.games.episodes import Episodes, Place
 from audit.games.profile import Profile
 from audit.games.sights import Observation
-from audit.games.steps import ACTIONS, Route, Step, decode, encode, idle, length
+from audit.games.steps import ACTIONS, Route, Step, decode, encode, frames_in, idle, length
 from audit.judge.results import Skill
 from audit.kanto.declared_reward import TOTAL
 from audit.record.metrics import MetricBuffer
@@ -24,6 +24,7 @@ from audit.running.context import OnPosition
 from audit.running.lanes import Ending, Lanes, Outcome
 
 _STATE, _LANES = "arena.json", "lanes.safetensors"
+_SHORT = 4096  # frames; to play so few again on resuming is cheaper than a save at each checkpoint
 
 
 class Candidate(NamedTuple):
@@ -205,7 +206,8 @@ class RecordedArena:
 
     def save(self) -> dict[str, bytes]:
         """Call after `drain`. Buttons are not stored again: the ledger has them."""
-        states = self._lanes.each("state", dict.fromkeys(self._tracks))
+        far = {lane: self._short_route(track) is None for lane, track in self._tracks.items()}
+        states = self._lanes.each("state", far)
         arrays = {
             f"{lane}/{name}": a for lane, state in states.items() for name, a in state.items()
         }
@@ -236,8 +238,15 @@ class RecordedArena:
         for key, array in safetensors.numpy.load(files[_LANES]).items():
             lane, _, name = key.partition("/")
             states[int(lane)][name] = array
-        for lane, outcome in self._lanes.each("restore", states).items():
+        stored = {n: (states[n], self._short_route(t) or ()) for n, t in self._tracks.items()}
+        for lane, outcome in self._lanes.each("restore", stored).items():
             self._take(lane, outcome)
+
+    def _short_route(self, track: _Track) -> Route | None:
+        """A drained lane's way from power-on, unless it is long or leads through other episodes."""
+        if track.origin is not None or track.written * frames_in(self._steps[:1]) > _SHORT:
+            return None
+        return self._episodes.route(track.place) if track.written else ()
 
     def _expect_begun(self, lanes: Iterable[int]) -> None:
         for lane in lanes:

@@ -119,11 +119,12 @@ class _Group:
         ram = lane.console.emulator.ram_sha256()[:RAM_DIGITS]
         return Ending(ram, lane.reward.get_info() if lane.reward else {})
 
-    def state(self, lane: Lane, _: None) -> dict[str, NDArray[Any]]:
-        return {name: np.ascontiguousarray(array) for name, array in lane.state().items()}
+    def state(self, lane: Lane, with_console: bool) -> dict[str, NDArray[Any]]:
+        return {name: np.ascontiguousarray(a) for name, a in lane.state(with_console).items()}
 
-    def restore(self, lane: Lane, state: Mapping[str, NDArray[Any]]) -> Outcome:
-        lane.restore(state)
+    def restore(self, lane: Lane, stored: tuple[Mapping[str, NDArray[Any]], Route]) -> Outcome:
+        self._returns.go(lane.console, [])
+        lane.restore(*stored)
         return Outcome(lane.observe(), None)
 
 

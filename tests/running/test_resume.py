@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from safetensors.numpy import load_file
 
 from audit.base.files import PACKAGE
 from audit.record.folder import RunFolder
@@ -58,6 +59,14 @@ def test_stops_and_cores_change_nothing(kind, straight, tmp_path):
     assert ending(execute(declaration, tmp_path)) == expected
     assert expected["actions"] == 1000
     assert [each["kind"] for each in expected["sittings"]] == ["training"] * 3 + ["final"]
+
+
+def test_a_lane_far_from_power_on_is_stored_and_a_near_one_replayed(tmp_path):
+    declaration = declare(tmp_path, "ppo", 240, frames=120, exams={"attempts": 1, "shorten": 0})
+    folder = execute(declaration, stop_at=120)
+    stored = load_file(folder.checkpoint(folder.summary()["checkpoint"]) / "lanes.safetensors")
+    assert [f"{lane}/emulator" in stored for lane in range(3)] == [True, False, False]
+    assert ending(execute(declaration)) == ending(execute(declaration, tmp_path / "straight"))
 
 
 def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit):

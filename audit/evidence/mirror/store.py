@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -53,12 +54,11 @@ class Store:
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
         self._experiments: dict[str, str] = {}
-        os.environ.update(_IMPATIENT | os.environ | _QUIET | PRIVATE)
         with self._asking():
             _knock(destination)
+            import_mlflow()
             from mlflow import MlflowClient
 
-            logging.getLogger("mlflow").setLevel(logging.CRITICAL)
             if destination.named is None:
                 destination.make_home()
             if destination.database and destination.is_unborn:
@@ -162,6 +162,13 @@ class Store:
                 else f"delete {self.destination.home}, and `audit mlflow sync` makes it again"
             )
             raise MirrorError(f"cannot mirror to {self.destination}: {reason}", hint) from error
+
+
+def import_mlflow() -> None:
+    """With its telemetry and its messages off. It takes seconds."""
+    os.environ.update(_IMPATIENT | os.environ | _QUIET | PRIVATE)
+    import_module("mlflow")
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)
 
 
 def _knock(destination: Destination) -> None:

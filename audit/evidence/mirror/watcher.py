@@ -11,6 +11,7 @@ from pathlib import Path
 from audit.base.errors import AuditError
 from audit.evidence.mirror.backlog import Backlog
 from audit.evidence.mirror.destination import Destination
+from audit.evidence.mirror.store import import_mlflow
 from audit.record.folder import is_run
 
 PAUSE = 3.0
@@ -28,7 +29,7 @@ class Watcher:
         owed = set(backlog.runs()).difference(folders)
         for path in (path for path in owed if not is_run(path)):
             backlog.discard(path)
-        self._folders = folders
+        self._destination, self._folders = destination, folders
         self._own, self._owed = Mirror(destination, folders), Mirror(destination, sorted(owed))
         self._finishing = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -51,6 +52,9 @@ class Watcher:
 
     def _watch(self) -> None:
         """It gives way only once it is warm, or a busy machine would never see a short run sent."""
+        if not self._destination.is_server:  # while the command, too, is still importing
+            with suppress(Exception):  # the first pass says what is wrong
+                import_mlflow()
         while not any(map(is_run, self._folders)):
             if self._finishing.wait(0.05):
                 return

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -76,6 +78,25 @@ def test_a_killed_server_loses_nothing_and_presses_nothing_twice(tmp_path, audit
     assert "Traceback" not in (tmp_path / "server.log").read_text()
     assert [run.summary()["status"] for run in find_runs([tmp_path / "runs"])] == ["stopped"] * 2
     assert audit("verify", tmp_path / "runs", "--replay").code == 0
+
+
+def test_no_request_reaches_a_tracer_that_the_process_has(tmp_path):
+    """As one that `opentelemetry-instrument` sets up. An address may hold the token."""
+    program = """
+from pathlib import Path
+from urllib.request import urlopen
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider, export
+from audit.live.server.serving import serving
+from audit.live.server.roster import SHIPPED
+
+trace.set_tracer_provider(provider := TracerProvider())
+provider.add_span_processor(export.SimpleSpanProcessor(export.ConsoleSpanExporter()))
+with serving(Path("runs"), SHIPPED) as host:
+    print(urlopen(host.premises.url.replace("/?", "/api/v1/games?")).status)
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout == b"200\n", done.stderr
 
 
 def test_a_killed_agent_is_noticed_and_can_be_launched_again(tmp_path):

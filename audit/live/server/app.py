@@ -48,6 +48,7 @@ def make_app(host: Host, register: Path | None, rom: Path | None) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.add_middleware(Gate, host.premises)
     for kind in (AuditError, OSError, HTTPException, RequestValidationError):

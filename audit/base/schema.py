@@ -90,20 +90,23 @@ def conform(document: Document, name: str) -> None:
         document.report(key, rule, message, hint)
 
 
-def first_violation(value: Any, name: str) -> str | None:
+def first_violation(value: Any, schema: str | Schema) -> str | None:
     """Why a stored value, taken exactly as it is, does not fit the schema; None if it does."""
-    for key, _, message, _ in _mistakes(value, name):
+    for key, _, message, _ in _mistakes(value, schema):
         from audit.base.document import dotted
 
         return f"{dotted(key)}: {message}" if key else message
     return None
 
 
-def _mistakes(value: Any, name: str) -> Iterator[tuple[Key, str, str, str]]:
-    if not _compiled(name)(value):
+def _mistakes(value: Any, schema: str | Schema) -> Iterator[tuple[Key, str, str, str]]:
+    """A shipped schema is given by its name."""
+    fits = _compiled(schema) if isinstance(schema, str) else compile_schema(schema, schema)
+    if not fits(value):
         from jsonschema import Draft202012Validator
 
-        for error in Draft202012Validator(load_schema(name)).iter_errors(value):
+        whole = load_schema(schema) if isinstance(schema, str) else schema
+        for error in Draft202012Validator(whole).iter_errors(value):
             yield from _explain(error)
 
 

@@ -14,6 +14,7 @@ from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.files import is_plain_file
 from audit.base.hashing import readable
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
+from audit.record.entries import check_entry
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, from_index
 from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries, skimming
@@ -118,8 +119,6 @@ class RunFolder:
                 for entry, after in read_entries(ledger, history.position, parse):
                     try:
                         if validate:
-                            from audit.record.entries import check_entry
-
                             check_entry(entry)
                         history.apply(entry, after)
                         if after == sealed_at:

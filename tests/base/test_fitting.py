@@ -21,6 +21,9 @@ VALUES += ({"x": 1, "y": 2}, {"y": "x"}, float("nan"), float("inf"), "x\n")
 def test_every_keyword_of_a_shipped_schema_is_known(name):
     schema = load_schema(name)
     assert compile_schema(schema, schema)({}) == Draft202012Validator(schema).is_valid({})
+    for column in schema["properties"].values() if name.startswith("table-") else ():
+        inner = column.get("contentSchema", {})
+        assert compile_schema(inner, inner)({}) == Draft202012Validator(inner).is_valid({})
 
 
 def test_an_unknown_keyword_is_not_passed_over():

@@ -12,12 +12,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from jsonschema import Draft202012Validator
 
 from audit.base.errors import InputError
+from audit.base.fitting import compile_schema
 from audit.base.hashing import canonical
 from audit.base.parquet import page_sizes
-from audit.base.schema import Schema, load_schema
+from audit.base.schema import Schema, first_violation, load_schema
 from audit.base.stored import damage
 from audit.evidence.bundle.layout import table_file
 
@@ -181,12 +181,12 @@ def _default(column: Schema) -> Any:
 
 
 def _validate(name: str, schema: Schema, values: Iterable[Any]) -> None:
-    validator = Draft202012Validator(schema)
+    fits = compile_schema(schema, schema)
     for value in values:
         if isinstance(value, float) and math.isnan(value):  # which passes every bound
             raise ValueError(f"{name} is not a number")
-        for error in validator.iter_errors(value):
-            raise ValueError(f"{name}: {error.message}")
+        if not fits(value):
+            raise ValueError(f"{name}: {first_violation(value, schema)}")
 
 
 def _unpacked_size(column: pa.Array) -> int:

@@ -10,13 +10,12 @@ from audit.base.errors import InputError
 from audit.base.text import chosen, suggest
 from audit.declare.declaration import Declaration
 from audit.declare.own_code import OwnName, read_own_name, source_files
-from audit.declare.reader import FILE_NAMES, Deviation, find_declaration, resolve
+from audit.declare.reader import Deviation, find_declaration, resolve
 from audit.declare.variants import expand, gather_findings
-from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile, read_profile
+from audit.games.profile import SUCCESS, SUCCESS_KEYS, Profile, load_profile
 from audit.games.script import read_script
 from audit.games.sights import FIELDS
 from audit.record.fingerprints import user_files
-from audit.running.benchmarks.file import is_benchmark, read_benchmark
 from audit.running.live_agent import SHIPPED, is_live, own_module, refuse_keys, sdk
 
 
@@ -59,26 +58,6 @@ def variants_of(
     gather_findings(written, documents)
     written.raise_findings()
     return found
-
-
-def declarations_in(path: Path) -> list[Path]:
-    """The file itself, a folder's declaration, or those of the experiments in a folder."""
-    if not path.is_dir() or any((path / name).is_file() for name in FILE_NAMES):
-        return [find_declaration(path)]
-    return sorted(f for name in FILE_NAMES for f in path.glob(f"*/{name}")) or [
-        find_declaration(path)
-    ]
-
-
-def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
-    """Raises `DocumentError` with the mistakes of a declaration or, if it is one, of a profile."""
-    values = read_document(path).value
-    if isinstance(values, dict) and "agent" not in values and values.keys() & {"rom", "extends"}:
-        read_profile(path)
-    elif is_benchmark(values):
-        read_benchmark(read_document(path))
-    else:
-        load_variants(path, overrides)
 
 
 def _profile(document: Document, folder: Path) -> Profile | None:

@@ -90,3 +90,7 @@ def test_check_reads_agents_yaml_as_the_server_does(audit):
     Path("agents.yaml").write_text(entry + "    budgit: {actions: 5}\n")
     (finding,) = audit("check", "agents.yaml", "--json").json["findings"]
     assert (finding["line"], "'budget'" in finding["hint"]) == (4, True)
+    Path("team.yaml").write_text(entry)
+    assert audit("check", "team.yaml").code == 0
+    Path("plural.yaml").write_text("name: a\nquestion: Why?\nagents: {kind: random}\n")
+    assert "did you mean 'agent'" in audit("check", "plural.yaml").out

@@ -11,7 +11,7 @@ from audit.base.errors import AuditError
 from audit.games.profile import read_profile
 from audit.games.referee import Referee
 from audit.kanto.state import state_reader
-from audit.running.experiment import check_file
+from audit.running.checking import check_file
 
 DECLARATION = {
     "name": "any",

@@ -1,0 +1,38 @@
+"""Finding the files that `audit check` is asked for, and reading each as what it holds."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from audit.base.document import read_document
+from audit.declare.reader import FILE_NAMES, find_declaration
+from audit.games.profile import read_profile
+from audit.running.benchmarks.file import is_benchmark, read_benchmark
+from audit.running.experiment import variants_of
+
+
+def declarations_in(path: Path) -> list[Path]:
+    """The file itself, a folder's declaration, or those of the experiments in a folder."""
+    if not path.is_dir() or any((path / name).is_file() for name in FILE_NAMES):
+        return [find_declaration(path)]
+    return sorted(f for name in FILE_NAMES for f in path.glob(f"*/{name}")) or [
+        find_declaration(path)
+    ]
+
+
+def check_file(
+    path: Path, overrides: Sequence[str] = (), check_roster: Callable[[Path], None] | None = None
+) -> None:
+    """Raises `DocumentError` with the mistakes of a declaration, profile, benchmark or roster.
+
+    A roster is the server's to read, which lies above this layer.
+    """
+    document = read_document(path)
+    keys = document.value.keys() if isinstance(document.value, dict) else set()
+    if check_roster and "agents" in keys and keys.isdisjoint(("agent", "question")):
+        check_roster(path)
+    elif "agent" not in keys and keys & {"rom", "extends"}:
+        read_profile(path)
+    elif is_benchmark(document.value):
+        read_benchmark(document)
+    else:
+        variants_of(document, path, overrides)

@@ -20,7 +20,7 @@ EXPANSION_FLOOR = 64 << 20  # what any file may expand to, however small
 MAX_MEMBERS = 200_000
 MAX_FINDINGS = 100  # in one file
 
-_USUAL_EXPANSION, _USUAL_FLOOR = 20, 4 << 20
+_USUAL = 4 << 20  # bytes of one part
 _MOST_AHEAD = 1 << 30  # bytes in the temporary folder
 
 Place = tuple[tuple[int | None, str], ...]  # each step inwards: the line it starts on, its label
@@ -39,7 +39,7 @@ class Scanner:
         """Scans a file. `digest` is called only if there is something to excuse."""
         self.files += 1
         limit = max(EXPANSION_FLOOR, MAX_EXPANSION * size)
-        usual = max(_USUAL_FLOOR, _USUAL_EXPANSION * size) if limit <= _MOST_AHEAD else limit
+        usual = _USUAL if limit <= _MOST_AHEAD else limit
         descent = _Descent(name, limit, usual, self.allowed)
         try:
             descent.inspect(blob, Part("", ()), (), set())
@@ -129,7 +129,7 @@ class _Descent:
             yield chunk
 
     def _read_ahead(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """Unpacking is far quicker than searching, so what expands unusually is unpacked first."""
+        """Unpacking is far quicker than searching, so the rest of a large part goes first."""
         size = 0
         for chunk in chunks:
             yield chunk

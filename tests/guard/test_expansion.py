@@ -27,7 +27,7 @@ def searched(monkeypatch):
     sizes, find = [], text.find
     monkeypatch.setattr(text, "find", lambda data: sizes.append(len(data)) or find(data))
     monkeypatch.setattr(scanner, "EXPANSION_FLOOR", 6 * CHUNK)
-    monkeypatch.setattr(scanner, "_USUAL_FLOOR", 0)
+    monkeypatch.setattr(scanner, "_USUAL", 0)
     return sizes
 
 

@@ -6,12 +6,16 @@ from json import loads
 import pytest
 from hypothesis import settings
 
+from audit.base.process import claim
 from audit.cli import invoke
+
+claim()  # as the command does, which most tests call in this process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
+os.environ["OMP_NUM_THREADS"] = "1"  # other tests have the other cores
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 # In the background or under nohup these are ignored, and so would be by the runs that tests stop
@@ -19,6 +23,12 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 for number in (signal.SIGINT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def pytest_collection_modifyitems(items):
+    """The folders with long tests go first, so that the cores finish together."""
+    long = {"external", "games", "manual", "mirror", "page", "running", "studies", "tests"}
+    items.sort(key=lambda item: item.path.parent.name not in long)
 
 
 @pytest.fixture(scope="session", autouse=True)

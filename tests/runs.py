@@ -94,7 +94,7 @@ def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the awaited thing never happened"
-        time.sleep(0.01)
+        time.sleep(0.04)
     return value
 
 

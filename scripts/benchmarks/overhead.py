@@ -1,6 +1,6 @@
 """Measures the cost of auditing: a recorded PPO run against the same training with no record.
 
-python scripts/benchmarks/overhead.py [--actions N]
+python -m scripts.benchmarks.overhead [--actions N]
 
 The audited side is an ordinary run, with its ledger, checkpoints, the replay of each discovery and
 a mirror to a new MLflow store. It is paused before its first sitting, and shortens no route for
@@ -13,7 +13,6 @@ flushed and mirrored somewhat more often than in a run of its own.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -35,6 +34,7 @@ from audit.kanto.declared_reward import RewardSpec
 from audit.record.checkpoint import MODEL
 from audit.running.experiment import load_variants
 from audit.running.lanes import Lanes, LaneSpec
+from scripts.benchmarks._training import declare
 
 TARGET = 0.03
 TURN_SECONDS = 3.0
@@ -94,20 +94,6 @@ def audited(experiment, actions):
     return read_dossier(job.folder).model_sha256
 
 
-def declare(folder, actions):
-    declaration = {
-        "name": "overhead",
-        "question": "What does auditing cost?",
-        "game": "practice",
-        "agent": {"kind": "ppo", "anneal": False},
-        "assistance": ["shaped_reward"],
-        "budget": {"actions": 2 * actions},
-        "exams": {"every": 2 * actions, "shorten": 0},
-    }
-    (path := folder / "experiment.json").write_text(json.dumps(declaration))
-    return path
-
-
 def signal_all(process, action):
     with suppress(psutil.NoSuchProcess):
         for each in [process, *process.children(recursive=True)]:
@@ -151,8 +137,8 @@ def main():
     os.environ |= {"AUDIT_MLFLOW": "on", "AUDIT_MLFLOW_WAIT": "120"}
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with tempfile.TemporaryDirectory() as folder:
-        path = declare(Path(folder), options.actions)
-        command = [sys.executable, __file__, "--actions", str(options.actions), "--side"]
+        path = declare(Path(folder), options.actions, shorten=0)
+        command = [sys.executable, "-m", __spec__.name, "--actions", str(options.actions), "--side"]
         seconds, weights = take_turns({side: [*command, side, path] for side in sides})
         mirrored = any(Path(folder).rglob("*.db"))
     cost, same = seconds["audited"] / seconds["bare"] - 1, len(set(weights.values())) == 1

@@ -1,6 +1,6 @@
 """Measures our recurrent PPO beside sb3-contrib's RecurrentPPO, in speed and in learning.
 
-python scripts/benchmarks/ppo.py [--actions N] [--seeds N]
+python -m scripts.benchmarks.ppo [--actions N] [--seeds N]
 
 Both get the ppo agent's default settings with no annealing, the same game, sights and reward, the
 same layers and every core. RecurrentPPO's memory is an LSTM, shared by actor and critic, where ours
@@ -10,7 +10,6 @@ checkpoints and the replay of discoveries. Start-up and exams are left out of bo
 """
 
 import argparse
-import json
 import os
 import statistics
 import sys
@@ -38,6 +37,7 @@ from audit.record.metrics import series_of
 from audit.running.context import Context
 from audit.running.experiment import load_variants
 from audit.running.study import Job
+from scripts.benchmarks._training import declare
 
 TARGET = 2.0
 TRIAL = 3072
@@ -73,20 +73,6 @@ def make_env(reward, episode):
     return gymnasium.wrappers.TransformObservation(
         env, lambda seen: seen | {"screens": seen["screens"][-2:]}, space
     )
-
-
-def declare(folder, actions):
-    declaration = {
-        "name": "ppo",
-        "question": "Is it twice as fast?",
-        "game": "practice",
-        "agent": {"kind": "ppo", "anneal": False},
-        "assistance": ["shaped_reward"],
-        "budget": {"actions": 2 * actions},  # it is paused half way, before the final sitting
-        "exams": {"every": 2 * actions},
-    }
-    (path := folder / "experiment.json").write_text(json.dumps(declaration))
-    return load_variants(path)[0]
 
 
 def ours(experiment, seed, actions):
@@ -157,7 +143,7 @@ def main():
     rates, scores = {"ours": [], "theirs": []}, {"ours": [], "theirs": []}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SB3_LOGDIR"] = folder
-        experiment = declare(Path(folder), options.actions)
+        experiment = load_variants(declare(Path(folder), options.actions))[0]
         trials = {name: theirs(experiment, 0, TRIAL, name)[0] for name in ARRANGEMENTS}
         for name, rate in trials.items():
             print(f"RecurrentPPO with {name}: {rate:,.0f} actions a second", flush=True)

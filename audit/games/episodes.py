@@ -3,7 +3,7 @@
 A place therefore names a route, and so an emulator state. Snapshots are only a cache of that.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,6 +17,10 @@ class Place(NamedTuple):
 
 Leg = tuple[Place, str]
 """A place, with an encoded route whose first `steps` lead there from its episode's origin."""
+
+
+def route_of(legs: Iterable[Leg]) -> Route:
+    return tuple(step for end, text in legs for step in decode(text)[: end.steps])
 
 
 @dataclass(slots=True)
@@ -44,7 +48,7 @@ class Episodes(dict[int, Episode]):
         return legs[::-1]
 
     def route(self, place: Place) -> Route:
-        return tuple(step for end, text in self.legs(place) for step in decode(text)[: end.steps])
+        return route_of(self.legs(place))
 
     def before(self, place: Place, steps: int) -> Place | None:
         """The place so many steps earlier on the way from power-on. None is power-on itself."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from audit.base.hashing import canonical
 from audit.games.console import Console, Game, Snapshot
+from audit.games.episodes import Leg, route_of
 from audit.games.sights import Observation
 from audit.games.steps import Route
 from audit.kanto.eyes import Eyes
@@ -74,13 +75,13 @@ class Lane:
             state["emulator"] = np.frombuffer(self.console.snapshot().state, np.uint8)
         return state
 
-    def restore(self, state: Mapping[str, NDArray[Any]], route: Route) -> None:
-        """Given a state without the console, it must be just powered on, and plays `route`."""
+    def restore(self, state: Mapping[str, NDArray[Any]], legs: Sequence[Leg]) -> None:
+        """Given a state without the console, it must be just powered on, and plays `legs`."""
         facts = json.loads(state["facts"].tobytes())
         if "emulator" in state:
             self.console.restore(Snapshot(state["emulator"].tobytes(), tuple(facts["latched"])))
         else:
-            for step in route:
+            for step in route_of(legs):
                 self.console.play(step, self._draws)
         self._state = self._read_state(facts["step_count"])
         self._eyes.restore(state)

@@ -50,6 +50,11 @@ class _Track:
     def place(self) -> Place:
         return Place(self.episode, self.written + len(self.pending))
 
+    @property
+    def end(self) -> Place | None:
+        """The same state as `place`, by a name that has a route even before the first step."""
+        return self.place if self.place.steps else self.origin
+
 
 class RecordedArena:
     def __init__(self, lanes: Lanes, declaration: Declaration, profile: Profile) -> None:
@@ -147,10 +152,9 @@ class RecordedArena:
     def mark(self, lane: int) -> Place | None:
         self._expect_begun([lane])
         track = self._tracks[lane]
-        if not track.place.steps:
-            return track.origin
-        self._marked.add(track.episode)
-        return track.place
+        if track.place.steps:
+            self._marked.add(track.episode)
+        return track.end
 
     def retrace(self, discovery: Discovery) -> list[Moment]:
         if not self._may_restore:
@@ -206,7 +210,8 @@ class RecordedArena:
 
     def save(self) -> dict[str, bytes]:
         """Call after `drain`. Buttons are not stored again: the ledger has them."""
-        far = {lane: self._short_route(track) is None for lane, track in self._tracks.items()}
+        near = _SHORT // frames_in(self._steps[:1])
+        far = {n: t.origin is not None or t.written > near for n, t in self._tracks.items()}
         states = self._lanes.each("state", far)
         arrays = {
             f"{lane}/{name}": a for lane, state in states.items() for name, a in state.items()
@@ -238,15 +243,9 @@ class RecordedArena:
         for key, array in safetensors.numpy.load(files[_LANES]).items():
             lane, _, name = key.partition("/")
             states[int(lane)][name] = array
-        stored = {n: (states[n], self._short_route(t) or ()) for n, t in self._tracks.items()}
+        stored = {n: (states[n], self._episodes.legs(t.end)) for n, t in self._tracks.items()}
         for lane, outcome in self._lanes.each("restore", stored).items():
             self._take(lane, outcome)
-
-    def _short_route(self, track: _Track) -> Route | None:
-        """A drained lane's way from power-on, unless it is long or leads through other episodes."""
-        if track.origin is not None or track.written * frames_in(self._steps[:1]) > _SHORT:
-            return None
-        return self._episodes.route(track.place) if track.written else ()
 
     def _expect_begun(self, lanes: Iterable[int]) -> None:
         for lane in lanes:

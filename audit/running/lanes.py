@@ -122,7 +122,7 @@ class _Group:
     def state(self, lane: Lane, with_console: bool) -> dict[str, NDArray[Any]]:
         return {name: np.ascontiguousarray(a) for name, a in lane.state(with_console).items()}
 
-    def restore(self, lane: Lane, stored: tuple[Mapping[str, NDArray[Any]], Route]) -> Outcome:
+    def restore(self, lane: Lane, stored: tuple[Mapping[str, NDArray[Any]], list[Leg]]) -> Outcome:
         self._returns.go(lane.console, [])
         lane.restore(*stored)
         return Outcome(lane.observe(), None)

@@ -1,7 +1,9 @@
 """What must hold before a stored run is taken up again. These refuse, and change nothing."""
 
+import os
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from audit.base.errors import EvidenceError, InputError
@@ -62,7 +64,8 @@ def rebind(
     start = history.start
     profile = Profile.from_json(start["profile"])
     # The run may have been moved together with its workspace, or away from it.
-    bindings = [bind(declaration, profile, folder.path.resolve() / home) for home in start["home"]]
+    homes = dict.fromkeys(Path(os.path.normpath(folder.path.resolve() / h)) for h in start["home"])
+    bindings = [bind(declaration, profile, home) for home in homes]
     compared = [(each, fingerprints.differences(start["binding"], each)) for each in bindings]
     return min(compared, key=lambda pair: len(pair[1]))
 

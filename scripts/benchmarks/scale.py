@@ -235,9 +235,8 @@ def main() -> int:
         (home / "e.json").write_text(json.dumps(DECLARATION))
         script = shipped("experiments") / "practice-script"
         measure(*AUDIT, "run", script, "--set", "exams.shorten=500", "--runs", home / "script")
-        measure(
-            *AUDIT, "run", home / "e.json", "--set", "budget.actions=1", "--runs", home / "short"
-        )
+        short = "--set", "budget.actions=1100", "--set", "exams.shorten=0"  # with its emulator
+        measure(*AUDIT, "run", home / "e.json", *short, "--runs", home / "short")
         return int(not judge({actions: costs_at(home, actions) for actions in sizes}))
 
 

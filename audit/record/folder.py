@@ -155,8 +155,12 @@ class RunFolder:
 
     def size(self) -> int:
         """Bytes on disk, counting a file that checkpoints share once."""
-        files = (Path(top, name).lstat() for top, _, names in os.walk(self.path) for name in names)
-        return sum({file.st_ino: file.st_size for file in files}.values())
+        sizes = {}
+        for path in (Path(top, name) for top, _, names in os.walk(self.path) for name in names):
+            with suppress(FileNotFoundError):  # a draft, or a checkpoint that was just pruned
+                file = path.lstat()
+                sizes[file.st_ino] = file.st_size
+        return sum(sizes.values())
 
     def _read_seal(self) -> tuple[dict[str, Any], Position]:
         seal = read_stored_json(self.path / SEAL)

@@ -163,7 +163,10 @@ class RunWriter:
             and number not in history.checkpoints
             and path == self.folder.checkpoint(number)
         ]
-        for path in (*debris, *self.folder.unsealed.glob(".*.partial")):
+        # Other processes keep drafts there too, of a STOP file or a film, and may be at work.
+        for name in ("[0-9]" * 6, SEAL, INDEX):
+            debris += self.folder.unsealed.glob(f".{name}.*.partial")
+        for path in debris:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audit.base.errors import RunError
 from audit.base.hashing import canonical
 from audit.games.console import Console, Game, Snapshot
 from audit.games.episodes import Leg, route_of
@@ -67,6 +68,7 @@ class Lane:
         """All that `restore` needs to go on exactly from here, in mid-episode."""
         facts = {
             "latched": self.console.referee.latched,
+            "ram_sha256": self.console.emulator.ram_sha256(),
             "step_count": self._state.step_count,
             "reward": self.reward.state() if self.reward else None,
         }
@@ -83,6 +85,9 @@ class Lane:
         else:
             for step in route_of(legs):
                 self.console.play(step, self._draws)
+        if self.console.emulator.ram_sha256() != facts["ram_sha256"]:
+            message = "an emulator does not come back to the RAM that its checkpoint records"
+            raise RunError(message, "`audit doctor` tests whether this game plays the same twice")
         self._state = self._read_state(facts["step_count"])
         self._eyes.restore(state)
         if self.reward is not None:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 from audit import AuditError
 from audit.agents.families import _FAMILIES, family
@@ -117,6 +118,12 @@ def test_a_checkpoint_loads_and_a_fork_trains_on(audit, kind):
     assert (child.status, parent.actions, child.actions) == ("finished", 96, 112)
     assert child.skills[: len(parent.skills)] == parent.skills
     assert child.updates >= parent.updates
+
+
+def test_those_forks_had_an_emulator_to_load_and_one_to_replay():
+    runs = one("families-*/archive-seed-1"), one("families-*/ppo-seed-1")
+    stored = [load_file(newest_checkpoint(run) / "lanes.safetensors") for run in runs]
+    assert ["0/emulator" in lanes for lanes in stored] == [True, False]
 
 
 def test_the_bundle_and_the_register_verify(audit):

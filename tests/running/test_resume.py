@@ -69,6 +69,20 @@ def test_a_lane_far_from_power_on_is_stored_and_a_near_one_replayed(tmp_path):
     assert ending(execute(declaration)) == ending(execute(declaration, tmp_path / "straight"))
 
 
+def test_a_lane_that_replays_to_another_place_fails_the_run(stopped, monkeypatch, audit):
+    monkeypatch.setattr("audit.kanto.lane.route_of", lambda legs: ())
+    refused = audit("resume", stopped.path)
+    assert (refused.code, "does not come back to the RAM" in refused.err) == (1, True)
+
+
+def test_the_writer_sweeps_its_own_drafts_and_no_one_elses(stopped, audit):
+    ours = ".000009.1.partial", ".seal.json.1.partial", ".index.1.partial"
+    for name in (*ours, ".STOP.1.partial"):
+        (stopped.unsealed / name).touch()
+    assert audit("resume", stopped.path).code == 0
+    assert [path.name for path in stopped.unsealed.glob(".*")] == [".STOP.1.partial"]
+
+
 def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit):
     """Copies the folder before each write, sync, link, rename and removal, then resumes each."""
     declaration = declare(tmp_path, actions=300, checkpoints={"every": 100, "keep": 2})

@@ -101,6 +101,10 @@ def invoke(arguments: list[str]) -> int:
         if (damage := diagnose(map(Path, arguments[1:]))) is None:
             raise
         failure = damage
+    except RuntimeError as error:
+        if not str(error).startswith("Symlink loop"):  # from 3.13 on, Python raises OSError
+            raise
+        failure = InputError(str(error), "mend or remove the link")
     note_error(failure)
     return failure.exit_code
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from audit.base.document import read_document
+from audit.base.errors import InputError
 from audit.declare.reader import FILE_NAMES, find_declaration
 from audit.games.profile import read_profile
 from audit.running.benchmarks.file import is_benchmark, read_benchmark
@@ -28,9 +29,14 @@ def check_file(
     """
     document = read_document(path)
     keys = document.value.keys() if isinstance(document.value, dict) else set()
-    if check_roster and "agents" in keys and keys.isdisjoint(("agent", "question")):
-        check_roster(path)
-    elif "agent" not in keys and keys & {"rom", "extends"}:
+    listed = "agents" in keys or path.stem == "agents"
+    roster = check_roster if listed and keys.isdisjoint(("question", "game")) else None
+    profile = "agent" not in keys and keys & {"rom", "extends"}
+    if overrides and (roster or profile or is_benchmark(document.value)):
+        raise InputError(f"--set changes a declaration, which {path} is not", "check it apart")
+    if roster:
+        roster(path)
+    elif profile:
         read_profile(path)
     elif is_benchmark(document.value):
         read_benchmark(document)

@@ -12,6 +12,7 @@ import pytest
 import audit as toolkit
 from audit.base.extras import install_command
 from audit.cli import COMMANDS
+from tests.runs import declare
 
 OWN_LOOP = """\
 name: pole
@@ -92,5 +93,16 @@ def test_check_reads_agents_yaml_as_the_server_does(audit):
     assert (finding["line"], "'budget'" in finding["hint"]) == (4, True)
     Path("team.yaml").write_text(entry)
     assert audit("check", "team.yaml").code == 0
+    assert audit("check", "team.yaml", "--set", "budget.actions=3").code == 2
+    Path("agents.yaml").write_text(entry.replace("agents:", "agent:"))
+    assert "did you mean 'agents'" in audit("check", "agents.yaml").out
     Path("plural.yaml").write_text("name: a\nquestion: Why?\nagents: {kind: random}\n")
     assert "did you mean 'agent'" in audit("check", "plural.yaml").out
+
+
+@pytest.mark.parametrize("line", ["verify loop", "decisions --register loop", "run e --runs loop"])
+def test_a_link_to_itself_is_refused(audit, line):
+    Path("loop").symlink_to("loop")
+    declare(Path(), actions=1).rename("e")
+    refused = audit(*line.split())
+    assert (refused.code, "loop" in refused.err, "hint:" in refused.err) == (2, True, True)

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_ALLOCATIONS = 50_000  # between collections; at Python's 700, they are a fifth of a large import
+# Between collections. At Python's 700 they slow every large import; at far more than this,
+# dropped emulators would pile up, since each is a megabyte in few objects.
+_ALLOCATIONS = 5_000
 
 _claimed = False
 

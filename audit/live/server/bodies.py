@@ -30,7 +30,7 @@ class Change(Body):
 
 
 class WithMemory(Change):
-    memory: Any = Field(None, description="The agent's memory from here on: any JSON, up to 4 MB.")
+    memory: Any = Field(None, description="The agent's memory from here on: any JSON, up to 4 MiB.")
 
     @property
     def given_memory(self) -> Any:
@@ -93,14 +93,14 @@ class Emit(Change):
     type: str = Field(pattern=EVENT_TYPE, examples=["observation", "decision", "model_call"])
     payload: dict[str, Any] = Field(
         default_factory=dict,
-        description="Up to 1 MB. That of a `model_call` is counted: `input_tokens`, "
+        description="Up to 1 MiB. That of a `model_call` is counted: `input_tokens`, "
         "`output_tokens`, `latency_ms` and `cost` in US dollars, each null if unknown, and "
         "`status`: ok, empty, unparsable or error.",
     )
 
 
 class Remember(Change):
-    memory: Any = Field(description="Any JSON, up to 4 MB.")
+    memory: Any = Field(description="Any JSON, up to 4 MiB.")
 
 
 class Card(Change):

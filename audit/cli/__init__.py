@@ -72,8 +72,8 @@ def invoke(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
     try:
-        if asked and (given := _paths_alone(asked, arguments[1:])) is not None:
-            _function(asked)(given)
+        if asked and (given := _plainly(arguments)) is not None:
+            _function(asked)(**given)
             return 0
         code = command_line(asked).main(
             arguments or ["--help"],
@@ -109,13 +109,18 @@ def invoke(arguments: list[str]) -> int:
     return failure.exit_code
 
 
-def _paths_alone(name: str, arguments: list[str]) -> Path | list[Path] | None:
-    """With no option, three commands skip the parser, which takes as long to load as they run."""
-    if any(each.startswith("-") for each in arguments):
-        return None
-    if name in ("show", "verify") and len(arguments) == 1:
-        return Path(arguments[0])
-    return list(map(Path, arguments)) if name == "check" else None
+def _plainly(arguments: list[str]) -> dict[str, Any] | None:
+    """The parameters of the commonest short commands, which run as quickly as the parser loads."""
+    match arguments:
+        case ["guard", "--staged"]:
+            return {"staged": True}
+        case [*_] if any(each.startswith("-") for each in arguments):
+            return None
+        case ["show" | "verify", path]:
+            return {"path": Path(path)}
+        case ["check", *files]:
+            return {"files": list(map(Path, files))}
+    return None
 
 
 def _function(name: str) -> Any:

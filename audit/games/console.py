@@ -38,11 +38,11 @@ class Console:
         self.emulator.play(step, draw)
         return self.referee.observe()
 
-    def follow(self, route: Sequence[Step]) -> dict[str, int]:
-        """Plays a route, drawing only its end. Returns the steps taken to each new milestone."""
+    def follow(self, route: Sequence[Step], draw: bool = True) -> dict[str, int]:
+        """Plays a route, drawing at most its end. Returns the steps taken to each new milestone."""
         reached = {}
         for taken, step in enumerate(route, 1):
-            for key in self.play(step, draw=taken == len(route)):
+            for key in self.play(step, draw=draw and taken == len(route)):
                 reached[key] = taken
         return reached
 

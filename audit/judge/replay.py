@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -120,7 +121,7 @@ class _Replayer:
         return [] if short_holds else [f"the shortened route of {skill.key} does not end there"]
 
     def attempts(self, task: Task, attempts: Sequence[tuple[Attempt, int]]) -> list[str]:
-        follow, problems = self._console.follow, []
+        follow, problems = partial(self._console.follow, draw=False), []
         played: dict[tuple[int, str], dict[str, int]] = {}
         for attempt, sitting in attempts:
             route, play = decode(attempt.steps), (attempt.idle, attempt.steps)

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import audit as toolkit
+from audit import cli
 from audit.base.extras import install_command
 from audit.cli import COMMANDS
 from tests.runs import declare
@@ -106,3 +107,11 @@ def test_a_link_to_itself_is_refused(audit, line):
     declare(Path(), actions=1).rename("e")
     refused = audit(*line.split())
     assert (refused.code, "loop" in refused.err, "hint:" in refused.err) == (2, True, True)
+
+
+@pytest.mark.parametrize("line", ["guard --staged", "show é", "verify a/b", "check", "check a b"])
+def test_skipping_the_parser_changes_no_answer(audit, monkeypatch, line):
+    assert cli._plainly(line.split()) is not None
+    skipped = audit(*line.split())
+    monkeypatch.setattr(cli, "_plainly", lambda arguments: None)
+    assert audit(*line.split()) == skipped

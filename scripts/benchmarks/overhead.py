@@ -7,23 +7,19 @@ a mirror to a new MLflow store. It is paused before its first sitting, and short
 one. The bare side drives the same agent over the same emulators, and must end with the same
 weights. Each is timed from start to exit.
 
-A machine's speed drifts by more than the target, so the sides take turns of a few seconds, and the
-one that waits is suspended with all its processes. Clocks run on meanwhile, so the ledger is
-flushed and mirrored somewhat more often than in a run of its own.
+The sides take turns. Clocks run on while one waits, so the ledger is flushed and mirrored more
+often than in a run of its own.
 """
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from audit.agents.contract import Feedback, Setup
 from audit.base.hashing import cores, derive_seed, sha256
@@ -35,9 +31,9 @@ from audit.record.checkpoint import MODEL
 from audit.running.experiment import load_variants
 from audit.running.lanes import Lanes, LaneSpec
 from scripts.benchmarks._training import declare
+from scripts.benchmarks._turns import take_turns
 
 TARGET = 0.03
-TURN_SECONDS = 3.0
 SEED = 1
 
 
@@ -94,36 +90,6 @@ def audited(experiment, actions):
     return read_dossier(job.folder).model_sha256
 
 
-def signal_all(process, action):
-    with suppress(psutil.NoSuchProcess):
-        for each in [process, *process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                action(each)
-
-
-def take_turns(commands):
-    """Each command's seconds and what it printed."""
-    seconds, processes, printed = dict.fromkeys(commands, 0.0), {}, {}
-    try:
-        while waiting := [side for side in commands if side not in printed]:
-            for side in waiting:
-                start = time.perf_counter()
-                if side not in processes:
-                    processes[side] = psutil.Popen(commands[side], stdout=subprocess.PIPE)
-                signal_all(process := processes[side], psutil.Process.resume)
-                try:
-                    printed[side] = process.communicate(timeout=TURN_SECONDS)[0]
-                except subprocess.TimeoutExpired:
-                    signal_all(process, psutil.Process.suspend)
-                seconds[side] += time.perf_counter() - start
-                if process.returncode:
-                    sys.exit(f"the {side} side failed")
-    finally:
-        for process in processes.values():
-            signal_all(process, psutil.Process.kill)
-    return seconds, printed
-
-
 def main():
     sides = {"bare": bare, "audited": audited}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
@@ -139,9 +105,13 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = declare(Path(folder), options.actions, shorten=0)
         command = [sys.executable, "-m", __spec__.name, "--actions", str(options.actions), "--side"]
-        seconds, weights = take_turns({side: [*command, side, path] for side in sides})
+        ran = take_turns({side: [*command, side, path] for side in sides})
         mirrored = any(Path(folder).rglob("*.db"))
-    cost, same = seconds["audited"] / seconds["bare"] - 1, len(set(weights.values())) == 1
+    seconds = {name: side.seconds() for name, side in ran.items()}
+    cost, same = (
+        seconds["audited"] / seconds["bare"] - 1,
+        len({s.printed for s in ran.values()}) == 1,
+    )
     print(
         f"{options.actions:,} actions: " + ", ".join(f"{k} {v:.1f} s" for k, v in seconds.items())
     )

@@ -6,10 +6,12 @@ Both get the ppo agent's default settings with no annealing, the same game, sigh
 same layers and every core. RecurrentPPO's memory is an LSTM, shared by actor and critic, where ours
 is a GRU of the same size that the heads can also look past. It runs in whichever of its three
 arrangements of processes and threads is quickest in a short trial. Our time includes the ledger,
-checkpoints and the replay of discoveries. Start-up and exams are left out of both.
+checkpoints and the replay of discoveries. Start-up and exams are left out of both. For each seed,
+the two take turns.
 """
 
 import argparse
+import json
 import os
 import statistics
 import sys
@@ -38,6 +40,7 @@ from audit.running.context import Context
 from audit.running.experiment import load_variants
 from audit.running.study import Job
 from scripts.benchmarks._training import declare
+from scripts.benchmarks._turns import take_turns
 
 TARGET = 2.0
 TRIAL = 3072
@@ -76,10 +79,11 @@ def make_env(reward, episode):
 
 
 def ours(experiment, seed, actions):
-    """Actions a second, and each episode's return with the count of actions at its end."""
+    """When training began and ended, its actions, and each episode's last action and return."""
     folder = RunFolder(experiment.path.parent / f"seed-{seed}")
     if failure := Job(experiment, seed, folder, pause_at=actions).execute(Context()):
         raise failure
+    end, dossier = time.monotonic(), read_dossier(folder)
     returns = [
         point
         for entry, _ in folder.entries(folder.read_history(), "metrics")
@@ -87,8 +91,7 @@ def ours(experiment, seed, actions):
         if name == "episode_return"
         for point in zip(steps, values, strict=True)
     ]
-    dossier = read_dossier(folder)
-    return dossier.actions / dossier.seconds, returns
+    return end - dossier.seconds, end, dossier.actions, returns
 
 
 def theirs(experiment, seed, actions, arrangement):
@@ -127,30 +130,40 @@ def theirs(experiment, seed, actions, arrangement):
         returns.extend((model.num_timesteps, float(each)) for each in ended)
         return True
 
-    start = time.perf_counter()
+    start = time.monotonic()
     model.learn(actions, callback=note)
-    seconds = time.perf_counter() - start
+    end = time.monotonic()
     env.close()
-    return model.num_timesteps / seconds, returns
+    return start, end, model.num_timesteps, returns
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--actions", type=int, default=40_960, help="for each run")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--side", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.side:
+        path, seed, side = options.side
+        train = ours if side == "ours" else partial(theirs, arrangement=side)
+        print(json.dumps(train(load_variants(Path(path))[0], int(seed), options.actions)))
+        return 0
     os.environ["AUDIT_MLFLOW"] = "off"
     rates, scores = {"ours": [], "theirs": []}, {"ours": [], "theirs": []}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SB3_LOGDIR"] = folder
-        experiment = load_variants(declare(Path(folder), options.actions))[0]
-        trials = {name: theirs(experiment, 0, TRIAL, name)[0] for name in ARRANGEMENTS}
-        for name, rate in trials.items():
-            print(f"RecurrentPPO with {name}: {rate:,.0f} actions a second", flush=True)
-        sides = {"ours": ours, "theirs": partial(theirs, arrangement=max(trials, key=trials.get))}
+        path, trials = declare(Path(folder), options.actions), {}
+        for name in ARRANGEMENTS:
+            start, end, played, _ = theirs(load_variants(path)[0], 0, TRIAL, name)
+            trials[name] = played / (end - start)
+            print(f"RecurrentPPO with {name}: {trials[name]:,.0f} actions a second", flush=True)
+        sides = {"ours": "ours", "theirs": max(trials, key=trials.get)}
+        command = [sys.executable, "-m", __spec__.name, "--actions", str(options.actions), "--side"]
         for seed in range(1, options.seeds + 1):
-            for side, train in sides.items():
-                rate, returns = train(experiment, seed, options.actions)
+            commands = {side: [*command, path, str(seed), how] for side, how in sides.items()}
+            for side, ran in take_turns(commands, shares={"theirs": 2}).items():
+                start, end, played, returns = json.loads(ran.printed)
+                rate = played / ran.seconds(start, end)
                 score = statistics.mean(r for at, r in returns if at > options.actions / 2)
                 rates[side].append(rate)
                 scores[side].append(score)

@@ -1,21 +1,20 @@
 """Measures the throughput of two workers against one, and prints it beside its target.
 
-python scripts/benchmarks/workers.py [--agent ppo|archive] [--actions N] [--seeds N] [--repeats N]
+python -m scripts.benchmarks.workers [--agent ppo|archive] [--actions N] [--seeds N]
 
 The target is for twice the cores: one worker on one core, against two workers on two. With both
 cores, `--workers 1` already spreads a run's emulators over them, so that is printed apart. Times
-are of the whole command, from start to exit.
+are of the whole command, from start to exit, and the commands take turns.
 """
 
 import argparse
 import json
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from scripts.benchmarks._turns import take_turns
 
 TARGET = 1.8
 ASSISTANCE = {"ppo": ["shaped_reward"], "archive": ["restores", "memory_cells"]}
@@ -37,19 +36,11 @@ def declare(folder: Path, agent: str, actions: int, seeds: int) -> Path:
     return path
 
 
-def measure(declaration: Path, workers: int, cores: list[int]) -> tuple[float, str]:
-    """Training actions a second, and what the runs came to."""
-    os.sched_setaffinity(0, cores)  # the command inherits it, and counts its cores by it
-    with tempfile.TemporaryDirectory(dir=declaration.parent) as runs:
-        options = [str(declaration), "--runs", runs, "--workers", str(workers), "--json"]
-        start = time.perf_counter()
-        done = subprocess.run([sys.executable, "-m", "audit", "run", *options], capture_output=True)
-        seconds = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    summaries = json.loads(done.stdout)["runs"]
-    results = [(run["seed"], run["model_sha256"], run["milestones"]) for run in summaries]
-    return sum(run["actions"] for run in summaries) / seconds, json.dumps(results)
+def command(declaration: Path, workers: int, cores: list[int]) -> list[str]:
+    """It counts its cores by its affinity."""
+    runs = tempfile.mkdtemp(dir=declaration.parent)
+    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores)), sys.executable, "-m", "audit"]
+    return [*pinned, "run", str(declaration), "--runs", runs, "--workers", str(workers), "--json"]
 
 
 def main() -> int:
@@ -57,21 +48,21 @@ def main() -> int:
     parser.add_argument("--agent", choices=ASSISTANCE, default="ppo")
     parser.add_argument("--actions", type=int, default=20_000, help="for each run")
     parser.add_argument("--seeds", type=int, default=4, help="an even number keeps both busy")
-    parser.add_argument("--repeats", type=int, default=1)
     options = parser.parse_args()
     if not hasattr(os, "sched_setaffinity") or len(cores := sorted(os.sched_getaffinity(0))) < 2:
         sys.exit("this needs Linux and two cores")
-    rates: dict[str, list[float]] = {name: [] for name in SETUPS}
-    results = set()
+    os.environ["AUDIT_MLFLOW"] = "off"
     with tempfile.TemporaryDirectory() as folder:
         declaration = declare(Path(folder), options.agent, options.actions, options.seeds)
-        for _ in range(options.repeats):
-            for name, (workers, count) in SETUPS.items():
-                rate, result = measure(declaration, workers, cores[:count])
-                print(f"{name}: {rate:,.0f} actions a second", flush=True)
-                rates[name].append(rate)
-                results.add(result)
-    one, spread, two = (statistics.median(rates[name]) for name in (ONE, SPREAD, TWO))
+        commands = {n: command(declaration, w, cores[:count]) for n, (w, count) in SETUPS.items()}
+        sides = take_turns(commands, shares={ONE: 2, SPREAD: 1.5})
+    rates, results = {}, set()
+    for name, side in sides.items():
+        runs = json.loads(side.printed)["runs"]
+        rates[name] = sum(run["actions"] for run in runs) / side.seconds()
+        results.add(str([(run["seed"], run["model_sha256"], run["milestones"]) for run in runs]))
+        print(f"{name}: {rates[name]:,.0f} actions a second")
+    one, spread, two = rates[ONE], rates[SPREAD], rates[TWO]
     met = two >= TARGET * one
     print(f"{TWO} against {ONE}: {two / one:.2f} (target: {TARGET}) {'met' if met else 'MISSED'}")
     print(f"{TWO} against {SPREAD}: {two / spread:.2f} (no target: the cores are the same)")

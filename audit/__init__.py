@@ -7,18 +7,19 @@ The public Python names are those below, and those in `__all__` of `audit.kanto`
 from typing import TYPE_CHECKING
 
 from audit.base.lazy import lazy_names
+from audit.base.version import VERSION
 
 if TYPE_CHECKING:
     from audit.base.errors import AuditError
-    from audit.running.external.run import Run
-    from audit.running.external.start import start
+    from audit.runner.external.run import Run
+    from audit.runner.external.start import start
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["AuditError", "Run", "start"]
 
 _HOMES = {
     "AuditError": "audit.base.errors",
-    "Run": "audit.running.external.run",
-    "start": "audit.running.external.start",
+    "Run": "audit.runner.external.run",
+    "start": "audit.runner.external.start",
 }
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -105,8 +105,8 @@ def containers(_: ExitStack) -> Trial:
 
 
 def requests(stack: ExitStack) -> Trial:
-    from audit.live.server.roster import SHIPPED
-    from audit.live.server.serving import serving
+    from audit.server.agent_registry import SHIPPED
+    from audit.server.serving import serving
     from tests.live.odd_requests import odd_request
     from tests.live.serving import Client
 

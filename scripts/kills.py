@@ -23,11 +23,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from audit.base.hashing import cores
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
 from audit.record.folder import find_runs
-from audit.running.context import Context
-from audit.running.lifecycle import resume
+from audit.runner.context import Context
+from audit.runner.lifecycle import resume
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 from tests.runs import AGENTS, declare, ending, launch, run_past
 
 

@@ -20,7 +20,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from audit import __version__
 from audit.cli import invoke
-from audit.live.server.serving import serving
+from audit.server.serving import serving
 
 RELEASES = Path(__file__).resolve().parents[1] / "tests" / "releases"
 PLACE = Path("/tmp/playaudit-sample")

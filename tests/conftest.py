@@ -27,7 +27,7 @@ for number in (signal.SIGINT, signal.SIGHUP):
 
 def pytest_collection_modifyitems(items):
     """The folders with long tests go first, so that the cores finish together."""
-    long = {"external", "games", "manual", "mirror", "page", "running", "studies", "tests"}
+    long = {"envs", "external", "manual", "mirror", "page", "runner", "studies", "tests"}
     items.sort(key=lambda item: item.path.parent.name not in long)
 
 

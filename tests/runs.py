@@ -9,13 +9,13 @@ from pathlib import Path
 
 from audit.base.files import shipped
 from audit.base.hashing import readable
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder, find_runs
 from audit.record.history import History
 from audit.record.ledger import link
-from audit.running.context import Context
-from audit.running.experiment import load_variants
-from audit.running.study import plan
+from audit.runner.context import Context
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import plan
 
 ROUTE = shipped("experiments") / "practice-script" / "route.txt"
 TINY_PPO = {"kind": "ppo", "lanes": 3, "rollout": 8, "episode": 50, "epochs": 1}
@@ -64,19 +64,19 @@ def execute(declaration, runs=None, stop_at=None, cores=1):
 
 def ending(folder):
     """All that must not depend on whether, or where, a run was interrupted."""
-    dossier = read_dossier(folder)
+    record = read_record(folder)
     episodes = {}
     for entry, sealed in folder.entries(folder.read_history(), "actions"):
         for piece in entry["pieces"] if sealed else ():
             letters = "".join(part.partition(":")[2] for part in piece["steps"].split())
             episodes[piece["episode"]] = episodes.get(piece["episode"], "") + letters
     return {
-        "status": dossier.status,
-        "actions": dossier.actions,
-        "model": dossier.model_sha256,
-        "optimizer": dossier.optimizer_sha256,
-        "skills": [asdict(skill) for skill in dossier.skills],
-        "sittings": [asdict(sitting) for sitting in dossier.sittings],
+        "status": record.status,
+        "actions": record.actions,
+        "model": record.model_sha256,
+        "optimizer": record.optimizer_sha256,
+        "skills": [asdict(skill) for skill in record.skills],
+        "sittings": [asdict(sitting) for sitting in record.sittings],
         "buttons": episodes,
     }
 

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from audit.games.steps import length
-from audit.judge.claims import verdict
-from audit.judge.dossier import read_dossier
+from audit.envs.gameboy.steps import length
+from audit.exams.claims import verdict
+from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
 from tests.manual.pages import PAGES
 from tests.runs import command
@@ -25,7 +25,7 @@ def steady_rows(verdicts):
 @pytest.mark.demo
 def test_the_demo_teaches_its_point(tmp_path):
     done = subprocess.run(command("demo"), cwd=tmp_path, capture_output=True, text=True, check=True)
-    runs = {each.declaration.name: each for each in map(read_dossier, find_runs([tmp_path]))}
+    runs = {each.declaration.name: each for each in map(read_record, find_runs([tmp_path]))}
     archive, ppo = verdict(runs["practice-archive"]), runs["practice-ppo"]
     assert "hall_of_fame" in archive.discovered
     assert archive.retained == verdict(runs["practice-random"]).retained == ()

@@ -7,29 +7,29 @@ import pytest
 from audit.agents.families import family
 from audit.base.document import read_document
 from audit.base.files import shipped
-from audit.evidence.bundle.layout import RUN_TABLES, weights_file
-from audit.evidence.bundle.rows import to_dossiers
-from audit.evidence.bundle.tables import read_rows
-from audit.games.console import Console, Game
-from audit.games.rom import load_rom
-from audit.games.steps import decode, idle
-from audit.judge.benches import ConsoleBench
-from audit.judge.labels import labels
-from audit.judge.rules import task_of
-from audit.running.experiment import load_variants
+from audit.bundle.layout import RUN_TABLES, weights_file
+from audit.bundle.rows import to_records
+from audit.bundle.tables import read_rows
+from audit.envs.gameboy.console import Console, Game
+from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.steps import decode, idle
+from audit.exams.benches import ConsoleBench
+from audit.exams.labels import labels
+from audit.exams.rules import task_of
+from audit.runner.experiment import load_variants
 
 EXPERIMENTS = shipped("experiments")
 PUBLISHED = ["practice-mastery", "long-mastery", "practice-families"]
 
 
 @cache
-def dossiers(name):
-    return to_dossiers({t: read_rows(EXPERIMENTS / name / "evidence", t) for t in RUN_TABLES})
+def records(name):
+    return to_records({t: read_rows(EXPERIMENTS / name / "evidence", t) for t in RUN_TABLES})
 
 
-def whole_game(dossier, player):
+def whole_game(record, player):
     key = "chain", "hall_of_fame", player
-    return [each for each in dossier.final.attempts if (each.kind, each.skill, each.player) == key]
+    return [each for each in record.final.attempts if (each.kind, each.skill, each.player) == key]
 
 
 def test_every_bundle_is_listed_here():
@@ -42,8 +42,8 @@ def test_a_bundle_verifies_and_holds_every_declared_run(name, audit):
     assert (verified.code, verified.json["findings"]) == (0, [])
     variants = load_variants(EXPERIMENTS / name)
     declared = {(v.variant, seed): v.declaration for v in variants for seed in v.declaration.seeds}
-    assert {(run.variant, run.seed) for run in dossiers(name)} == declared.keys()
-    for run in dossiers(name):
+    assert {(run.variant, run.seed) for run in records(name)} == declared.keys()
+    for run in records(name):
         assert (run.status, run.committed, run.deviations) == ("finished", True, ())
         theirs = declared[run.variant, run.seed]
         assert (run.declaration.agent, run.declaration.budget) == (theirs.agent, theirs.budget)
@@ -51,7 +51,7 @@ def test_a_bundle_verifies_and_holds_every_declared_run(name, audit):
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_mastery_replays_to_the_hall_of_fame_where_the_controls_do_not(seed):
-    run = dossiers("practice-mastery")[seed]
+    run = records("practice-mastery")[seed]
     console = Console(Game(run.profile, load_rom(run.profile)))
     power_on, wins = console.snapshot(), 0
     for attempt in whole_game(run, "policy"):
@@ -65,7 +65,7 @@ def test_mastery_replays_to_the_hall_of_fame_where_the_controls_do_not(seed):
 
 
 def test_the_published_weights_win_from_starts_that_no_exam_used():
-    run = dossiers("practice-mastery")[0]
+    run = records("practice-mastery")[0]
     model = (
         EXPERIMENTS / "practice-mastery/evidence" / weights_file(run.model_sha256)
     ).read_bytes()
@@ -91,7 +91,7 @@ def test_mastery_elsewhere_changes_only_the_game_and_the_budget(name):
 
 
 def test_the_study_gave_no_run_more_work_than_another_could_have():
-    runs = dossiers("practice-families")
+    runs = records("practice-families")
     (work,) = {run.declaration.budget.work for run in runs}
     for run in runs:
         assert run.reason == "work budget"

@@ -11,8 +11,8 @@ import typer
 
 from audit.base.files import PACKAGE
 from audit.cli import COMMANDS
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
+from audit.server.agent_registry import SHIPPED
+from audit.server.serving import serving
 from tests.live.serving import Client
 
 PINNED = Path(__file__).with_name("surface.txt")

@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.agents.contract import Actor, Agent, Arena, Policy, Setup
 from audit.base.hashing import canonical
-from audit.games.steps import ACTIONS
+from audit.envs.gameboy.steps import ACTIONS
 
 GENERATORS = "generators.json"
 

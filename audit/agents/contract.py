@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, SupportsFloat
 
-from audit.games.episodes import Place
-from audit.games.sights import Observation
+from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.sights import Observation
 
 Actor = Callable[[Observation], int]
 """Chooses the next button. Its memory lasts one attempt."""

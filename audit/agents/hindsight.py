@@ -24,7 +24,7 @@ from audit.agents import network
 from audit.agents.contract import Actor, Arena, Feedback, Policy, Setup
 from audit.agents.ppo import PPOAgent, Rollout, Score
 from audit.agents.screens import alike, pool
-from audit.games.sights import Observation
+from audit.envs.gameboy.sights import Observation
 
 BLANK = 128  # a grey that the console cannot show, and that the network reads as zero
 

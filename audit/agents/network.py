@@ -14,8 +14,8 @@ from torch.nn import functional
 from audit.agents.contract import Actor, Policy
 from audit.agents.screens import multipliers
 from audit.agents.unroll import unroll
-from audit.games.sights import SHAPES, Observation
-from audit.games.steps import ACTIONS
+from audit.envs.gameboy.sights import SHAPES, Observation
+from audit.envs.gameboy.steps import ACTIONS
 
 PATCH = 8  # a 16-pixel map cell, at the half resolution that the actor sees
 FRAMES, _HEIGHT, _WIDTH = SHAPES["pixels"]

@@ -26,8 +26,8 @@ from audit.agents.chance import GENERATORS
 from audit.agents.contract import Agent, Arena, Feedback, Policy, Setup, Start
 from audit.base.errors import DivergedError, InputError
 from audit.base.hashing import canonical
-from audit.games.sights import Observation
-from audit.games.steps import MAX_IDLE
+from audit.envs.gameboy.sights import Observation
+from audit.envs.gameboy.steps import MAX_IDLE
 from audit.record import fingerprints
 from audit.record.checkpoint import MODEL, OPTIMIZER
 

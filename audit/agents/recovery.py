@@ -27,8 +27,8 @@ from numpy.typing import NDArray
 from audit.agents.contract import Arena, Feedback, Setup
 from audit.agents.ppo import PPOAgent, Score
 from audit.agents.screens import TILE, alike, pool
-from audit.games.sights import SHAPES
-from audit.games.steps import ACTIONS, BUTTONS
+from audit.envs.gameboy.sights import SHAPES
+from audit.envs.gameboy.steps import ACTIONS, BUTTONS
 
 _WATCH, _WINDOWS = "watch.safetensors", "windows.safetensors"
 _TALLIED = ("opened", "escaped", "drifted", "expired", "abandoned")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from audit.agents.contract import Agent, Arena, Setup
 from audit.base.hashing import canonical
-from audit.games.steps import LETTERS
+from audit.envs.gameboy.steps import LETTERS
 
 _UNIT = 100
 

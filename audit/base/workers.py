@@ -97,7 +97,7 @@ class Worker:
         return WorkerError(f"an emulator worker {how}", "check the free memory, then try again")
 
 
-def share_out(
+def parallel_map(
     jobs: Sequence[tuple[Any, ...]], factory: Callable[..., Any], *arguments: Any
 ) -> list[Any]:
     """Does jobs, each a method's name and arguments, on every core. Results keep their order."""

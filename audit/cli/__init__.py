@@ -11,9 +11,9 @@ from typing import Annotated, Any
 
 import typer
 
-from audit import __version__
 from audit.base.errors import MALFORMED, AuditError, InputError
 from audit.base.process import claim
+from audit.base.version import VERSION
 from audit.cli.output import note_error, say
 
 # Each command, in the order of the help, and the module that has a function of its name.
@@ -96,7 +96,7 @@ def invoke(arguments: list[str]) -> int:
         usage = f"audit {asked} --help" if asked else "audit --help"
         failure = InputError(error.format_message(), f"see `{usage}`")
     except MALFORMED:
-        from audit.evidence.verification.diagnosis import diagnose
+        from audit.verify.diagnosis import diagnose
 
         if (damage := diagnose(map(Path, arguments[1:]))) is None:
             raise
@@ -129,7 +129,7 @@ def _function(name: str) -> Any:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        say(f"playaudit {__version__}")
+        say(f"playaudit {VERSION}")
         raise typer.Exit
 
 

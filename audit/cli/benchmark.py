@@ -15,12 +15,12 @@ from audit.cli.run import do_jobs, mirrored, run_context
 
 if TYPE_CHECKING:
     from audit.base.document import Document
-    from audit.games.profile import Profile
-    from audit.running.benchmarks.baseline import Baseline
-    from audit.running.benchmarks.file import BenchmarkFile
-    from audit.running.benchmarks.results import Results
-    from audit.running.benchmarks.trials import Search
-    from audit.running.experiment import Experiment
+    from audit.envs.gameboy.profile import Profile
+    from audit.runner.experiment import Experiment
+    from audit.studies.benchmarks.baseline import Baseline
+    from audit.studies.benchmarks.file import BenchmarkFile
+    from audit.studies.benchmarks.results import Results
+    from audit.studies.benchmarks.trials import Search
 
 benchmark = Typer(help="Train PPO towards a tier, or search for its settings.")
 
@@ -43,7 +43,7 @@ def run(
     """Run each configuration of a file with each seed. Options override the file."""
     from audit.base.document import read_document
     from audit.declare.reader import find_declaration
-    from audit.running.benchmarks.file import is_declaration
+    from audit.studies.benchmarks.file import is_declaration
 
     document = read_document(path := find_declaration(file))
     if is_declaration(document.value):
@@ -72,7 +72,7 @@ def search(
     """
     from audit.base.document import read_document
     from audit.declare.writer import as_yaml
-    from audit.running.benchmarks.trials import DEFAULT_SPACE, Search
+    from audit.studies.benchmarks.trials import DEFAULT_SPACE, Search
 
     file, base = _baseline(ask, "search", read_document(config) if config else None)
     if file.configs:
@@ -91,8 +91,8 @@ def search(
 
 def _profile(ask: Ask) -> "Profile":
     """A cluster's workers find their own ROMs, and a dry run needs none."""
-    from audit.games.choice import choose_game
-    from audit.games.profile import load_profile
+    from audit.envs.gameboy.choice import choose_game
+    from audit.envs.gameboy.profile import load_profile
 
     if ask.game and (ask.cluster or ask.dry_run):
         return load_profile(ask.game)
@@ -100,8 +100,8 @@ def _profile(ask: Ask) -> "Profile":
 
 
 def _baseline(ask: Ask, kind: str, document: "Document | None") -> "tuple[BenchmarkFile, Baseline]":
-    from audit.running.benchmarks.baseline import baseline
-    from audit.running.benchmarks.file import BenchmarkFile, read_benchmark
+    from audit.studies.benchmarks.baseline import baseline
+    from audit.studies.benchmarks.file import BenchmarkFile, read_benchmark
 
     profile, file = _profile(ask), BenchmarkFile()
     if document:
@@ -117,8 +117,8 @@ def _baseline(ask: Ask, kind: str, document: "Document | None") -> "tuple[Benchm
 
 def _run_configs(ask: Ask, document: "Document | None") -> None:
     from audit.declare.writer import as_yaml
-    from audit.running.benchmarks.parameters import inexact_batch, translate
-    from audit.running.benchmarks.writing import check_declaration, declare_study
+    from audit.studies.benchmarks.parameters import inexact_batch, translate
+    from audit.studies.benchmarks.writing import check_declaration, declare_study
 
     file, base = _baseline(ask, "benchmark", document)
     if document and file.space:
@@ -143,7 +143,7 @@ def _run_configs(ask: Ask, document: "Document | None") -> None:
 
 def _run_declared(ask: Ask, path: Path) -> None:
     """A declaration is run as it is, and each option that changes it is a recorded deviation."""
-    from audit.running.benchmarks.declared import load_declared
+    from audit.studies.benchmarks.declared import load_declared
 
     if ask.game:
         raise InputError("a declaration names its own game", "leave out --game")
@@ -156,10 +156,10 @@ def _run_declared(ask: Ask, path: Path) -> None:
 
 def _search(ask: Ask, planned: "Search", wanted: int, seeds: int) -> None:
     require("search", "a search")
-    from audit.running.benchmarks.results import save, tables
-    from audit.running.benchmarks.search import run_search
-    from audit.running.benchmarks.trials import ranked, trials_table
-    from audit.running.benchmarks.writing import declare_study
+    from audit.studies.benchmarks.results import save, tables
+    from audit.studies.benchmarks.search import run_search
+    from audit.studies.benchmarks.trials import ranked, trials_table
+    from audit.studies.benchmarks.writing import declare_study
 
     with mirrored(planned.open_folders(wanted)), run_context(ask.rom) as context:
         trials, failures = run_search(planned, wanted, context, ask.workers, ask.cluster)
@@ -199,8 +199,8 @@ def _do(
     ask: Ask, variants: Sequence["Experiment"], tier: str, seeds: Sequence[int] = ()
 ) -> "tuple[Results, list[AuditError]]":
     """Takes the path of `audit run`, and saves the results beside the runs."""
-    from audit.running.benchmarks.results import gather, save, tables
-    from audit.running.study import plan, study_folder
+    from audit.runner.jobs import plan, study_folder
+    from audit.studies.benchmarks.results import gather, save, tables
 
     jobs = plan(variants, ask.runs, seeds)
     failures = do_jobs(jobs, ask.rom, ask.workers, ask.cluster)
@@ -210,7 +210,7 @@ def _do(
 
 
 def _conclude(ask: Ask, results: "Results", failures: Sequence[AuditError]) -> None:
-    from audit.running.benchmarks.results import tables
+    from audit.studies.benchmarks.results import tables
 
     runs = results["runs"]
     if ask.as_json:

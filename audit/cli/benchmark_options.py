@@ -74,7 +74,7 @@ class Ask:
         ] = False,
         as_json: JsonFlag = False,
     ) -> None:
-        from audit.running.scheduler import name_scheduler
+        from audit.studies.scheduler import name_scheduler
 
         self.rom, self.game, self.overrides, self.runs = rom, game, overrides or [], runs
         self.workers, self.dry_run, self.as_json = workers, dry_run, as_json

@@ -26,7 +26,7 @@ def check(
 
     The files that a declaration names are checked with it.
     """
-    from audit.running.checking import check_file, declarations_in
+    from audit.studies.checking import check_file, declarations_in
 
     paths = [each for path in files or [Path("experiments")] for each in declarations_in(path)]
     findings: list[Finding] = []
@@ -41,7 +41,7 @@ def check(
 
 def _check_roster(path: Path) -> None:
     """As `audit serve` reads it for its default game."""
-    from audit.games.profile import shipped_profile
-    from audit.live.server.roster import Roster
+    from audit.envs.gameboy.profile import shipped_profile
+    from audit.server.agent_registry import AgentRegistry
 
-    Roster(path, "practice", shipped_profile("practice"))
+    AgentRegistry(path, "practice", shipped_profile("practice"))

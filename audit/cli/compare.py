@@ -11,7 +11,7 @@ from audit.cli.options import RUNS
 from audit.cli.output import JsonFlag, describe, note, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from audit.evidence.report.markup import Block, Text
+    from audit.report.markup import Block, Text
 
 _WIDTH = 100
 
@@ -44,16 +44,16 @@ def compare(
     Each declared seed counts once, and one that did not finish scores 0. Exits with 1 if a run or
     a bundle is damaged.
     """
-    from audit.evidence.comparison.compare import compare as compare_outcomes
-    from audit.evidence.comparison.page import whole_page
-    from audit.evidence.comparison.reading import read_evidence
-    from audit.evidence.comparison.rows import to_json
-    from audit.evidence.report.markup import to_markdown
+    from audit.compare.compare import compare as compare_outcomes
+    from audit.compare.reading import read_evidence
+    from audit.compare.rows import to_json
+    from audit.report.comparison_page import whole_page
+    from audit.report.markup import to_markdown
 
     if markdown and as_json:
         raise InputError("--markdown and --json both print", "drop one, or write both with --out")
     if out:
-        from audit.evidence.comparison.export import check_folder, export
+        from audit.report.comparison_export import check_folder, export
 
         check_folder(out)
     evidence = read_evidence([*(paths or ()), *([runs] if runs else ())] or [RUNS])
@@ -81,7 +81,7 @@ def compare(
 
 
 def _say_block(block: "Block") -> None:
-    from audit.evidence.report.markup import Bullets, Heading, Paragraph, Table
+    from audit.report.markup import Bullets, Heading, Paragraph, Table
 
     match block:
         case Heading(_, text) | Paragraph(text):

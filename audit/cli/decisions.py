@@ -155,7 +155,7 @@ def _document(path: Path) -> "Document":
 
 
 def _cite(path: Path) -> tuple[str, str]:
-    from audit.evidence.citations import cite
+    from audit.verify.citations import cite
 
     return cite(path)
 

@@ -11,7 +11,7 @@ from audit.cli.output import note, say, say_table
 from audit.cli.run import conclude_runs, run_context
 
 if TYPE_CHECKING:
-    from audit.judge.dossier import Dossier
+    from audit.exams.run_record import RunRecord
 
 
 def demo(
@@ -21,8 +21,8 @@ def demo(
 ) -> None:
     """Run, verify and publish three practice experiments."""
     from audit.base.extras import install_command, installed
-    from audit.running.demo import demo_jobs
-    from audit.running.pool import execute
+    from audit.studies.demo import demo_jobs
+    from audit.studies.pool import execute
 
     jobs = demo_jobs(out)
     with run_context(None) as context:
@@ -31,11 +31,11 @@ def demo(
         conclude_runs([job.folder for job in jobs if job.folder.path.exists()], failures, False)
         return
 
-    from audit.evidence.bundle.publish import publish
-    from audit.evidence.verification.anything import verify
-    from audit.evidence.verification.levels import Options
-    from audit.judge.dossier import read_dossier
+    from audit.exams.run_record import read_record
+    from audit.publish.publish import publish
     from audit.record.history import CLAIMS
+    from audit.verify.levels import Options
+    from audit.verify.paths import verify
 
     note("verifying and publishing the runs")
     bundle = out / "bundle"
@@ -44,7 +44,7 @@ def demo(
     if checked.findings:
         raise EvidenceError(f"{bundle} does not verify", "run `audit doctor`", checked.findings)
     say()
-    say_table(("experiment", *CLAIMS), (_row(read_dossier(job.folder)) for job in jobs))
+    say_table(("experiment", *CLAIMS), (_row(read_record(job.folder)) for job in jobs))
     levels = [name for name, level in checked.levels.items() if level.standing == "passed"]
     say(f"\nVerified: {', '.join(levels)}")
     say(f"Report:   {bundle / 'report.html'}")
@@ -52,15 +52,15 @@ def demo(
         say(f"\npractice-ppo needs torch. To add it, run: {install_command('learn')}")
 
 
-def _row(dossier: "Dossier") -> list[str]:
-    from audit.judge.claims import verdict
+def _row(record: "RunRecord") -> list[str]:
+    from audit.exams.claims import verdict
 
-    found, total = verdict(dossier), len(dossier.profile.milestones)
+    found, total = verdict(record), len(record.profile.milestones)
     details = (
-        count(dossier.updates, "update"),
+        count(record.updates, "update"),
         f"{len(found.discovered)} of {total} milestones",
         count(len(found.retained), "skill"),
         f"{len(found.composed)} skills joined",
     )
     cells = zip(found.claims.values(), details, strict=True)
-    return [dossier.declaration.name, *(f"yes: {text}" if holds else "no" for holds, text in cells)]
+    return [record.declaration.name, *(f"yes: {text}" if holds else "no" for holds, text in cells)]

@@ -14,9 +14,9 @@ from audit.cli.output import JsonFlag, note, say, say_json, say_table
 from audit.cli.train import RomArgument
 
 if TYPE_CHECKING:
-    from audit.games.console import Console
-    from audit.games.profile import Profile
-    from audit.judge.evaluation import Reach
+    from audit.envs.gameboy.console import Console
+    from audit.envs.gameboy.profile import Profile
+    from audit.runner.evaluation import Reach
 
 
 def eval(
@@ -36,15 +36,15 @@ def eval(
 
     It plays from power-on. This is no exam.
     """
-    from audit.games.console import Game
-    from audit.games.emulator import version_change
-    from audit.games.rom import load_rom
-    from audit.judge.evaluation import episode_seeds, load_candidate, play_episodes, tally
+    from audit.envs.gameboy.console import Game
+    from audit.envs.gameboy.emulator import version_change
+    from audit.envs.gameboy.rom import load_rom
+    from audit.runner.evaluation import episode_seeds, load_candidate, play_episodes, tally
 
     candidate = load_candidate(path)
-    profile, steps = candidate.dossier.profile, steps or candidate.episode_steps
+    profile, steps = candidate.record.profile, steps or candidate.episode_steps
     game = Game(profile, load_rom(profile, rom))
-    if change := version_change(candidate.dossier.binding["emulator"]):
+    if change := version_change(candidate.record.binding["emulator"]):
         note(f"warning: the game may not behave as in training, because {change}")
     played = []
     with _watching(profile, render) as watch:
@@ -60,7 +60,7 @@ def eval(
         return
     say(f"{candidate.path}, after {count(candidate.actions, 'action')} of training")
     say(f"Episodes from power-on: {episodes:,}, of up to {count(steps, 'action')}\n")
-    _say_rows(rows, episodes, candidate.dossier.milestones)
+    _say_rows(rows, episodes, candidate.record.milestones)
     run = shlex.quote(str(candidate.path.parent.parent))
     say("\nThis is no exam: it has no controls, is not recorded and supports no claim.")
     say(f"For the run's exams: audit show {run}")

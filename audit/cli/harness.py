@@ -11,7 +11,7 @@ from audit.cli.options import Rom
 from audit.cli.output import JsonFlag, conclude, say
 
 if TYPE_CHECKING:
-    from audit.games.selftest import Check
+    from audit.envs.gameboy.selftest import Check
 
 GameName = Annotated[
     str | None,
@@ -28,7 +28,7 @@ def doctor(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False) ->
 
     For a Game Boy ROM that no profile knows, print the block that a new profile needs.
     """
-    from audit.running.doctor import diagnose
+    from audit.envs.gameboy.doctor import diagnose
 
     found = diagnose(game, rom)
     unknown = found.unknown_rom
@@ -45,8 +45,8 @@ def doctor(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False) ->
 
 def smoke_test(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False) -> None:
     """Check that a game boots, obeys buttons and restores."""
-    from audit.games import selftest
-    from audit.games.choice import choose_game
+    from audit.envs.gameboy import selftest
+    from audit.envs.gameboy.choice import choose_game
 
     chosen = choose_game(game, rom)
     _report(chosen.profile.name, selftest.smoke_test(chosen), as_json)
@@ -54,8 +54,8 @@ def smoke_test(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False
 
 def bootstrap_test(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False) -> None:
     """Play a game's opening twice from power-on, and compare."""
-    from audit.games import selftest
-    from audit.games.choice import choose_game
+    from audit.envs.gameboy import selftest
+    from audit.envs.gameboy.choice import choose_game
 
     chosen = choose_game(game, rom)
     _report(chosen.profile.name, selftest.bootstrap_test(chosen), as_json)

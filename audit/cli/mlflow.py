@@ -11,8 +11,8 @@ from audit.cli.options import RUNS
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from audit.evidence.mirror.destination import Destination
-    from audit.evidence.mirror.sync import Mirror
+    from audit.mirror.destination import Destination
+    from audit.mirror.sync import Mirror
 
 mlflow = Typer(
     rich_markup_mode=None,
@@ -63,9 +63,9 @@ def ui(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Catch up, and open MLflow's page. Ctrl-C stops its server."""
-    from audit.evidence.mirror.destination import VARIABLE, MirrorError
-    from audit.evidence.mirror.server import free_port, serving
-    from audit.evidence.mirror.store import Store
+    from audit.mirror.destination import VARIABLE, MirrorError
+    from audit.mirror.server import free_port, serving
+    from audit.mirror.store import Store
 
     destination, mirror = _prepare(folder, runs)
     if destination.is_server:
@@ -89,8 +89,8 @@ def ui(
 
 def _prepare(folder: Path | None, runs: Path | None) -> tuple["Destination", "Mirror"]:
     from audit.base.extras import require
-    from audit.evidence.mirror.destination import Destination, runs_folder_of
-    from audit.evidence.mirror.sync import Mirror
+    from audit.mirror.destination import Destination, runs_folder_of
+    from audit.mirror.sync import Mirror
     from audit.record.folder import find_runs
 
     if folder and runs:

@@ -13,7 +13,7 @@ from rich.table import Column
 
 from audit.base.wording import count
 from audit.cli.output import note, printable, silence
-from audit.running.context import Progress, Tally
+from audit.runner.context import Progress, Tally
 
 _LINE_SECONDS = 10.0
 _ENDS = ("finished", "stopped", "failed", "dead", "pruned")

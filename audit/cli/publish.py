@@ -35,8 +35,8 @@ def publish(
     as_json: JsonFlag = False,
 ) -> None:
     """Write runs as a signed bundle, with a report."""
-    from audit.evidence.bundle.keys import default_key_path
-    from audit.evidence.bundle.publish import publish as publish_runs
+    from audit.bundle.keys import default_key_path
+    from audit.publish.publish import publish as publish_runs
 
     own_key = default_key_path()
     had_key = bool(key or unsigned) or own_key.exists()

@@ -14,7 +14,7 @@ from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_tabl
 from audit.cli.tables import say_grades, say_runs, status_of, yes_no
 
 if TYPE_CHECKING:
-    from audit.judge.dossier import Dossier
+    from audit.exams.run_record import RunRecord
     from audit.record.usage import Usage
 
 
@@ -41,27 +41,27 @@ def ls(
 
 def show(path: Run, as_json: JsonFlag = False) -> None:
     """Show a run's discoveries, last exam, claims and labels."""
-    from audit.judge.dossier import glance_at
+    from audit.exams.run_record import read_indexed
     from audit.record.folder import find_runs, one_run
 
     shown, refusals = [], []
     for folder in find_runs([path]) or [one_run(path)]:
         try:
-            shown.append((folder.summary(), glance_at(folder, brief=not as_json)))
+            shown.append((folder.summary(), read_indexed(folder, brief=not as_json)))
         except EvidenceError as error:  # one damaged run must not hide the rest
             refusals.append(error)
         except MALFORMED:
-            from audit.evidence.verification.diagnosis import diagnose
+            from audit.verify.diagnosis import diagnose
 
             if (damage := diagnose([folder.path])) is None:
                 raise
             refusals.append(damage)
     if as_json:
-        say_json({"runs": [summary | _details(dossier) for summary, dossier in shown]})
+        say_json({"runs": [summary | _details(record) for summary, record in shown]})
     else:
-        for index, (summary, dossier) in enumerate(shown):
+        for index, (summary, record) in enumerate(shown):
             say("\n" * 2 * bool(index) + summary["path"])
-            _say_run(summary, dossier)
+            _say_run(summary, record)
     for refusal in refusals:
         note_error(refusal)
     if refusals:
@@ -74,24 +74,24 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Show how two runs differ in setup and results."""
-    from audit.judge.dossier import read_dossier
+    from audit.exams.run_record import read_record
     from audit.record.fingerprints import changed_values
     from audit.record.folder import one_run
 
     def comparable(path: Path) -> dict[str, Any]:
         folder = one_run(path)
-        dossier, summary = read_dossier(folder), folder.summary()
+        record, summary = read_record(folder), folder.summary()
         keys = ("status", "actions", "model_sha256", "optimizer_sha256", "claims")
         result = {key: summary[key] for key in keys}
-        result["discovered_at"] = {k: s.actions for s in dossier.skills for k in s.milestones}
+        result["discovered_at"] = {k: s.actions for s in record.skills for k in s.milestones}
         result["final"] = {
             f"{grade.kind} {grade.skill}": dict(grade.passes)
-            for grade in (dossier.grades(dossier.final) if dossier.final else ())
+            for grade in (record.grades(record.final) if record.final else ())
         }
         return {
-            "seed": dossier.seed,
-            "variant": dossier.variant,
-            **_identity(dossier),
+            "seed": record.seed,
+            "variant": record.variant,
+            **_identity(record),
             "result": result,
         }
 
@@ -104,98 +104,98 @@ def diff(
         say("no differences in declaration, binding or results")
 
 
-def _identity(dossier: "Dossier") -> dict[str, Any]:
+def _identity(record: "RunRecord") -> dict[str, Any]:
     return {
-        "declaration": dossier.declaration.as_json(),
-        "committed": dossier.committed,
-        "deviations": list(dossier.deviations),
-        "parents": list(dossier.parents),
-        "binding": dict(dossier.binding),
+        "declaration": record.declaration.as_json(),
+        "committed": record.committed,
+        "deviations": list(record.deviations),
+        "parents": list(record.parents),
+        "binding": dict(record.binding),
     }
 
 
-def _details(dossier: "Dossier") -> dict[str, Any]:
-    from audit.judge.claims import success
-    from audit.judge.labels import labels
+def _details(record: "RunRecord") -> dict[str, Any]:
+    from audit.exams.claims import success
+    from audit.exams.labels import labels
 
-    return _identity(dossier) | {
-        "updates": dossier.updates,
-        **({"usage": dossier.tally.usage.as_json()} if dossier.tally else {}),
-        "success": success(dossier),
-        "labels": list(map(asdict, labels(dossier))),
-        "sittings": _sittings(dossier),
+    return _identity(record) | {
+        "updates": record.updates,
+        **({"usage": record.tally.usage.as_json()} if record.tally else {}),
+        "success": success(record),
+        "labels": list(map(asdict, labels(record))),
+        "sittings": _sittings(record),
     }
 
 
-def _sittings(dossier: "Dossier") -> list[dict[str, Any]]:
+def _sittings(record: "RunRecord") -> list[dict[str, Any]]:
     return [
         {
             "number": sitting.number,
             "kind": sitting.kind,
             "actions": sitting.actions,
-            "grades": [asdict(g) | {"standing": g.standing} for g in dossier.grades(sitting)],
+            "grades": [asdict(g) | {"standing": g.standing} for g in record.grades(sitting)],
         }
-        for sitting in dossier.sittings
+        for sitting in record.sittings
     ]
 
 
-def _say_run(summary: dict[str, Any], dossier: "Dossier") -> None:
-    from audit.games.steps import length
-    from audit.judge.claims import success
-    from audit.judge.labels import DECLARED_ONLY, LABELS, REFUTED, labels
+def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
+    from audit.envs.gameboy.steps import length
+    from audit.exams.claims import success
+    from audit.exams.labels import DECLARED_ONLY, LABELS, REFUTED, labels
     from audit.record.history import CLAIMS
 
-    declaration = dossier.declaration
+    declaration = record.declaration
     unsealed = summary["observed_actions"] - summary["actions"]
-    refuted = [label for label in labels(dossier) if label.standing == REFUTED]
+    refuted = [label for label in labels(record) if label.standing == REFUTED]
     unseen: dict[str, list[str]] = {}
-    for label in labels(dossier):
+    for label in labels(record):
         if label.standing == DECLARED_ONLY:
             unseen.setdefault(label.phase, []).append(LABELS[label.key])
-    updates = count(dossier.updates, "update")
-    rejected = count(dossier.rejections, "discovery", "discoveries")
+    updates = count(record.updates, "update")
+    rejected = count(record.rejections, "discovery", "discoveries")
     facts = [
         ("question", declaration.as_json()["question"]),
-        ("game", dossier.profile.title),
-        ("agent", f"{declaration.agent['kind']}, seed {dossier.seed}"),
+        ("game", record.profile.title),
+        ("agent", f"{declaration.agent['kind']}, seed {record.seed}"),
         ("sees", ", ".join(declaration.sees) or "nothing"),
         ("assistance", ", ".join(declaration.assistance) or "none"),
-        ("declared", "committed beforehand" if dossier.committed else "not committed beforehand"),
-        *(("deviation", f"{each['key']} = {_brief(each['used'])}") for each in dossier.deviations),
+        ("declared", "committed beforehand" if record.committed else "not committed beforehand"),
+        *(("deviation", f"{each['key']} = {_brief(each['used'])}") for each in record.deviations),
         *(
             ("forked from", f"run {p['run'][:12]}, checkpoint {p['checkpoint']}")
-            for p in dossier.parents
+            for p in record.parents
         ),
         (
             "status",
-            f"finished ({dossier.reason})" if dossier.status == "finished" else status_of(summary),
+            f"finished ({record.reason})" if record.status == "finished" else status_of(summary),
         ),
         (
             "actions",
             f"{summary['actions']:,} sealed" + f", {unsealed:,} more observed" * bool(unsealed),
         ),
-        ("model", dossier.model_sha256 and f"{dossier.model_sha256} after {updates}"),
-        ("model calls", dossier.tally and _spending(dossier.tally.usage)),
-        ("rejected", f"{rejected} did not replay" * bool(dossier.rejections)),
-        ("tiers", ", ".join(dossier.profile.tiers_reached(dossier.milestones))),
+        ("model", record.model_sha256 and f"{record.model_sha256} after {updates}"),
+        ("model calls", record.tally and _spending(record.tally.usage)),
+        ("rejected", f"{rejected} did not replay" * bool(record.rejections)),
+        ("tiers", ", ".join(record.profile.tiers_reached(record.milestones))),
         ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
-        ("success rule", {True: "met", False: "not met", None: ""}[success(dossier)]),
+        ("success rule", {True: "met", False: "not met", None: ""}[success(record)]),
         *((each.standing, f"{LABELS[each.key]}, in {each.phase}: {each.why}") for each in refuted),
         *((DECLARED_ONLY, f"in {phase}: {', '.join(names)}") for phase, names in unseen.items()),
     ]
     for name, value in facts:
         if value:
             say(f"  {name:<14}{' '.join(value.split())}")
-    if dossier.skills:
+    if record.skills:
         say()
         rows = (
             (" + ".join(s.milestones), f"{s.actions:,}", length(s.recorded), length(s.shortened))
-            for s in dossier.skills
+            for s in record.skills
         )
         say_table(("discovered", "at action", "route", "shortened"), rows)
-    if sitting := dossier.final or (dossier.sittings[-1] if dossier.sittings else None):
+    if sitting := record.final or (record.sittings[-1] if record.sittings else None):
         say(f"\nSitting {sitting.number} ({sitting.kind}), at {sitting.actions:,} actions")
-        say_grades(dossier.grades(sitting))
+        say_grades(record.grades(sitting))
 
 
 def _spending(usage: "Usage") -> str:

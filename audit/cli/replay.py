@@ -61,39 +61,39 @@ def replay(
     Unless one of those is asked for, a live game is replayed whole, and one branch of it is shown.
     """
     from audit.base.files import replace_file
-    from audit.games.console import Game
-    from audit.games.emulator import version_change
-    from audit.games.rom import load_rom
-    from audit.judge.dossier import read_dossier
-    from audit.judge.film import shoot
-    from audit.judge.scenes import attempt_scene, milestone_scene
+    from audit.envs.gameboy.console import Game
+    from audit.envs.gameboy.emulator import version_change
+    from audit.envs.gameboy.rom import load_rom
+    from audit.exams.run_record import read_record
     from audit.record.folder import one_run
+    from audit.report.clips import attempt_scene, milestone_scene
+    from audit.report.gif import shoot
 
     folder = one_run(path)
-    dossier = read_dossier(folder)
-    if dossier.profile.gymnasium:
+    record = read_record(folder)
+    if record.profile.gymnasium:
         hint = "`audit verify --replay` checks its attempts"
         raise InputError("only a Game Boy game can be filmed", hint)
     no_attempt = attempt is None and player is None and sitting is None and not chain
     recording = None
-    if dossier.tally and no_attempt and milestone is None and route is None:
-        from audit.running.live.recording import Recording
-        from audit.running.live.retelling import branch_scene, check_replays
+    if record.tally and no_attempt and milestone is None and route is None:
+        from audit.live.game.clips import branch_scene, check_replays
+        from audit.live.game.reader import TraceReader
 
-        recording = Recording(folder, lambda profile: game)
+        recording = TraceReader(folder, lambda profile: game)
         scene = branch_scene(recording, branch)
     elif branch is not None:
         raise InputError("--branch goes alone, and with a live game", "leave it or the rest out")
     elif no_attempt:
-        scene = milestone_scene(dossier, milestone, route or RouteKind.WHOLE)
+        scene = milestone_scene(record, milestone, route or RouteKind.WHOLE)
     elif route is None:
         who = (player or "policy").lower()
-        scene = attempt_scene(dossier, attempt or 0, milestone, who, sitting, chain)
+        scene = attempt_scene(record, attempt or 0, milestone, who, sitting, chain)
     else:
         raise InputError("an exam attempt has only one route", "leave out --route")
     target = _target(folder, out, scene.name)
-    game = Game(dossier.profile, load_rom(dossier.profile, rom))
-    if change := version_change(dossier.binding["emulator"]):
+    game = Game(record.profile, load_rom(record.profile, rom))
+    if change := version_change(record.binding["emulator"]):
         note(f"warning: this may not be the same play, because {change}")
     elif recording:
         check_replays(recording, game)

@@ -26,10 +26,10 @@ from audit.cli.tables import say_grades, say_runs
 
 if TYPE_CHECKING:
     from audit.record.folder import RunFolder
-    from audit.running.context import Context, OnPosition
-    from audit.running.experiment import Experiment
-    from audit.running.scheduler import Scheduler
-    from audit.running.study import Job
+    from audit.runner.context import Context, OnPosition
+    from audit.runner.experiment import Experiment
+    from audit.runner.jobs import Job
+    from audit.studies.scheduler import Scheduler
 
 
 def run(
@@ -52,8 +52,8 @@ def run(
     Repeating the command skips the runs that are finished and resumes the others. Ctrl-C stops at
     a checkpoint.
     """
-    from audit.running.experiment import load_variants
-    from audit.running.scheduler import name_scheduler
+    from audit.runner.experiment import load_variants
+    from audit.studies.scheduler import name_scheduler
 
     scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
     variants = load_variants(file, overrides or ())
@@ -74,7 +74,7 @@ def resume(
 ) -> None:
     """Continue a run exactly, or name what has changed."""
     from audit.record.folder import one_run
-    from audit.running import lifecycle
+    from audit.runner import lifecycle
 
     if overrides and not fork:
         raise InputError("a run's declaration cannot change", "add --fork to change it in a child")
@@ -99,14 +99,14 @@ def exam(
     as_json: JsonFlag = False,
 ) -> None:
     """Hold a further sitting. It is recorded, and never replaces the final one."""
-    from audit.judge.dossier import Dossier
+    from audit.exams.run_record import RunRecord
     from audit.record.folder import one_run
-    from audit.running.examining import examine
+    from audit.runner.examining import examine
 
     folder = one_run(path)
     with mirrored([folder]), run_context(rom) as context:
         sitting = examine(folder, context, final)
-    grades = Dossier.from_history(folder.read_history()).grades(sitting) if sitting else []
+    grades = RunRecord.from_history(folder.read_history()).grades(sitting) if sitting else []
     if as_json:
         held = sitting and {"number": sitting.number, "kind": sitting.kind}
         rows = [asdict(grade) | {"standing": grade.standing} for grade in grades]
@@ -129,7 +129,7 @@ def run_study(
     cluster: "Scheduler | None" = None,
 ) -> None:
     from audit.record.folder import is_run
-    from audit.running.study import plan
+    from audit.runner.jobs import plan
 
     jobs = plan(variants, runs, seeds)
     failures = do_jobs(jobs, rom, workers, cluster)
@@ -145,8 +145,8 @@ def do_jobs(
     on_position: "OnPosition | None" = None,
 ) -> list[AuditError]:
     """Does those that are not finished, and says what is left of a study afterwards."""
-    from audit.running.pool import execute
-    from audit.running.study import twins
+    from audit.runner.jobs import twins
+    from audit.studies.pool import execute
 
     for names in twins(list({job.experiment.variant: job.experiment for job in jobs}.values())):
         note(f"note: {' and '.join(names)} have the same settings, so their runs will be the same")
@@ -163,7 +163,7 @@ def do_jobs(
 
 def mirrored(folders: Sequence["RunFolder"]) -> AbstractContextManager[None]:
     """One MLflow mirror for these runs of one study."""
-    from audit.evidence.mirror import mirroring, runs_folder_of
+    from audit.mirror import mirroring, runs_folder_of
 
     runs = runs_folder_of(folders[0].path.resolve().parent) if folders else RUNS
     return mirroring(runs, [folder.path for folder in folders], note)
@@ -173,8 +173,8 @@ def mirrored(folders: Sequence["RunFolder"]) -> AbstractContextManager[None]:
 def run_context(rom: Path | None) -> Iterator["Context"]:
     """Shows progress, and turns signals into a request to stop."""
     from audit.cli.progress import showing_progress
-    from audit.running.context import Context
-    from audit.running.stopping import listening
+    from audit.runner.context import Context
+    from audit.runner.stopping import listening
 
     with listening() as stop, showing_progress() as show:
         yield Context(rom, stop=stop, on_progress=show, on_tally=show.tally, on_notice=show.notice)

@@ -52,9 +52,9 @@ def serve(
     for module in ("fastapi", "uvicorn"):
         require("live", "audit serve", module)
 
-    from audit.live.server.roster import SHIPPED, find_roster
-    from audit.live.server.serving import serving
-    from audit.running.stopping import listening
+    from audit.runner.stopping import listening
+    from audit.server.agent_registry import SHIPPED, find_roster
+    from audit.server.serving import serving
 
     roster = find_roster(agents)
     with (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from audit.cli.output import say_table
 
 if TYPE_CHECKING:
-    from audit.judge.rules import Grade
+    from audit.exams.rules import Grade
 
 
 def yes_no(holds: bool) -> str:
@@ -35,7 +35,7 @@ def say_runs(summaries: Iterable[Mapping[str, Any]]) -> None:
 
 
 def say_grades(grades: Iterable["Grade"]) -> None:
-    from audit.judge.results import PLAYERS
+    from audit.exams.results import PLAYERS
 
     rows = []
     for grade in grades:

@@ -62,11 +62,11 @@ def train(
     flags that are left out keep their values. More --steps go on in a fork, and another --seed
     begins another run.
     """
-    from audit.games.rom import load_rom
+    from audit.envs.gameboy.rom import load_rom
     from audit.kanto.stream import COLOR, USER, Stream
     from audit.record.folder import is_run
-    from audit.running.context import Context
-    from audit.running.session import Flags, Session
+    from audit.runner.context import Context
+    from audit.studies.session import Flags, Session
 
     opened = Session(session, Flags(rom, game, envs, steps, reward, seed), runs)
     load_rom(opened.profile, rom)

@@ -45,8 +45,8 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Re-check stored evidence, and say what was checked."""
-    from audit.evidence.verification.anything import verify as verify_path
-    from audit.evidence.verification.levels import Options
+    from audit.verify.levels import Options
+    from audit.verify.paths import verify as verify_path
 
     for module in modules or ():
         try:

@@ -1,1 +1,1 @@
-"""The emulator, game profiles, the referee and the practice cartridge."""
+"""The games that ship with playaudit, each with its source and its builder."""

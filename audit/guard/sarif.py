@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from audit import __version__
 from audit.base.findings import Finding
+from audit.base.version import VERSION
 from audit.guard.rules import Rule
 
 
@@ -16,7 +16,7 @@ def as_sarif(findings: Sequence[Finding]) -> dict[str, object]:
         rules.setdefault(finding.rule, (finding.rule, finding.hint or finding.message))
     driver = {
         "name": "audit guard",
-        "version": __version__,
+        "version": VERSION,
         "rules": [
             {"id": name, "shortDescription": {"text": summary}, "help": {"text": remedy}}
             for name, (summary, remedy) in rules.items()

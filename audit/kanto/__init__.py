@@ -11,9 +11,9 @@ from audit.kanto.registration import register
 
 if TYPE_CHECKING:
     from audit.declare.rewards import REWARDS
+    from audit.envs.gameboy.state import GameState
     from audit.kanto.env import KantoRedEnv
     from audit.kanto.reward import RewardFunction, WeightedReward
-    from audit.kanto.state import GameState
     from audit.kanto.wrappers import StreamWrapper
 
 __all__ = [
@@ -27,7 +27,7 @@ __all__ = [
 
 _HOMES = {
     "REWARDS": "audit.declare.rewards",
-    "GameState": "audit.kanto.state",
+    "GameState": "audit.envs.gameboy.state",
     "KantoRedEnv": "audit.kanto.env",
     "RewardFunction": "audit.kanto.reward",
     "StreamWrapper": "audit.kanto.wrappers",

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
-from audit.games.profile import Profile
-from audit.games.sights import Observation
-from audit.games.steps import ACTIONS, BUTTONS, MAX_IDLE, encode, idle
-from audit.kanto.lane import Lane
+from audit.envs.gameboy.lane import Lane
+from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.sights import Observation
+from audit.envs.gameboy.state import GameState
+from audit.envs.gameboy.steps import ACTIONS, BUTTONS, MAX_IDLE, encode, idle
 from audit.kanto.own_reward import RewardChoice, choose_reward
 from audit.kanto.setting import PathLike, find_origin, open_game, whole_number
 from audit.kanto.spaces import SCREENS, observation_space, sight_of
-from audit.kanto.state import GameState
 from audit.kanto.window import FRAME_RATE, Window
 
 Info = dict[str, Any]

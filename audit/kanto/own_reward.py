@@ -10,8 +10,8 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.own_code import OwnName, import_own
 from audit.declare.rewards import TERMS, read_name
+from audit.envs.gameboy.state import GameState
 from audit.kanto.reward import LaneReward, RewardFunction, WeightedReward
-from audit.kanto.state import GameState
 
 RewardChoice = str | Mapping[str, float] | RewardFunction | type[RewardFunction]
 

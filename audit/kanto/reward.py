@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from audit.declare.rewards import TERMS
-from audit.kanto.state import GameState
+from audit.envs.gameboy.state import GameState
 
 PATIENCE = 500
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from audit.base.errors import InputError
 from audit.base.hashing import sha256
 from audit.base.text import read_bytes
-from audit.games.choice import choose_game
-from audit.games.console import Console, Game, Snapshot
-from audit.games.profile import Profile
-from audit.games.rom import load_rom
-from audit.games.steps import Route
+from audit.envs.gameboy.choice import choose_game
+from audit.envs.gameboy.console import Console, Game, Snapshot
+from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.steps import Route
 
 PathLike = str | os.PathLike[str]
 

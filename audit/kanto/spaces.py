@@ -8,9 +8,9 @@ from gymnasium import spaces
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
-from audit.games.profile import Profile
-from audit.games.sights import FIELDS, SHAPES
-from audit.games.steps import ACTIONS
+from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.sights import FIELDS, SHAPES
+from audit.envs.gameboy.steps import ACTIONS
 
 SCREENS = 3
 """How many recent frames `screens` holds, newest last."""

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 
 from audit.base.errors import InputError
-from audit.games.profile import Profile
+from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.state import Position
 from audit.kanto.relay import Relay
-from audit.kanto.state import Position
 
 PUBLIC_RELAY = "wss://transdimensional.xyz/broadcast"
 USER, COLOR = "playaudit", "#0033ff"

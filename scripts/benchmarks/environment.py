@@ -20,9 +20,9 @@ from pathlib import Path
 from typing import Any
 
 import audit
-from audit.games.choice import choose_game
-from audit.games.console import Game
-from audit.games.steps import ACTIONS, BUTTONS, Step
+from audit.envs.gameboy.choice import choose_game
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.steps import ACTIONS, BUTTONS, Step
 from audit.kanto import KantoRedEnv
 from audit.kanto.spaces import KEYS, sight_of
 

@@ -54,8 +54,8 @@ def buttons() -> list[str]:
 
 def in_run(name: str, make: Callable[[], bytes]) -> Case:
     def case() -> list[str]:
-        from audit.running.experiment import load_variants
-        from audit.running.lifecycle import create
+        from audit.runner.experiment import load_variants
+        from audit.runner.lifecycle import create
 
         Path("input").write_text(RANDOM)
         create(load_variants(Path("input"))[0], 1, Path("run"))
@@ -96,7 +96,7 @@ def in_bundle(size: int, rows: int, understated: bool = False) -> Case:
         import numpy as np
         import pyarrow.parquet as pq
 
-        from audit.evidence.bundle import layout, manifest, tables
+        from audit.bundle import layout, manifest, tables
 
         folder = shutil.copytree(BUNDLE, Path("bundle"))
         first, *others = tables.columns_of("decisions")

@@ -23,13 +23,13 @@ import numpy as np
 
 from audit.agents.contract import Feedback, Setup
 from audit.base.hashing import cores, derive_seed, sha256
-from audit.games.console import Game
-from audit.games.rom import load_rom
-from audit.games.steps import idle
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.steps import idle
 from audit.kanto.declared_reward import RewardSpec
 from audit.record.checkpoint import MODEL
-from audit.running.experiment import load_variants
-from audit.running.lanes import Lanes, LaneSpec
+from audit.runner.builtin.lanes import Lanes, LaneSpec
+from audit.runner.experiment import load_variants
 from scripts.benchmarks._training import declare
 from scripts.benchmarks._turns import take_turns
 
@@ -77,17 +77,17 @@ def bare(experiment, actions):
 
 
 def audited(experiment, actions):
-    from audit.evidence.mirror import mirroring
-    from audit.judge.dossier import read_dossier
-    from audit.running.context import Context
-    from audit.running.study import plan
+    from audit.exams.run_record import read_record
+    from audit.mirror import mirroring
+    from audit.runner.context import Context
+    from audit.runner.jobs import plan
 
     runs = experiment.path.parent / "runs"
     (job,) = plan([experiment], runs, [SEED])
     with mirroring(runs, [job.folder.path], tell=sys.exit):
         if failure := replace(job, pause_at=actions).execute(Context()):
             raise failure
-    return read_dossier(job.folder).model_sha256
+    return read_record(job.folder).model_sha256
 
 
 def main():

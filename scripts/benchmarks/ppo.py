@@ -30,15 +30,15 @@ from torch import nn
 
 from audit.agents.network import PATCH
 from audit.base.hashing import cores
-from audit.games.sights import SHAPES
-from audit.games.steps import ACTIONS, MAX_IDLE
-from audit.judge.dossier import read_dossier
+from audit.envs.gameboy.sights import SHAPES
+from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
+from audit.exams.run_record import read_record
 from audit.kanto import KantoRedEnv
 from audit.record.folder import RunFolder
 from audit.record.metrics import series_of
-from audit.running.context import Context
-from audit.running.experiment import load_variants
-from audit.running.study import Job
+from audit.runner.context import Context
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import Job
 from scripts.benchmarks._training import declare
 from scripts.benchmarks._turns import take_turns
 
@@ -83,7 +83,7 @@ def ours(experiment, seed, actions):
     folder = RunFolder(experiment.path.parent / f"seed-{seed}")
     if failure := Job(experiment, seed, folder, pause_at=actions).execute(Context()):
         raise failure
-    end, dossier = time.monotonic(), read_dossier(folder)
+    end, record = time.monotonic(), read_record(folder)
     returns = [
         point
         for entry, _ in folder.entries(folder.read_history(), "metrics")
@@ -91,7 +91,7 @@ def ours(experiment, seed, actions):
         if name == "episode_return"
         for point in zip(steps, values, strict=True)
     ]
-    return end - dossier.seconds, end, dossier.actions, returns
+    return end - record.seconds, end, record.actions, returns
 
 
 def theirs(experiment, seed, actions, arrangement):

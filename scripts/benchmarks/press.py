@@ -18,9 +18,9 @@ import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from audit.games.choice import choose_game
-from audit.games.console import Console
-from audit.games.steps import BUTTONS
+from audit.envs.gameboy.choice import choose_game
+from audit.envs.gameboy.console import Console
+from audit.envs.gameboy.steps import BUTTONS
 
 TARGET_MS = 3.0
 PRESSES = 5000

@@ -96,12 +96,12 @@ class Tabletop:
         return (self._steps[button] for button in map(random_actor(seed), repeat({})))
 
     def read(self, route):
-        from audit.games.steps import decode
+        from audit.envs.gameboy.steps import decode
 
         return decode(route)
 
     def write(self, moves):
-        from audit.games.steps import encode
+        from audit.envs.gameboy.steps import encode
 
         return encode(moves)
 
@@ -111,16 +111,16 @@ class Tabletop:
 
 def record(home: Path, actions: int) -> None:
     """Writes the run, and prints the median seconds of its last checkpoints."""
-    from audit.games.steps import ACTIONS, LETTERS
+    from audit.envs.gameboy.steps import ACTIONS, LETTERS
     from audit.record.checkpoint import read_checkpoint
     from audit.record.folder import one_run
     from audit.record.metrics import MetricBuffer
     from audit.record.writer import RunWriter
-    from audit.running.experiment import load_variants
-    from audit.running.lifecycle import create
-    from audit.running.schedule import Schedule
-    from audit.running.sealing import seal_checkpoint, seal_stop
-    from audit.running.sittings import Sittings
+    from audit.runner.experiment import load_variants
+    from audit.runner.lifecycle import create
+    from audit.runner.schedule import Schedule
+    from audit.runner.sealing import seal_checkpoint, seal_stop
+    from audit.runner.sittings import Sittings
 
     experiment = load_variants(home / "e.json")[0]
     timing, luck = experiment.profile.timing, random.Random(0)
@@ -169,8 +169,8 @@ def record(home: Path, actions: int) -> None:
 
 def resume(home: Path, actions: int) -> None:
     from audit.record.folder import one_run
-    from audit.running import lifecycle
-    from audit.running.context import Context
+    from audit.runner import lifecycle
+    from audit.runner.context import Context
 
     folder = one_run(home / f"run-{actions}")
     lifecycle.resume(folder, Context(pause_at=actions))

@@ -21,14 +21,14 @@ import warnings
 from pathlib import Path
 
 from audit.base.hashing import cores, file_sha256, json_sha256, readable
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
-from audit.games.profile import load_profile
-from audit.games.rom import load_rom
-from audit.games.steps import BUTTONS, decode, encode, idle
-from audit.judge.dossier import read_dossier
-from audit.judge.rules import task_of
+from audit.envs.gameboy.profile import load_profile
+from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.steps import BUTTONS, decode, encode, idle
+from audit.exams.rules import task_of
+from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 
 TARGET = 0.85
 FILES = 8
@@ -105,7 +105,7 @@ def replaying(home: Path, attempts: int) -> bool:
     """At Red's 24 frames an action. The baseline restores and presses, and judges nothing."""
     exams = {"attempts": attempts, "share": 0}
     run = make_run(home, frames=24, budget={"actions": 3000}, exams=exams)
-    dossier = read_dossier(run)
+    record = read_record(run)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         from pyboy import PyBoy
@@ -128,13 +128,13 @@ def replaying(home: Path, attempts: int) -> bool:
         return state.getvalue()
 
     work = [
-        (task_of(each, dossier.skills).start, idle(each.idle) + decode(each.steps))
-        for each in dossier.final.attempts
+        (task_of(each, record.skills).start, idle(each.idle) + decode(each.steps))
+        for each in record.final.attempts
     ]
 
     def baseline() -> float:
         start, states = time.perf_counter(), {"": power_on}
-        for skill in dossier.skills:
+        for skill in record.skills:
             play(states[skill.start], decode(skill.shortened))
             play(states[skill.start], decode(skill.recorded))
             states[encode(decode(f"{skill.start} {skill.recorded}"))] = save()

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from audit.agents import network
-from audit.games.console import Game
-from audit.games.profile import Profile, load_profile
-from audit.games.rom import load_rom
-from audit.games.script import read_script
-from audit.games.sights import SHAPES
-from audit.games.steps import LETTERS
-from audit.kanto.lane import Lane
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.lane import Lane
+from audit.envs.gameboy.profile import Profile, load_profile
+from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.script import read_script
+from audit.envs.gameboy.sights import SHAPES
+from audit.envs.gameboy.steps import LETTERS
 from audit.kanto.reward import TERMS, WeightedReward
 from tests.runs import ROUTE, TINY_PPO, declare, ending, execute
 

@@ -7,7 +7,7 @@ import pytest
 
 from audit.agents.curiosity import Novelty
 from audit.agents.screens import alike, pool, signatures
-from audit.games.profile import load_profile
+from audit.envs.gameboy.profile import load_profile
 from tests.agents.arenas import corridor, pictures, small_setup, trained_policy, walk
 from tests.runs import TINY_PPO, declare, ending, execute
 

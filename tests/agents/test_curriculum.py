@@ -6,10 +6,10 @@ import pytest
 from audit.agents.contract import Discovery, Moment, Start
 from audit.agents.curriculum import last_visits
 from audit.agents.families import family
-from audit.games.episodes import Place
-from audit.games.steps import decode
-from audit.judge.dossier import read_dossier
-from audit.judge.labels import labels
+from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.steps import decode
+from audit.exams.labels import labels
+from audit.exams.run_record import read_record
 from audit.record.checkpoint import MODEL
 from tests.agents.arenas import DOWN, LEFT, NOOP, RIGHT, UP, A, TableArena, small_setup, still, walk
 from tests.runs import TINY_PPO, declare, execute
@@ -141,29 +141,29 @@ def test_restores_stay_in_training(tmp_path):
     agent = TINY_PPO | {"kind": "imitation", "archive": {"cells": "pixels", "share": 0.8}}
     exams = {"every": 10**6, "attempts": 1, "shorten": 100}
     path = declare(tmp_path, "imitation", 1500, agent=agent, assistance=["restores"], exams=exams)
-    dossier = read_dossier(execute(path))
-    assert dossier.restores > 0
-    assert len(dossier.skills) >= 2
-    standing = {each.phase: each.standing for each in labels(dossier) if "save" in each.key}
+    record = read_record(execute(path))
+    assert record.restores > 0
+    assert len(record.skills) >= 2
+    standing = {each.phase: each.standing for each in labels(record) if "save" in each.key}
     assert standing == {"training": "refuted", "exams": "supported"}
-    first = next(each for each in dossier.final.attempts if each.player == "policy")
+    first = next(each for each in record.final.attempts if each.player == "policy")
     assert (first.skill, bool(decode(first.steps))) == ("started", True)
 
 
 def test_replay_and_shortening_are_paid_out_of_a_budget_of_work(tmp_path):
     agent = TINY_PPO | {"kind": "curriculum"}
     path = declare(tmp_path, "ppo", agent=agent, assistance=["restores"], budget={"work": 900})
-    dossier = read_dossier(execute(path))
-    replayed = sum(skill.replayed for skill in dossier.skills)
-    assert (dossier.reason, dossier.actions + replayed) == ("work budget", 900)
+    record = read_record(execute(path))
+    replayed = sum(skill.replayed for skill in record.skills)
+    assert (record.reason, record.actions + replayed) == ("work budget", 900)
     assert replayed > 200
 
 
 def test_a_discovery_that_costs_more_than_is_left_ends_the_run_and_does_not_count(tmp_path):
     path = declare(tmp_path, "random", budget={"work": 150})
-    dossier = read_dossier(execute(path))
-    assert (dossier.reason, dossier.actions, dossier.skills) == ("work budget", 100, ())
-    assert read_dossier(execute(declare(tmp_path, "random", 100))).milestones == ["started"]
+    record = read_record(execute(path))
+    assert (record.reason, record.actions, record.skills) == ("work budget", 100, ())
+    assert read_record(execute(declare(tmp_path, "random", 100))).milestones == ["started"]
 
 
 def test_a_fork_of_an_overdrawn_run_needs_more_work_than_its_parent_had(tmp_path, audit):

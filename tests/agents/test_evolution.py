@@ -5,11 +5,11 @@ import pytest
 
 from audit.agents.contract import Setup
 from audit.agents.evolution import EvolutionAgent
-from audit.agents.evolution.brain import load_genome
+from audit.agents.evolution.network import load_genome
 from audit.base.files import shipped
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.learner import MODEL, read_genealogy
-from audit.running.experiment import load_variants
+from audit.runner.experiment import load_variants
 from tests.agents.arenas import TableArena, still, walk
 from tests.runs import declare, execute
 
@@ -92,14 +92,14 @@ def test_the_genealogy_of_a_resumed_run_is_whole(tmp_path):
     declaration = declare(tmp_path, "evolution", 400, agent=agent, exams=exams)
     execute(declaration, stop_at=150)
     folder = execute(declaration)
-    births, dossier = read_genealogy(folder.path), read_dossier(folder)
-    assert [birth.number for birth in births] == list(range(1, dossier.updates + 1))
+    births, record = read_genealogy(folder.path), read_record(folder)
+    assert [birth.number for birth in births] == list(range(1, record.updates + 1))
     assert [birth.parent for birth in births[:4]] == [0] * 4
     assert len(births) == 10
     assert all(0 < b.parent < b.number and births[b.parent - 1].elite for b in births[4:])
-    assert max(birth.milestones for birth in births) == len(dossier.milestones) > 0
-    assert dossier.final.model_sha256 == dossier.model_sha256 != dossier.first_model_sha256
-    assert {"simd", "processor", "numpy"} <= dossier.final.platform.keys()
+    assert max(birth.milestones for birth in births) == len(record.milestones) > 0
+    assert record.final.model_sha256 == record.model_sha256 != record.first_model_sha256
+    assert {"simd", "processor", "numpy"} <= record.final.platform.keys()
 
 
 def test_weights_of_another_size_are_refused():

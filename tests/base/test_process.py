@@ -6,8 +6,8 @@ import pytest
 PROGRAM = """
 import sys
 from audit.base.process import claim
-from audit.games.choice import choose_game
-from audit.games.console import Console
+from audit.envs.gameboy.choice import choose_game
+from audit.envs.gameboy.console import Console
 
 {}
 Console(choose_game(None, None))

@@ -8,8 +8,8 @@ from importlib import metadata
 import pytest
 
 from audit.base import extras
-from audit.games.emulator import Emulator
-from tests.games import samples
+from audit.envs.gameboy.emulator import Emulator
+from tests.envs import samples
 
 COMMANDS = ("doctor", "smoke-test", "bootstrap-test")
 OWN_PROFILE = """\

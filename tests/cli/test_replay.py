@@ -9,14 +9,14 @@ import pytest
 from PIL import Image
 
 from audit.cli import invoke
-from audit.games.console import Console
-from audit.games.steps import decode, idle, length
-from audit.judge import dossier as dossiers
-from audit.judge.film import MAX_FRAMES, SCALE, SCREEN, shoot
-from audit.judge.rules import task_of
-from audit.judge.scenes import Scene, attempt_scene
+from audit.envs.gameboy.console import Console
+from audit.envs.gameboy.steps import decode, idle, length
+from audit.exams import run_record as records
+from audit.exams.rules import task_of
 from audit.record.folder import one_run
-from tests.games import samples
+from audit.report.clips import Scene, attempt_scene
+from audit.report.gif import MAX_FRAMES, SCALE, SCREEN, shoot
+from tests.envs import samples
 
 SHORT_EXAMS = ("exams.attempts=2", "exams.pass=1", "exams.shorten=200")
 
@@ -57,7 +57,7 @@ def screen_after(route, game=None):
 
 
 def test_by_default_it_shows_the_whole_way_to_the_last_milestone(audit, scripted):
-    skill = dossiers.read_dossier(scripted).skills[-1]
+    skill = records.read_record(scripted).skills[-1]
     route = decode(f"{skill.start} {skill.recorded}")
     result = audit("replay", scripted.path)
     gif = scripted.unsealed / f"{skill.key}.gif"
@@ -71,7 +71,7 @@ def test_by_default_it_shows_the_whole_way_to_the_last_milestone(audit, scripted
 
 @pytest.mark.parametrize("kind", ["recorded", "shortened"])
 def test_a_skill_alone_starts_at_its_source(audit, scripted, tmp_path, kind):
-    skill = dossiers.read_dossier(scripted).skills[1]
+    skill = records.read_record(scripted).skills[1]
     assert length(skill.shortened) < length(skill.recorded)
     options = "--milestone", skill.key.upper(), "--route", kind, "--out", tmp_path, "--json"
     shown = audit("replay", scripted.path, *options).json
@@ -82,19 +82,19 @@ def test_a_skill_alone_starts_at_its_source(audit, scripted, tmp_path, kind):
 
 @pytest.mark.parametrize("player", ["policy", "chance", "rote", "blind"])
 def test_any_attempt_can_be_shown(audit, examined, tmp_path, player):
-    dossier, gif = dossiers.read_dossier(examined), tmp_path / "new" / "attempt.gif"
-    attempt = [each for each in dossier.final.attempts if each.player == player][-1]
+    record, gif = records.read_record(examined), tmp_path / "new" / "attempt.gif"
+    attempt = [each for each in record.final.attempts if each.player == player][-1]
     options = "--attempt", attempt.number, "--player", player, "--out", gif, "--json"
     assert audit("replay", examined.path, *options).json["reached"] == attempt.passed
-    start = decode(task_of(attempt, dossier.skills).start) + idle(attempt.idle)
+    start = decode(task_of(attempt, record.skills).start) + idle(attempt.idle)
     assert np.array_equal(screen_in(gif), screen_after(start + decode(attempt.steps)))
 
 
 def test_an_attempt_at_a_chain_starts_at_power_on(scripted, examined):
-    dossier, final = dossiers.read_dossier(scripted), dossiers.read_dossier(examined).final
+    record, final = records.read_record(scripted), records.read_record(examined).final
     attempt = replace(final.attempts[0], kind="chain", skill="downstairs")
     sitting = replace(final, attempts=(*final.attempts, attempt))
-    scene = attempt_scene(replace(dossier, sittings=(sitting,)), 0, chain=True)
+    scene = attempt_scene(replace(record, sittings=(sitting,)), 0, chain=True)
     assert scene.lead_in == idle(attempt.idle)
     assert scene.goals == {"started", "downstairs"}
 
@@ -156,11 +156,11 @@ def test_the_sealed_part_of_a_run_is_not_written_to(audit, scripted):
     ("pyboy", "code", "said"), [(None, 1, "does not end"), ("2.4.0", 0, "2.4")]
 )
 def test_a_play_that_ends_otherwise_is_pointed_out(audit, scripted, monkeypatch, pyboy, code, said):
-    dossier = dossiers.read_dossier(scripted)
-    settings = dossier.binding["emulator"] | ({"pyboy": pyboy} if pyboy else {})
-    skills = (replace(dossier.skills[0], recorded="2+2:..."),)
-    other = replace(dossier, skills=skills, binding={"emulator": settings})
-    monkeypatch.setattr(dossiers, "read_dossier", lambda folder: other)
+    record = records.read_record(scripted)
+    settings = record.binding["emulator"] | ({"pyboy": pyboy} if pyboy else {})
+    skills = (replace(record.skills[0], recorded="2+2:..."),)
+    other = replace(record, skills=skills, binding={"emulator": settings})
+    monkeypatch.setattr(records, "read_record", lambda folder: other)
     result = audit("replay", scripted.path)
     assert result.code == code
     assert said in result.err

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from audit.judge.statistics import wilson
+from audit.exams.statistics import wilson
 from audit.record.folder import RunFolder
-from audit.running.experiment import load_variants
-from tests.games import samples
+from audit.runner.experiment import load_variants
+from tests.envs import samples
 from tests.kanto.relays import dead_relay, relay
 from tests.runs import TINY_PPO, declare, ending, execute, until
 

@@ -1,6 +1,6 @@
 import pytest
 
-from audit.running.experiment import load_variants
+from audit.runner.experiment import load_variants
 
 
 @pytest.fixture

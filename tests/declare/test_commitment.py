@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.record.fingerprints import committed_unchanged
 from audit.record.folder import RunFolder
 
@@ -73,13 +73,13 @@ def test_a_machine_without_git_commits_nothing(committed, monkeypatch):
 def test_a_run_records_all_three(audit, write, committed, tmp_path):
     def run(*options):
         (summary,) = audit("run", committed, "--runs", tmp_path, "--json", *options).json["runs"]
-        return read_dossier(RunFolder(Path(summary["path"])))
+        return read_record(RunFolder(Path(summary["path"])))
 
-    dossier = run("--set", "budget.actions=3")
-    assert dossier.committed
-    assert dossier.deviations == ({"key": "budget.actions", "declared": 1000, "used": 3},)
-    assert (dossier.declaration.exams.pass_mark, dossier.actions) == (8, 3)
+    record = run("--set", "budget.actions=3")
+    assert record.committed
+    assert record.deviations == ({"key": "budget.actions", "declared": 1000, "used": 3},)
+    assert (record.declaration.exams.pass_mark, record.actions) == (8, 3)
 
     write(DECLARATION + "hypothesis: Written afterwards.\n")
-    dossier = run()
-    assert (dossier.committed, dossier.deviations) == (False, ())
+    record = run()
+    assert (record.committed, record.deviations) == (False, ())

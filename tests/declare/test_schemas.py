@@ -9,8 +9,8 @@ from audit.base.document import read_document
 from audit.base.files import shipped
 from audit.base.schema import load_schema
 from audit.declare.needs import NEEDS
-from audit.games.profile import SHIPPED, shipped_profile
-from audit.games.sights import SHAPES
+from audit.envs.gameboy.profile import SHIPPED, shipped_profile
+from audit.envs.gameboy.sights import SHAPES
 
 TYPED = ("experiment", "profile")
 

@@ -3,10 +3,10 @@
 import pytest
 
 from audit.base.errors import DocumentError
-from audit.games.profile import shipped_profile
-from audit.games.script import read_script
-from audit.live.server.roster import SHIPPED, Roster
-from audit.running.experiment import load_variants
+from audit.envs.gameboy.profile import shipped_profile
+from audit.envs.gameboy.script import read_script
+from audit.runner.experiment import load_variants
+from audit.server.agent_registry import SHIPPED, AgentRegistry
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_a_refusal_names_each_place_that_has_a_mistake(load):
 
 @pytest.mark.parametrize("change", [{"budget": {"actions": "many"}}, {"budget": {"until": "x"}}])
 def test_a_mistake_in_a_request_is_the_requests(change):
-    roster = Roster(SHIPPED, "practice", shipped_profile("practice"))
+    roster = AgentRegistry(SHIPPED, "practice", shipped_profile("practice"))
     with pytest.raises(DocumentError, match=r"^1 mistake in the request\nthe request: budget"):
         roster.declare(roster.find("minimal"), change)
 

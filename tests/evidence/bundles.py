@@ -9,18 +9,18 @@ import pyarrow.parquet as pq
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.files import list_entries, write_durably
-from audit.evidence.bundle.accounting import Account
-from audit.evidence.bundle.contents import Contents
-from audit.evidence.bundle.derived import derived_files
-from audit.evidence.bundle.keys import fingerprint
-from audit.evidence.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
-from audit.evidence.bundle.manifest import read_manifest, seal
-from audit.evidence.bundle.metrics import read_metrics
-from audit.evidence.bundle.rows import to_dossiers, to_rows
-from audit.evidence.bundle.tables import read_rows, write_rows
-from audit.evidence.report.charts import draw_charts, renderer
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
+from audit.bundle.accounting import Account
+from audit.bundle.contents import Contents
+from audit.bundle.keys import fingerprint
+from audit.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
+from audit.bundle.manifest import read_manifest, seal
+from audit.bundle.metrics import read_metrics
+from audit.bundle.rows import to_records, to_rows
+from audit.bundle.tables import read_rows, write_rows
+from audit.publish.derived import derived_files
+from audit.report.charts import draw_charts, renderer
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 
 FORGERS_KEY = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 PUBLISHED = Path(__file__).parent / "version-1"
@@ -47,7 +47,7 @@ def tables_of(bundle):
 def contents_of(bundle, tables=None, signer=None):
     tables, manifest = tables or tables_of(bundle), read_manifest(bundle)
     return Contents(
-        to_dossiers(tables),
+        to_records(tables),
         read_metrics(bundle, manifest["runs"]),
         [Account(**row) for row in tables["accounting"]],
         tables["decisions"],
@@ -80,7 +80,7 @@ def forge(bundle, change=lambda tables: None):
     tables = tables_of(bundle)
     change(tables)
     contents = contents_of(bundle, tables, fingerprint(FORGERS_KEY.public_key()))
-    for table, rows in (tables | to_rows(contents.dossiers)).items():
+    for table, rows in (tables | to_rows(contents.records)).items():
         write_rows(bundle, table, rows)
     for folder in ("routes", "charts"):
         shutil.rmtree(bundle / folder, ignore_errors=True)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from audit.evidence.bundle.publish import publish
+from audit.publish.publish import publish
 from audit.record.folder import RunFolder
 from tests.evidence.bundles import forge
 from tests.runs import declare, execute

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import InputError
-from audit.evidence.bundle.publish import publish
+from audit.publish.publish import publish
 from audit.record.writer import RunWriter
-from audit.running.context import Context
-from audit.running.experiment import load_variants
-from audit.running.lifecycle import fork
-from audit.running.study import plan
+from audit.runner.context import Context
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import plan
+from audit.runner.lifecycle import fork
 from tests.evidence.bundles import forge, found
 from tests.runs import declare, execute
 

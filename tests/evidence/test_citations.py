@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import EvidenceError, InputError
-from audit.evidence.bundle.tables import read_rows
-from audit.evidence.citations import check_citation, cite
-from audit.running.context import Context
-from audit.running.lifecycle import fork
+from audit.bundle.tables import read_rows
+from audit.runner.context import Context
+from audit.runner.lifecycle import fork
+from audit.verify.citations import check_citation, cite
 from tests.evidence.bundles import forge as forge_bundle
 from tests.runs import declare, execute, forge
 

@@ -13,8 +13,8 @@ from audit.base.errors import EvidenceError, RunError
 from audit.base.hashing import readable, sha256
 from audit.base.parquet import page_sizes
 from audit.base.stored import MAX_JSON_DEPTH, read_stored_json
-from audit.evidence.bundle import tables
-from audit.evidence.bundle.manifest import check_seal
+from audit.bundle import tables
+from audit.bundle.manifest import check_seal
 from audit.record import ledger
 from audit.record.entries import check_entry
 from audit.record.folder import RunFolder
@@ -74,7 +74,7 @@ def test_a_misshapen_run_does_not_hide_its_neighbour(audit, originals, stopped):
 
 
 def test_a_failure_on_an_intact_run_is_not_blamed_on_it(audit, stopped, monkeypatch):
-    monkeypatch.setattr("audit.judge.dossier.glance_at", lambda *_, **__: {}["our own bug"])
+    monkeypatch.setattr("audit.exams.run_record.read_indexed", lambda *_, **__: {}["our own bug"])
     with pytest.raises(KeyError, match="our own bug"):
         audit("show", stopped)
 

@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from audit.evidence.bundle.publish import publish
-from audit.evidence.bundle.tables import read_rows, write_rows
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
-from audit.games.steps import decode, encode
+from audit.bundle.tables import read_rows, write_rows
+from audit.envs.gameboy.steps import decode, encode
 from audit.guard import scan_paths
+from audit.publish.publish import publish
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 from tests.evidence.bundles import forge, found, named, reseal
 from tests.runs import declare, execute
 
@@ -22,7 +22,7 @@ def forged(resigned_bundle, tmp_path):
 def as_trained(patch):
     """A platform to differ from, and one curve, since each verification draws them all again."""
     patch.setenv("MKL_ENABLE_INSTRUCTIONS", "AVX512_E1")
-    patch.setattr("audit.evidence.bundle.metrics.MAX_CURVES", 1)
+    patch.setattr("audit.bundle.metrics.MAX_CURVES", 1)
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +175,7 @@ def test_a_file_smuggled_into_the_manifest_is_unexpected(forged):
 )
 def test_a_different_chart_is_a_finding_unless_another_version_drew_it(forged, monkeypatch, other):
     with monkeypatch.context() as patch:
-        patch.setattr("audit.evidence.report.charts._BLUE", "#ff0000")
+        patch.setattr("audit.report.charts._BLUE", "#ff0000")
         forge(forged)
     assert any(name.startswith("charts/") for name in named(forged))
     reseal(forged, **other)

@@ -7,11 +7,11 @@ import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
 import audit as playaudit
-from audit.evidence.bundle.publish import publish
-from audit.evidence.bundle.redaction import WITHHELD
-from audit.evidence.bundle.tables import read_rows
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
+from audit.bundle.redaction import WITHHELD
+from audit.bundle.tables import read_rows
+from audit.publish.publish import publish
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 from tests.evidence.bundles import everything_in
 
 

@@ -10,15 +10,15 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from audit.evidence.bundle.publish import publish
-from audit.evidence.bundle.redaction import WITHHELD
-from audit.evidence.bundle.tables import read_rows
-from audit.games.profile import shipped_profile
+from audit.bundle.redaction import WITHHELD
+from audit.bundle.tables import read_rows
+from audit.envs.gameboy.profile import shipped_profile
+from audit.exams.run_record import read_record
 from audit.guard import scan_paths
-from audit.judge.dossier import read_dossier
+from audit.publish.publish import publish
 from audit.record.writer import RunWriter
-from audit.running.context import Context
-from audit.running.lifecycle import fork
+from audit.runner.context import Context
+from audit.runner.lifecycle import fork
 from tests.evidence.bundles import everything_in, forge, found
 from tests.runs import TINY_PPO, declare, execute
 
@@ -48,7 +48,7 @@ def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit)
     with RunWriter(child) as writer:
         writer.append("ended", status="failed", reason="an error", detail="canary traceback")
         writer.seal()
-    assert "canary" in json.dumps([read_dossier(child).parents, read_dossier(child).binding])
+    assert "canary" in json.dumps([read_record(child).parents, read_record(child).binding])
 
     out = publish([Path("canary-runs")], workspace / "canary-out").path
     text = everything_in(out)
@@ -64,9 +64,7 @@ def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit)
         ["agent.file", "game", "source"],
     )
     assert first["declaration"]["game"] == WITHHELD
-    assert (
-        first["binding"]["original_declaration_sha256"] == read_dossier(parent).declaration.sha256
-    )
+    assert first["binding"]["original_declaration_sha256"] == read_record(parent).declaration.sha256
 
 
 def test_a_declaration_with_nothing_withheld_must_be_the_original(bundle):

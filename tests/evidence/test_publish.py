@@ -15,15 +15,15 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from audit.base.schema import load_schema
-from audit.evidence.bundle import publish as publishing
-from audit.evidence.bundle.layout import TABLES
-from audit.evidence.bundle.metrics import BUCKETS, MAX_CURVES, read_metrics, write_metrics
-from audit.evidence.bundle.publish import publish
-from audit.evidence.bundle.redaction import redact
-from audit.evidence.bundle.rows import to_dossiers
-from audit.evidence.bundle.tables import BATCH_ROWS, read_rows, write_rows
-from audit.games.steps import decode
-from audit.judge.dossier import read_dossier
+from audit.bundle.layout import TABLES
+from audit.bundle.metrics import BUCKETS, MAX_CURVES, read_metrics, write_metrics
+from audit.bundle.redaction import redact
+from audit.bundle.rows import to_records
+from audit.bundle.tables import BATCH_ROWS, read_rows, write_rows
+from audit.envs.gameboy.steps import decode
+from audit.exams.run_record import read_record
+from audit.publish import publish as publishing
+from audit.publish.publish import publish
 from audit.record.writer import RunWriter
 from tests.evidence.bundles import files_of, found, tables_of
 from tests.runs import declare, execute
@@ -48,8 +48,8 @@ def test_the_same_run_gives_the_same_bytes_anywhere(sealed_bundle, archive_run, 
     assert files_of(again.path) == files_of(sealed_bundle)
 
 
-def test_the_tables_give_the_dossier_back(sealed_bundle, archive_run):
-    assert to_dossiers(tables_of(sealed_bundle)) == [redact(read_dossier(archive_run))]
+def test_the_tables_give_the_record_back(sealed_bundle, archive_run):
+    assert to_records(tables_of(sealed_bundle)) == [redact(read_record(archive_run))]
 
 
 def test_route_files_decode_to_the_routes(sealed_bundle, archive_run):
@@ -57,7 +57,7 @@ def test_route_files_decode_to_the_routes(sealed_bundle, archive_run):
         lines = (sealed_bundle / name).read_text().splitlines()
         return decode(" ".join(line for line in lines if not line.startswith("#")))
 
-    skill, row = read_dossier(archive_run).skills[-1], read_rows(sealed_bundle, "milestones")[-1]
+    skill, row = read_record(archive_run).skills[-1], read_rows(sealed_bundle, "milestones")[-1]
     assert route(row["route"]) == decode(f"{skill.start} {skill.recorded}")
     assert route(row["route"].replace(".txt", ".skill.txt")) == decode(skill.shortened)
 

@@ -18,9 +18,9 @@ from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
 from audit.base.hashing import canonical, sha256
-from audit.evidence.bundle.envelope import sign, unseal
-from audit.evidence.bundle.keys import default_key_path, fingerprint, pinned_key, public_pem
-from audit.evidence.bundle.publish import publish
+from audit.bundle.envelope import sign, unseal
+from audit.bundle.keys import default_key_path, fingerprint, pinned_key, public_pem
+from audit.publish.publish import publish
 from tests.evidence.bundles import FORGERS_KEY, files_of, found
 
 PRIVATE_PEM = FORGERS_KEY.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())

@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from audit.base.hashing import file_sha256, json_sha256, readable
-from audit.evidence.bundle import tables
-from audit.evidence.bundle.manifest import read_manifest
-from audit.evidence.bundle.publish import publish
+from audit.bundle import tables
+from audit.bundle.manifest import read_manifest
+from audit.publish.publish import publish
 from tests.evidence.bundles import files_of, found, named, reseal
 
 

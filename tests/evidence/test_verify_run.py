@@ -8,9 +8,9 @@ import shutil
 import pytest
 
 from audit.base.hashing import json_sha256, readable
-from audit.evidence.verification.anything import verify
-from audit.evidence.verification.levels import Options
 from audit.record.folder import RunFolder
+from audit.verify.levels import Options
+from audit.verify.paths import verify
 from tests.runs import declare, execute, forge
 
 EXAMS = {"every": 500, "attempts": 2, "share": 0.9, "shorten": 2000}

@@ -18,11 +18,11 @@ from gymnasium.vector import AutoresetMode
 
 import audit as toolkit
 from audit.base.files import PACKAGE
-from audit.games.environment import read_action, write_action
-from audit.games.script import read_script
-from audit.games.steps import LETTERS, length
-from audit.judge.dossier import read_dossier
-from audit.judge.labels import labels
+from audit.envs.gameboy.script import read_script
+from audit.envs.gameboy.steps import LETTERS, length
+from audit.envs.gymnasium.environment import read_action, write_action
+from audit.exams.labels import labels
+from audit.exams.run_record import read_record
 from audit.kanto import KantoRedEnv
 from audit.record.folder import RunFolder, find_runs
 from audit.record.metrics import series_of
@@ -100,7 +100,7 @@ def test_the_cartpole_example_resumes_exactly_and_earns_retention(tmp_path, audi
     assert launch("broken").wait() == straight.wait() == 0
     assert ending(folder) == ending(find_runs([tmp_path / "straight"])[0])
     assert folder.summary()["claims"]["retention"]
-    assert "./train.py" in read_dossier(folder).binding["source"]["files"]
+    assert "./train.py" in read_record(folder).binding["source"]["files"]
     assert audit("publish", folder.path, "--out", "bundle").code == 0
     result = audit("verify", "bundle", "--reexamine", "--json").json
     assert [each["standing"] for each in result["levels"].values()] == [
@@ -218,8 +218,8 @@ def test_all_that_is_tracked_comes_back_in_place():
         assert run.resumed
         run.track(**second)
         assert work(**second) == expected
-    dossier = read_dossier(RunFolder(run.path))
-    assert (dossier.updates, run.claims["activity"]) == (2, True)
+    record = read_record(RunFolder(run.path))
+    assert (record.updates, run.claims["activity"]) == (2, True)
     stored = safetensors.torch.load_file(max(run.path.glob("checkpoints/*/model.safetensors")))
     second["model"].load_state_dict(stored)
 
@@ -266,8 +266,8 @@ def test_a_vector_environment_is_recorded_in_each_autoreset_mode(mode, audit):
 def test_continuous_attempts_replay_under_each_kind_of_success(success, audit):
     with toolkit.start(declaration("Drifting-v0", success=success)) as run:
         claims = run.finish(lambda seen: torch.tensor([0.9], dtype=torch.float64))
-    dossier = read_dossier(RunFolder(run.path))
-    (grade,) = dossier.grades(dossier.final)
+    record = read_record(RunFolder(run.path))
+    (grade,) = record.grades(record.final)
     assert (grade.passes["policy"], grade.earned) == (8, True)
     assert claims == {
         "activity": False,
@@ -293,9 +293,9 @@ def test_an_attempt_that_does_not_replay_is_reported_and_not_counted(monkeypatch
             pass
         monkeypatch.setattr(Drifting, "noise", 2.0)
         run.finish(lambda seen: [0.0])
-    dossier = read_dossier(RunFolder(run.path))
-    played = [each for each in dossier.final.attempts if each.player == "policy"]
-    assert dossier.grades(dossier.final)[0].passes["policy"] == sum(
+    record = read_record(RunFolder(run.path))
+    played = [each for each in record.final.attempts if each.player == "policy"]
+    assert record.grades(record.final)[0].passes["policy"] == sum(
         a.passed and a.replays for a in played
     )
     assert "did not replay" in audit("verify", run.path).out
@@ -328,7 +328,7 @@ def test_exams_leave_generators_alone_and_refuse_a_policy_that_learns():
             run.finish(learning)
     assert torch.equal(torch.get_rng_state(), before[0])
     assert random.getstate() == before[1]
-    assert read_dossier(RunFolder(run.path)).sittings == ()
+    assert read_record(RunFolder(run.path)).sittings == ()
 
 
 class Walker:
@@ -361,10 +361,10 @@ def test_the_cartridge_gives_discoveries_exams_and_honest_labels(audit):
         later.reset()
         later.step(1)
         run.finish(Walker(buttons))
-    dossier = read_dossier(RunFolder(run.path))
-    assert (dossier.milestones, dossier.actions) == (["started", "downstairs", "outside"], 46)
-    assert dossier.grades(dossier.final)[0].competent
-    standings = {(each.key, each.phase): each.standing for each in labels(dossier)}
+    record = read_record(RunFolder(run.path))
+    assert (record.milestones, record.actions) == (["started", "downstairs", "outside"], 46)
+    assert record.grades(record.final)[0].competent
+    standings = {(each.key, each.phase): each.standing for each in labels(record)}
     assert (
         standings["pixels_only", "training"]
         == standings["from_scratch", "exams"]
@@ -394,7 +394,7 @@ def test_exams_do_not_advance_a_tracked_generator():
         run.track(extra={"generator": generator})
         run.keep_going(lambda seen: generator.integers(2))
         run.finish(lambda seen: generator.integers(2))
-    assert read_dossier(RunFolder(run.path)).final.attempts
+    assert read_record(RunFolder(run.path)).final.attempts
     assert generator.random() == np.random.default_rng(0).random()
 
 

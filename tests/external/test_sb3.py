@@ -13,7 +13,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 from audit.base.files import PACKAGE
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder, find_runs
 from audit.sb3 import AuditCallback
 from tests.runs import ledger_entries
@@ -59,9 +59,9 @@ def test_one_line_records_and_examines_and_changes_no_weight(kind, audit):
     audited = build(kind).learn(256, callback=(callback := AuditCallback(DECLARATION)))
     assert all(torch.equal(each, plain[name]) for name, each in audited.policy.state_dict().items())
     folder = RunFolder(callback.run.path)
-    dossier = read_dossier(folder)
-    assert (dossier.status, dossier.actions, dossier.updates) == ("finished", 256, 4)
-    assert [each.kind for each in dossier.sittings] == ["training", "final"]
+    record = read_record(folder)
+    assert (record.status, record.actions, record.updates) == ("finished", 256, 4)
+    assert [each.kind for each in record.sittings] == ["training", "final"]
     assert callback.run.claims["activity"]
     names = {name for entry in ledger_entries(folder) for name in entry.get("series", ())}
     assert {"train/value_loss", "episode_return"} <= names
@@ -75,8 +75,8 @@ def test_repeating_after_a_crash_is_a_warm_start():
         signal.raise_signal(signal.SIGINT)
     model = build(PPO).learn(320, callback=(callback := AuditCallback(DECLARATION)))
     folder = RunFolder(callback.run.path)
-    dossier = read_dossier(folder)
-    assert (dossier.actions, dossier.observed_actions, dossier.updates) == (320, 330, 5)
+    record = read_record(folder)
+    assert (record.actions, record.observed_actions, record.updates) == (320, 330, 5)
     assert model.num_timesteps == 320
     assert model.get_vec_normalize_env().obs_rms.count > 320
     ends = [entry["status"] for entry in ledger_entries(folder) if entry["type"] == "ended"]
@@ -88,8 +88,8 @@ def test_the_example_trains_on_the_practice_cartridge(tmp_path, monkeypatch, aud
     monkeypatch.setattr(sys, "argv", ["train.py", *small])
     runpy.run_path(str(PACKAGE.parent / "examples/sb3/train.py"))
     (folder,) = find_runs([tmp_path])
-    dossier = read_dossier(folder)
-    assert (dossier.reason, dossier.milestones[0]) == ("actions budget", "started")
-    assert dossier.final.attempts
+    record = read_record(folder)
+    assert (record.reason, record.milestones[0]) == ("actions budget", "started")
+    assert record.final.attempts
     assert folder.summary()["claims"]["activity"]
     assert audit("verify", folder.path, "--replay-training").code == 0

@@ -7,7 +7,7 @@ import pytest
 from audit.base.errors import EvidenceError, InputError, RunError
 from audit.kanto import REWARDS
 from audit.record.metrics import series_of
-from audit.running.experiment import load_variants
+from audit.runner.experiment import load_variants
 from tests.runs import TINY_PPO, declare, ending, execute, ledger_entries
 
 FORGETFUL = """
@@ -122,8 +122,8 @@ def test_it_resumes_exactly_in_workers_and_is_verified_without_import(audit, tmp
 
 def test_a_changed_helper_refuses_the_resume(tmp_path):
     pytest.importorskip("torch")
-    from audit.running.context import Context
-    from audit.running.lifecycle import resume
+    from audit.runner.context import Context
+    from audit.runner.lifecycle import resume
 
     folder = execute(experiment(tmp_path), stop_at=1)
     (tmp_path / "helpers" / "rates.py").write_text("RATE = 3\n")

@@ -11,11 +11,11 @@ from gymnasium.utils.env_checker import check_env
 
 from audit.base.errors import InputError
 from audit.base.hashing import sha256
-from audit.games.console import Console
-from audit.games.profile import shipped_profile
-from audit.games.steps import decode, frames_in
+from audit.envs.gameboy.console import Console
+from audit.envs.gameboy.profile import shipped_profile
+from audit.envs.gameboy.steps import decode, frames_in
 from audit.kanto import KantoRedEnv
-from tests.games import samples
+from tests.envs import samples
 
 ID = "audit.kanto:Kanto-v0"
 NOOP, UP, DOWN, LEFT, RIGHT, A, B, START = range(8)
@@ -83,7 +83,7 @@ def test_vector_environments_carry_its_infos(mode):
 
 def test_workers_import_no_gymnasium_and_it_is_registered_all_the_same():
     assert python(
-        "import sys, audit.running.lanes; print('gymnasium' in sys.modules)\n"
+        "import sys, audit.runner.builtin.lanes; print('gymnasium' in sys.modules)\n"
         f"import gymnasium; print(gymnasium.make({ID!r}).spec.id)"
     ) == ["False", "Kanto-v0"]
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 import pytest
 
 from audit.base.errors import InputError
-from audit.games.profile import shipped_profile
+from audit.envs.gameboy.profile import shipped_profile
+from audit.envs.gameboy.state import state_reader
 from audit.kanto import REWARDS, GameState, KantoRedEnv, RewardFunction, WeightedReward
-from audit.kanto.state import state_reader
-from tests.games import cartridge_player as player
-from tests.games import samples
-from tests.games.test_referee import Memory
+from tests.envs import cartridge_player as player
+from tests.envs import samples
+from tests.envs.test_referee import Memory
 
 WIN = [step.button for step in samples.winning_route()]
 

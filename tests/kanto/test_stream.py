@@ -6,7 +6,7 @@ import pytest
 
 from audit.base import extras
 from audit.base.errors import InputError
-from audit.games.profile import shipped_profile
+from audit.envs.gameboy.profile import shipped_profile
 from audit.kanto import KantoRedEnv, StreamWrapper
 from audit.kanto.relay import WAITING, Relay
 from audit.kanto.stream import Stream

@@ -2,13 +2,13 @@
 
 from contextlib import contextmanager
 
-from audit.games.choice import choose_game
-from audit.games.script import read_script
-from audit.games.steps import BUTTONS, LETTERS
+from audit.envs.gameboy.choice import choose_game
+from audit.envs.gameboy.script import read_script
+from audit.envs.gameboy.steps import BUTTONS, LETTERS
+from audit.live.game.live_game import LiveGame
 from audit.record.writer import RunWriter
-from audit.running import lifecycle
-from audit.running.experiment import load_variants
-from audit.running.live.game import LiveGame
+from audit.runner import lifecycle
+from audit.runner.experiment import load_variants
 from tests.runs import ROUTE, declare
 
 GAME = choose_game(None, None)

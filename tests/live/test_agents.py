@@ -9,12 +9,12 @@ from PIL import Image
 import audit.live.agents
 from audit.base.document import read_document
 from audit.base.errors import InputError
-from audit.judge.dossier import read_dossier
-from audit.judge.labels import labels
+from audit.exams.labels import labels
+from audit.exams.run_record import read_record
 from audit.live.agents import MinimalAgent, Navigator
 from audit.live.agents.navigator import first_step
 from audit.record.folder import one_run
-from audit.running.experiment import load_variants
+from audit.runner.experiment import load_variants
 from tests.live.models import KEY, declare_live, holders, model_server, payloads, says
 from tests.runs import ending, execute
 
@@ -43,7 +43,7 @@ def test_the_model_agent_presses_only_what_the_model_names(tmp_path, audit, serv
     folder = one_run(tmp_path / "runs")
     assert ending(folder)["buttons"] == {0: "AE"}
     assert payloads(folder, "decision") == [{"action": ["a", "select"], "reasoning": "<b>why</b>"}]
-    usage = read_dossier(folder).tally.usage
+    usage = read_record(folder).tally.usage
     assert (usage.calls, usage.empty, usage.unparsable) == (6, 1, 4)
     last = server.requests[-1]
     assert (last["model"], last["seed"], len(last["messages"])) == ("tiny", 4, 6)
@@ -67,12 +67,12 @@ def test_the_planner_finds_its_way_round_a_table_and_is_labelled(tmp_path, serve
     declared = {"sees": ["pixels", "position"], "assistance": ["navigator"]}
     declared["budget"] = {"actions": 200, "until": "downstairs"}
     folder = execute(declare_live(tmp_path, PLANNER, {"settings": {"images": False}}, **declared))
-    dossier = read_dossier(folder)
+    record = read_record(folder)
     outcomes = [each["outcome"] for each in payloads(folder, "navigation")]
     assert outcomes == ["Arrived.", "Arrived.", "Entered map 37."]
-    assert dossier.tally.usage.unparsable == 2
-    assert [each.passes["policy"] for each in dossier.grades(dossier.final)] == [2, 2]
-    helped = [each for each in labels(dossier) if each.key == "no_scripted_play"]
+    assert record.tally.usage.unparsable == 2
+    assert [each.passes["policy"] for each in record.grades(record.final)] == [2, 2]
+    helped = [each for each in labels(record) if each.key == "no_scripted_play"]
     assert [(each.standing, "navigator" in each.why) for each in helped] == [("refuted", True)] * 2
 
 

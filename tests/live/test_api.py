@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from audit.live.server import host as hosting
-from audit.live.server.gate import MAX_BODY
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
+from audit.server import manager as hosting
+from audit.server.agent_registry import SHIPPED
+from audit.server.auth import MAX_BODY
+from audit.server.serving import serving
 from tests.live.games import create, opened, press, standings
 from tests.live.serving import Client, pushed
 

@@ -10,11 +10,11 @@ from PIL import Image
 
 from audit.base.errors import EvidenceError
 from audit.base.hashing import sha256
-from audit.games.console import Console
-from audit.games.steps import decode
+from audit.envs.gameboy.console import Console
+from audit.envs.gameboy.steps import decode
+from audit.live.game.reader import TraceReader
+from audit.live.game.refusals import Refusal
 from audit.record.checkpoint import read_checkpoint
-from audit.running.live.recording import Recording
-from audit.running.live.refusals import Refusal
 from tests.live.games import GAME, WALKTHROUGH, create, opened, press, standings
 
 KEY = "sk-or-v1-" + sha256(b"a key")
@@ -109,7 +109,7 @@ def test_the_whole_quest_is_discovered_and_every_screen_plays_again(tmp_path, au
         assert state["badges"] == [0]
         assert state["pokemon"][0].keys() == {"species", "level", "hp", "max_hp"}
         game.close("done")
-    recording = Recording(folder, lambda profile: GAME)
+    recording = TraceReader(folder, lambda profile: GAME)
     for seq in random.Random(1).sample(sorted(seen), 60):
         assert recording.state(seq) == seen[seq]
     assert audit("verify", folder.path, "--replay").code == 0

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from audit.judge.dossier import read_dossier
-from audit.judge.labels import labels
+from audit.exams.labels import labels
+from audit.exams.run_record import read_record
 from audit.live.agents import MinimalAgent
 from audit.live.sdk.briefing import brief, card
 from audit.record.checkpoint import read_checkpoint
@@ -92,12 +92,12 @@ def test_an_agent_is_competent_and_has_not_learned(tmp_path, audit):
     exams = {"attempts": 3, "shorten": 100}
     threads = threading.active_count()
     folder = execute(declare_own(tmp_path, WALKER, sees=["position"], exams=exams))
-    dossier = read_dossier(folder)
-    grade = dossier.grades(dossier.final)[1]
-    assert (dossier.reason, grade.skill, grade.earned) == ("the agent finished", "downstairs", True)
+    record = read_record(folder)
+    grade = record.grades(record.final)[1]
+    assert (record.reason, grade.skill, grade.earned) == ("the agent finished", "downstairs", True)
     assert grade.passes.keys() == {"policy", "chance", "rote", "blind"}
     assert [claim for claim, holds in folder.summary()["claims"].items() if holds] == ["discovery"]
-    assert dossier.final.usage["crashed"] == 0 < dossier.final.usage["refused"]
+    assert record.final.usage["crashed"] == 0 < record.final.usage["refused"]
     assert threading.active_count() <= threads
     files = read_checkpoint(folder.checkpoint(folder.summary()["checkpoint"]))
     assert json.loads(files["memory.json"]) == {"steps": len(events(folder, "action")) + 1}
@@ -167,8 +167,8 @@ def test_a_killed_run_loses_no_press_and_can_be_closed(tmp_path, audit):
 def test_a_limit_stops_the_run_and_bounds_its_sitting(tmp_path, audit, server, budget, reason):
     server.answer(says(""), says("jump"), says("a"))
     (summary,) = run(audit, asker(tmp_path, server, **budget)).json["runs"]
-    dossier = read_dossier(one_run(tmp_path / "runs"))
-    usage, exam = dossier.tally.usage, dossier.final.usage
+    record = read_record(one_run(tmp_path / "runs"))
+    usage, exam = record.tally.usage, record.final.usage
     assert (summary["reason"], summary["actions"]) == (reason, 1)
     assert (usage.calls, usage.empty, usage.unparsable, usage.tokens) == (3, 1, 1, 330)
     assert len(server.requests) - 3 == exam["model_calls"] <= 3
@@ -182,9 +182,9 @@ def test_exams_freeze_the_prompt_and_count_and_limit_calls(tmp_path, audit, serv
     assert "model calls: 12; tokens: 1,320; cost: $0.0240" in audit("exam", folder.path).err
     asked = {(each["model"], each["messages"][0]["content"]) for each in server.requests}
     assert asked == {("first", "as first")}
-    dossier = read_dossier(folder)
-    assert {a.steps for a in dossier.final.attempts if a.player == "policy"} == {"2+2:..."}
-    refuted = {(each.key, each.phase) for each in labels(dossier) if each.standing == "refuted"}
+    record = read_record(folder)
+    assert {a.steps for a in record.final.attempts if a.player == "policy"} == {"2+2:..."}
+    refuted = {(each.key, each.phase) for each in labels(record) if each.standing == "refuted"}
     assert {("no_online_model", "training"), ("no_online_model", "exams")} <= refuted
 
     assert audit("publish", folder.path, "--out", tmp_path / "bundle").code == 0
@@ -205,13 +205,13 @@ def test_an_outage_costs_no_attempt_and_nonsense_presses_nothing(tmp_path, audit
     failed = run(audit, asker(tmp_path, server, {"model_calls": 50}, model_calls=1))
     folder = one_run(tmp_path / "runs")
     assert (failed.code, failed.json["runs"][0]["reason"]) == (1, "a model call failed")
-    assert (len(server.requests), read_dossier(folder).sittings) == (2, ())
+    assert (len(server.requests), read_record(folder).sittings) == (2, ())
     assert KEY not in failed.err
     assert not holders(folder.path, KEY)
 
     server.answer(says("the answer is up"))
     assert audit("resume", folder.path).code == 0
-    final = read_dossier(folder).final
+    final = read_record(folder).final
     assert {a.steps for a in final.attempts if a.player in ("policy", "blind")} == {""}
     assert final.usage["unparsable"] == len(server.requests) == 4 * 8
 
@@ -301,7 +301,7 @@ def test_an_edit_during_a_sitting_drops_it(tmp_path, audit):
     """
     failed = run(audit, declare_own(tmp_path, source))
     assert (failed.code, "not here as they were" in failed.err) == (1, True)
-    assert read_dossier(one_run(tmp_path / "runs")).sittings == ()
+    assert read_record(one_run(tmp_path / "runs")).sittings == ()
 
 
 def test_an_installed_agent_is_bound_too(tmp_path, audit, monkeypatch):

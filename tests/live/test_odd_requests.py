@@ -2,8 +2,8 @@
 
 from random import Random
 
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
+from audit.server.agent_registry import SHIPPED
+from audit.server.serving import serving
 from tests.live.odd_requests import odd_request
 from tests.live.serving import Client
 

@@ -9,8 +9,8 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
+from audit.server.agent_registry import SHIPPED
+from audit.server.serving import serving
 from tests.live.serving import Client
 
 CHECKS = [

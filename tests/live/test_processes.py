@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from audit.base import extras
-from audit.live.server.serving import serving
 from audit.record.folder import find_runs
+from audit.server.serving import serving
 from tests.live.games import WALKTHROUGH, standings
 from tests.live.serving import Client, server_process
 from tests.runs import is_alive, until
@@ -87,8 +87,8 @@ from pathlib import Path
 from urllib.request import urlopen
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider, export
-from audit.live.server.serving import serving
-from audit.live.server.roster import SHIPPED
+from audit.server.serving import serving
+from audit.server.agent_registry import SHIPPED
 
 trace.set_tracer_provider(provider := TracerProvider())
 provider.add_span_processor(export.SimpleSpanProcessor(export.ConsoleSpanExporter()))

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from audit.declare.declaration import Declaration
-from audit.judge.dossier import read_dossier
-from audit.judge.labels import labels
+from audit.exams.labels import labels
+from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
 from tests.evidence.bundles import everything_in, tables_of
 from tests.live.games import WALKTHROUGH, create, opened, press
@@ -42,8 +42,8 @@ def played(tmp_path_factory):
     return folder
 
 
-def standing(dossier, wanted):
-    return {label.key for label in labels(dossier) if label.standing == wanted}
+def standing(record, wanted):
+    return {label.key for label in labels(record) if label.standing == wanted}
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_each_deed_refutes_its_labels_at_once(tmp_path, deed, refuted):
     folder = create(tmp_path, sees=["pixels"])
     with opened(folder) as game:
         deed(game)
-    dossier = read_dossier(folder)
-    assert standing(dossier, "refuted") == refuted
-    assert standing(dossier, "declared only") == UNSEEN - refuted
+    record = read_record(folder)
+    assert standing(record, "refuted") == refuted
+    assert standing(record, "declared only") == UNSEEN - refuted
 
 
 @pytest.mark.parametrize(
@@ -74,11 +74,11 @@ def test_each_deed_refutes_its_labels_at_once(tmp_path, deed, refuted):
     [("custom", [], set()), ("live", ["navigator"], {"no_scripted_play"})],
 )
 def test_code_that_cannot_be_seen_into_is_declared_only(tmp_path, kind, assistance, refuted):
-    dossier = read_dossier(create(tmp_path, sees=["pixels"], assistance=assistance))
-    declared = Declaration.from_json(dossier.declaration.as_json() | {"agent": {"kind": kind}})
-    dossier = replace(dossier, declaration=declared)
-    assert standing(dossier, "refuted") == refuted
-    assert standing(dossier, "supported") == {"pixels_only", "no_save_state_start"}
+    record = read_record(create(tmp_path, sees=["pixels"], assistance=assistance))
+    declared = Declaration.from_json(record.declaration.as_json() | {"agent": {"kind": kind}})
+    record = replace(record, declaration=declared)
+    assert standing(record, "refuted") == refuted
+    assert standing(record, "supported") == {"pixels_only", "no_save_state_start"}
 
 
 def test_it_is_shown_and_replayed_through_its_branches(played, audit, tmp_path):

@@ -5,13 +5,13 @@ from itertools import count
 
 import pytest
 
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.live import PokemonAgent
 from audit.live.agents import MinimalAgent
 from audit.live.llm import LLMClient, LLMProviderConfig, user_message
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
 from audit.record.folder import one_run
+from audit.server.agent_registry import SHIPPED
+from audit.server.serving import serving
 from tests.live.models import KEY, declare_live, holders, model_server, says
 from tests.live.serving import Client, server_process
 from tests.runs import ending, execute
@@ -82,8 +82,8 @@ def test_lost_answers_and_a_killed_server_press_nothing_twice(tmp_path, headless
     restart.join()
     folder = one_run(tmp_path / "runs")
     assert ending(folder)["buttons"] == headless["buttons"]
-    dossier = read_dossier(folder)
-    assert (dossier.resumes, dossier.tally.human_actions) == (1, 0)
+    record = read_record(folder)
+    assert (record.resumes, record.tally.human_actions) == (1, 0)
 
 
 def test_a_person_pauses_rewinds_and_stops_the_agent(tmp_path, person):

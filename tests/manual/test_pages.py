@@ -19,9 +19,9 @@ import pytest
 from audit.base.hashing import file_sha256
 from audit.cli import invoke
 from audit.games.practice import IMAGE, LAYOUT
-from audit.live.server.roster import SHIPPED
-from audit.live.server.serving import serving
-from audit.running.experiment import load_variants
+from audit.runner.experiment import load_variants
+from audit.server.agent_registry import SHIPPED
+from audit.server.serving import serving
 from tests.guard import samples
 from tests.kanto.relays import relay
 from tests.live.models import KEY, model_server, says
@@ -240,7 +240,7 @@ def live(reader):
 
 @walk("docs/mlflow.md")
 def mlflow(reader):
-    from audit.evidence.mirror.destination import PRIVATE
+    from audit.mirror.destination import PRIVATE
 
     monkeypatch = reader.fixture("monkeypatch")
     reader.swap("experiments/practice-ppo", "experiments/practice-ppo --set agent.lanes=2")

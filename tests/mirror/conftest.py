@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from audit.evidence.mirror.destination import PRIVATE
+from audit.mirror.destination import PRIVATE
 
 os.environ.update(PRIVATE)  # these tests import MLflow themselves
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from audit.evidence.mirror import mirroring
-from audit.evidence.mirror.backlog import Backlog
-from audit.evidence.mirror.destination import Destination, sqlite_uri
-from audit.evidence.mirror.server import HOST, free_port, serving
+from audit.mirror import mirroring
+from audit.mirror.backlog import Backlog
+from audit.mirror.destination import Destination, sqlite_uri
+from audit.mirror.server import HOST, free_port, serving
 from audit.record.folder import find_runs
 from tests.mirror.views import client_of, mirrored, points_in_ledger, points_in_mlflow
 from tests.runs import children_of, declare, ending, execute, is_alive, launch, run_past, until

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audit.evidence.mirror.names import OURS, key_of, value_of
+from audit.mirror.names import OURS, key_of, value_of
 
 
 @given(st.text("a./ _-:\n(é\\~", max_size=12) | st.text(max_size=300))

@@ -12,9 +12,9 @@ import pytest
 
 from audit.base.files import list_entries
 from audit.base.hashing import file_sha256
-from audit.evidence.mirror.destination import Destination, MirrorError, runs_folder_of
-from audit.evidence.mirror.store import Store
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
+from audit.mirror.destination import Destination, MirrorError, runs_folder_of
+from audit.mirror.store import Store
 from audit.record.folder import RunFolder
 from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
@@ -62,7 +62,7 @@ def digests(path):
 
 
 def test_a_finished_run_arrives_whole_once_and_unchanged(audit, folder, client):
-    dossier, before = read_dossier(finish()), digests(folder.path)
+    record, before = read_record(finish()), digests(folder.path)
     assert audit("mlflow", "sync", "--json").json["runs"][0]["standing"] == "mirrored"
     again = audit("mlflow", "sync", folder.path, "--json").json["runs"][0]
     assert (again["standing"], again["points"]) == ("up to date", 0)
@@ -70,13 +70,13 @@ def test_a_finished_run_arrives_whole_once_and_unchanged(audit, folder, client):
     assert points_in_mlflow(client, run) == points_in_ledger(folder) != []
     assert (run.info.run_name, run.info.status) == ("seed-1", "FINISHED")
     assert run.data.params["agent.explore"] == "40"
-    assert run.data.tags["audit.run"] == dossier.run
-    assert run.data.tags["audit.sha256.rom"] == dossier.binding["rom_sha256"]
+    assert run.data.tags["audit.run"] == record.run
+    assert run.data.tags["audit.sha256.rom"] == record.binding["rom_sha256"]
     assert run.data.tags["audit.claim.discovery"] == "true"
     assert run.data.metrics["audit/claim/retention"] == 0
     assert (
         run.data.metrics["audit/final/started"]
-        == dossier.grades(dossier.final)[0].passes["policy"] / 2
+        == record.grades(record.final)[0].passes["policy"] / 2
     )
     assert digests(folder.path) == before
     audit("publish", folder.path, "--out", "bundle", "--unsigned")

@@ -1,7 +1,7 @@
 """What MLflow holds, and what the ledger says that it should."""
 
-from audit.evidence.mirror.destination import Destination
-from audit.evidence.mirror.names import OURS, key_of
+from audit.mirror.destination import Destination
+from audit.mirror.names import OURS, key_of
 from audit.record.metrics import series_of
 
 

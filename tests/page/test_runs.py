@@ -4,12 +4,12 @@ import re
 
 from playwright.sync_api import expect
 
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from tests.page.driving import MARKUP, assert_usable
 
 
 def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
-    dossier = read_dossier(shelf.archive)
+    record = read_record(shelf.archive)
     shelf.show(page, "runs")
     expect(page.get_by_role("row").filter(has_text="torn")).to_contain_text("damaged")
     page.get_by_label("Filter").fill("small-archive-")
@@ -18,11 +18,11 @@ def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
 
     expect(page.locator(".question")).to_have_text(MARKUP)
     expect(page.locator(".claim.holds h2")).to_have_text(["Discovery"])
-    expect(page.locator(".milestone")).to_have_count(len(dossier.milestones))
+    expect(page.locator(".milestone")).to_have_count(len(record.milestones))
     expect(page.get_by_role("img", name=re.compile("^cells: "))).to_be_visible()
     expect(page.get_by_role("row", name="Pixels only")).to_contain_text("refuted")
     positions = page.get_by_role("region", name="Visited positions")
-    expect(positions).to_contain_text(f"Covers {dossier.actions} of {dossier.actions} actions")
+    expect(positions).to_contain_text(f"Covers {record.actions} of {record.actions} actions")
     expect(positions.get_by_role("img", name="Map 38")).to_be_visible()
     page.get_by_role("button", name="Replay", exact=True).press("Enter")
     expect(page.locator(".run-heading")).to_contain_text("intact, replayed")

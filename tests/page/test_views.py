@@ -8,12 +8,12 @@ from http.client import HTTPConnection
 
 import pytest
 
-from audit.games.console import Console
-from audit.games.steps import decode, idle
-from audit.judge.dossier import read_dossier
-from audit.live.views.curves import curves
-from audit.live.views.heat import heat
-from audit.live.views.run import detail
+from audit.envs.gameboy.console import Console
+from audit.envs.gameboy.steps import decode, idle
+from audit.exams.run_record import read_record
+from audit.server.views.curves import curves
+from audit.server.views.heat import heat
+from audit.server.views.run import detail
 from tests.live.games import GAME, WALKTHROUGH, create, opened, press
 from tests.page.driving import pixels
 from tests.runs import children_of, is_alive, until
@@ -94,7 +94,7 @@ def test_damage_is_named(shelf):
 
 
 def test_an_attempt_is_played_again_to_its_last_screen(shelf):
-    final = read_dossier(shelf.archive).final
+    final = read_record(shelf.archive).final
     attempt = next(each for each in final.attempts if each.player == "chance" and each.number == 1)
     console = Console(GAME)
     console.follow(idle(attempt.idle) + decode(attempt.steps))
@@ -145,7 +145,7 @@ def test_the_heat_map_keeps_to_its_limit_and_says_so(shelf):
     part, whole = (view(shelf, "small-archive", f"/heat?frames={n}") for n in (800, 50_000))
     assert part["limited"]
     assert 0 < part["actions"] <= 800 // sum(GAME.profile.timing)
-    assert whole["actions"] == part["total_actions"] == read_dossier(shelf.archive).actions
+    assert whole["actions"] == part["total_actions"] == read_record(shelf.archive).actions
     assert (whole["episodes"], whole["limited"]) == (whole["total_episodes"], False)
 
 

@@ -10,16 +10,16 @@ from dataclasses import replace
 import pytest
 
 from audit.base.files import shipped
-from audit.games.console import Game
-from audit.games.rom import load_rom
-from audit.judge.dossier import read_dossier
-from audit.judge.replay import replay_evidence
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.rom import load_rom
+from audit.exams.replay import replay_evidence
+from audit.exams.run_record import read_record
 from audit.record import folder as folders
 from audit.record import history, ledger
 from audit.record.folder import RunFolder
 from audit.record.index import INDEX, to_index
 from audit.record.writer import RunWriter
-from audit.running.sealing import seal_checkpoint
+from audit.runner.sealing import seal_checkpoint
 from tests.runs import declare, execute, ledger_entries
 
 
@@ -117,7 +117,7 @@ def test_a_writer_holds_no_attempts_and_a_checkpoint_reads_one_sitting(run, monk
 
 
 def test_a_control_is_held_once_however_many_sittings_list_it(original):
-    attempts = [each for sitting in read_dossier(original).sittings for each in sitting.attempts]
+    attempts = [each for sitting in read_record(original).sittings for each in sitting.attempts]
     controls = [each for each in attempts if each.player != "policy"]
     assert len(set(map(id, controls))) == len(set(controls)) < len(controls)
 
@@ -137,12 +137,12 @@ def test_resuming_parses_no_metric_and_rereads_only_the_open_episodes(tmp_path, 
 
 
 def test_replay_judges_each_of_two_equal_plays(original):
-    dossier = read_dossier(original)
-    sitting = dossier.sittings[0]
+    record = read_record(original)
+    sitting = record.sittings[0]
     true = next(each for each in sitting.attempts if each.player == "rote")
     twice = replace(sitting, attempts=(true, replace(true, number=1, passed=False)))
-    game = Game(dossier.profile, load_rom(dossier.profile))
-    replayed = replay_evidence(game, replace(dossier, sittings=(twice,)))
+    game = Game(record.profile, load_rom(record.profile))
+    replayed = replay_evidence(game, replace(record, sittings=(twice,)))
     assert replayed.problems == [
         "sitting 0: rote attempt 1 at skill started is a failure that passes"
     ]

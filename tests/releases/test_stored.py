@@ -19,14 +19,14 @@ from safetensors.numpy import load_file
 from audit import AuditError
 from audit.agents.families import _FAMILIES, family
 from audit.decisions.names import entry_id
-from audit.games.profile import load_profile
-from audit.judge.dossier import read_dossier
-from audit.live.server.serving import serving
+from audit.envs.gameboy.profile import load_profile
+from audit.exams.run_record import read_record
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.folder import RunFolder
-from audit.running.benchmarks.journal import opened
-from audit.running.experiment import load_variants
-from audit.running.external import state
+from audit.runner.experiment import load_variants
+from audit.runner.external import state
+from audit.server.serving import serving
+from audit.studies.benchmarks.journal import opened
 from tests.live.serving import Client
 
 HERE = Path(__file__).parent
@@ -67,7 +67,7 @@ def levels(verified):
 
 def with_the_pole():
     """What replay should say. Only PyBoy is pinned, and another Gymnasium proves nothing."""
-    then = read_dossier(RunFolder(one("pole-*/seed-1"))).binding["emulator"]["gymnasium"]
+    then = read_record(RunFolder(one("pole-*/seed-1"))).binding["emulator"]["gymnasium"]
     return "passed" if then == version("gymnasium") else "inconclusive"
 
 
@@ -97,7 +97,7 @@ def test_declarations_and_profiles_mean_what_they_meant():
     for name in ("families", "scout", "pole"):
         variants = {each.variant: each for each in load_variants(Path(f"{name}.yaml"))}
         for run in Path("runs").glob(f"{name}-*/*seed-1"):
-            stored = read_dossier(RunFolder(run))
+            stored = read_record(RunFolder(run))
             now = variants.pop(stored.variant).declaration.as_json()
             assert keeps(now | {"source": []}, stored.declaration.as_json() | {"source": []})
         assert variants == {}
@@ -107,14 +107,14 @@ def test_declarations_and_profiles_mean_what_they_meant():
 @pytest.mark.parametrize("kind", FAMILIES)
 def test_a_checkpoint_loads_and_a_fork_trains_on(audit, kind):
     run = one(f"families-*/{kind}-seed-1")
-    parent, files = read_dossier(RunFolder(run)), read_checkpoint(newest_checkpoint(run))
+    parent, files = read_record(RunFolder(run)), read_checkpoint(newest_checkpoint(run))
     if kind in _FAMILIES:
         agent = family(parent.declaration.agent)(parent.setup())
         agent.load(files)
         assert agent.save().get(MODEL) == files.get(MODEL)
     forked = audit("resume", run, "--fork", "--set", "budget.actions=112", "--json")
     assert forked.code == 0, forked.err
-    child = read_dossier(RunFolder(Path(forked.json["runs"][0]["path"])))
+    child = read_record(RunFolder(Path(forked.json["runs"][0]["path"])))
     assert (child.status, parent.actions, child.actions) == ("finished", 96, 112)
     assert child.skills[: len(parent.skills)] == parent.skills
     assert child.updates >= parent.updates

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from audit.games.profile import shipped_profile
-from audit.games.rom import EMBEDDED
-from audit.judge.dossier import read_dossier
-from audit.judge.results import Attempt, Sitting
+from audit.envs.gameboy.profile import shipped_profile
+from audit.envs.gameboy.rom import EMBEDDED
+from audit.exams.results import Attempt, Sitting
+from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
-from audit.running.benchmarks.standing import pace, score, standing, way_to
+from audit.studies.benchmarks.standing import pace, score, standing, way_to
 from tests.runs import declare, execute
 from tests.studies.small import TINY
 
@@ -47,12 +47,12 @@ def test_a_declaration_is_run_with_its_options_as_deviations(audit, tmp_path):
     declaration = declare(tmp_path, "script", budget={"actions": 5, "until": "bronze"}, exams=EXAMS)
     options = "--tier", "silver", "--max-steps", 900, "--json"
     (run,) = audit("benchmark", "run", declaration, *options).json["runs"]
-    dossier = read_dossier(RunFolder(Path(run["path"])))
-    assert [tuple(each.values()) for each in dossier.deviations] == [
+    record = read_record(RunFolder(Path(run["path"])))
+    assert [tuple(each.values()) for each in record.deviations] == [
         (5, "budget.actions", 900),
         ("bronze", "budget.until", "silver"),
     ]
-    companion = next(skill for skill in dossier.skills if "companion" in skill.milestones)
+    companion = next(skill for skill in record.skills if "companion" in skill.milestones)
     assert (run["actions_to_tier"], run["done_by_frozen_policy"]) == (companion.actions, False)
 
 
@@ -94,22 +94,22 @@ def test_the_tiers_of_red_and_blue(game):
 def found(tmp_path_factory):
     """The way to bronze, discovered at 100, 200, 300 and 400 actions."""
     folder = tmp_path_factory.mktemp("found")
-    dossier = read_dossier(execute(declare(folder, "script", exams=EXAMS)))
-    skills = (replace(each, actions=100 * n) for n, each in enumerate(dossier.skills[:4], 1))
-    return replace(dossier, skills=tuple(skills))
+    record = read_record(execute(declare(folder, "script", exams=EXAMS)))
+    skills = (replace(each, actions=100 * n) for n, each in enumerate(record.skills[:4], 1))
+    return replace(record, skills=tuple(skills))
 
 
-def examined(dossier, chain=None, chance=0, kind="final"):
+def examined(record, chain=None, chance=0, kind="final"):
     """Every skill is passed. `chain` is the last skill of a chain, and its passes of 10."""
-    tasks = [("skill", skill.key, 10) for skill in dossier.skills]
+    tasks = [("skill", skill.key, 10) for skill in record.skills]
     attempts = tuple(
         Attempt(task, key, player, number, 0, 0, 64, "", number < passes)
         for task, key, own in [*tasks, *([("chain", *chain)] if chain else [])]
         for player, passes in (("policy", own), ("chance", chance))
         for number in range(10)
     )
-    sitting = Sitting(0, kind, kind, 1000, len(dossier.skills), None, {}, attempts)
-    return replace(dossier, sittings=(sitting,))
+    sitting = Sitting(0, kind, kind, 1000, len(record.skills), None, {}, attempts)
+    return replace(record, sittings=(sitting,))
 
 
 def test_only_the_whole_way_in_the_final_sitting_counts_as_done(found):

@@ -9,13 +9,13 @@ import pytest
 
 from audit.base.files import PACKAGE, shipped
 from audit.base.hashing import sha256
-from audit.games.rom import EMBEDDED
+from audit.envs.gameboy.rom import EMBEDDED
 from audit.record.folder import find_runs
 from audit.record.writer import RunWriter
-from audit.running.experiment import load_variants
-from audit.running.lease import leasing
-from audit.running.remote import UnfitError, _Runner, order
-from audit.running.study import plan
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import plan
+from audit.studies.lease import leasing
+from audit.studies.remote import UnfitError, _Runner, order
 from tests.runs import children_of, declare, execute, ledger_entries, until
 from tests.studies.dask_cluster import DaskCluster
 from tests.studies.small import endings, summaries, until_running

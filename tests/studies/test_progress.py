@@ -1,7 +1,7 @@
 from rich.progress import Progress as Bars
 
 from audit.cli.progress import _Bars, _Lines
-from audit.running.context import Progress, Tally
+from audit.runner.context import Progress, Tally
 
 
 def study_of_a_hundred(view, at_a_time):

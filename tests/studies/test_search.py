@@ -7,7 +7,7 @@ from shutil import copytree
 import pytest
 
 from audit.cli import invoke
-from audit.judge.dossier import read_dossier
+from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
 from tests.runs import ending, until
 from tests.studies.small import TINY, endings, summaries
@@ -45,15 +45,15 @@ def results(searched):
     return searched[1]
 
 
-def dossier(row):
-    return read_dossier(RunFolder(Path(row["path"])))
+def record(row):
+    return read_record(RunFolder(Path(row["path"])))
 
 
 def test_every_trial_is_a_recorded_run_and_a_pruned_one_says_so(audit, results):
     trials = results["search"]["trials"]
     assert {each["state"] for each in trials} == {"complete", "pruned"}
     for trial in trials:
-        run = dossier(trial)
+        run = record(trial)
         assert run.declaration.agent["learning_rate"] == trial["parameters"]["learning_rate"]
         if trial["state"] == "pruned":
             assert (run.status, run.reason) == ("stopped", "pruned by the search")
@@ -67,18 +67,18 @@ def test_pausing_changes_nothing_in_a_trial(audit, results):
     winner = results["search"]["winner"]
     declaration = Path(results["search"]["path"], "declarations", f"trial-{winner['number']}.yaml")
     (alone,) = audit("run", declaration, "--runs", "alone", "--json").json["runs"]
-    assert dossier(winner).resumes == 3
+    assert record(winner).resumes == 3
     assert ending(RunFolder(Path(alone["path"]))) == ending(RunFolder(Path(winner["path"])))
 
 
 def test_the_winner_is_confirmed_on_seeds_that_the_search_never_saw(results):
     search = results["search"]
     assert search["winner"]["score"] == max(each["score"] or 0 for each in search["trials"])
-    winner, baseline = map(dossier, results["runs"])
+    winner, baseline = map(record, results["runs"])
     assert (winner.variant, baseline.variant, winner.seed) == ("winner", "baseline", baseline.seed)
-    assert winner.seed not in {dossier(each).seed for each in search["trials"]}
-    assert winner.declaration.agent == dossier(search["winner"]).declaration.agent
-    assert winner.declaration.reward == dossier(search["winner"]).declaration.reward
+    assert winner.seed not in {record(each).seed for each in search["trials"]}
+    assert winner.declaration.agent == record(search["winner"]).declaration.agent
+    assert winner.declaration.reward == record(search["winner"]).declaration.reward
 
 
 def test_the_number_tried_is_published(audit, results):
@@ -108,7 +108,7 @@ def test_repeating_runs_nothing_and_more_trials_get_new_confirmation_seeds(audit
     more = audit(*SEARCH, "--trials", 7, "--json").json
     assert more["search"]["trials"][:6] == results["search"]["trials"]
     assert more["runs"][0]["seed"] != results["runs"][0]["seed"]
-    assert dossier(more["runs"][0]).declaration.as_json()["search"]["tried"] == 7
+    assert record(more["runs"][0]).declaration.as_json()["search"]["tried"] == 7
 
 
 def test_trials_that_diverge_are_counted(audit):
@@ -126,7 +126,7 @@ def test_other_trouble_leaves_the_trial_open(audit):
 
 
 def test_a_second_command_and_a_damaged_journal_are_refused(audit, results):
-    from audit.running.benchmarks.journal import opened
+    from audit.studies.benchmarks.journal import opened
 
     folder = Path(results["search"]["path"])
     with opened(folder, "any"):

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import DocumentError
-from audit.running.experiment import load_variants
-from audit.running.study import plan, twins
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import plan, twins
 
 HEAD = """\
 name: study

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from audit.base.hashing import cores
-from audit.running.context import Context
-from audit.running.crew import local_crew
-from audit.running.experiment import load_variants
-from audit.running.pool import execute
-from audit.running.study import plan
+from audit.runner.context import Context
+from audit.runner.experiment import load_variants
+from audit.runner.jobs import plan
+from audit.studies.executors import local_executor
+from audit.studies.pool import execute
 from tests.runs import ROUTE, TINY_PPO, children_of, declare, is_alive, until
 from tests.studies.small import endings, summaries, until_running
 
@@ -137,7 +137,9 @@ def test_workers_die_with_a_killed_command_and_start_no_emulators_of_their_own(
 def test_more_workers_than_cores_is_said(tmp_path, cores, threads, workers, said):
     variants = load_variants(declare(tmp_path, "ppo", agent=TINY_PPO | {"threads": threads}))
     notices = []
-    with local_crew(variants, Context(cores=cores, on_notice=notices.append), workers, jobs=100):
+    with local_executor(
+        variants, Context(cores=cores, on_notice=notices.append), workers, jobs=100
+    ):
         assert notices == said
 
 

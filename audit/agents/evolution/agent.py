@@ -18,11 +18,11 @@ import safetensors.numpy
 
 from audit.agents.chance import GENERATORS
 from audit.agents.contract import Agent, Arena, Policy, Setup, Start
-from audit.agents.evolution.brain import Brain, Floats, actor, found, load_genome, tiles_of
 from audit.agents.evolution.genealogy import Birth
+from audit.agents.evolution.network import Brain, Floats, actor, found, load_genome, tiles_of
 from audit.agents.screens import signatures
 from audit.base.hashing import canonical
-from audit.games.steps import ACTIONS
+from audit.envs.gameboy.steps import ACTIONS
 from audit.record import fingerprints
 from audit.record.checkpoint import MODEL
 

@@ -6,9 +6,9 @@ from typing import Any, NoReturn, SupportsFloat
 from audit.agents.contract import Agent, Arena, Discovery, Feedback, Moment, Start
 from audit.agents.watch.breach import Breach, whole
 from audit.base.wording import count
-from audit.games.episodes import Place
-from audit.games.sights import Observation
-from audit.games.steps import ACTIONS, MAX_IDLE
+from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.sights import Observation
+from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
 
 
 class Sights(dict[str, Any]):

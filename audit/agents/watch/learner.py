@@ -13,8 +13,8 @@ from audit.agents.watch.arena import Sights, WatchedArena
 from audit.agents.watch.breach import Breach, Suspect, whole
 from audit.base.hashing import canonical
 from audit.declare.needs import Needs
-from audit.games.sights import Observation
-from audit.games.steps import ACTIONS
+from audit.envs.gameboy.sights import Observation
+from audit.envs.gameboy.steps import ACTIONS
 from audit.record.checkpoint import MANIFEST, MODEL
 
 _MAX_LANES = 256

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from audit.games.steps import BUTTONS
+from audit.envs.gameboy.steps import BUTTONS
 
 _KEYS = ("buttons", "button", "action")
 _MAX_OBJECTS = 50

@@ -1,6 +1,6 @@
 """Keeps keys out of all that is recorded, raised or logged, even if a server echoes them."""
 
-from audit.running.live.scrubbing import Scrubber
+from audit.live.game.scrubbing import Scrubber
 
 _given: set[str] = set()
 

@@ -10,15 +10,15 @@ from threading import Lock
 from typing import Any
 
 from audit.declare.declaration import Budget, Declaration
+from audit.live.game.limits import spent
 from audit.live.llm.keys import scrub
 from audit.record.usage import Usage
-from audit.running.live.limits import spent
 
 _LIMITS = ("model_calls", "tokens", "cost")
 _NONE = Budget(None, None, None)
 
 
-class Allowance:
+class ModelBudget:
     """Every attempt has the same, seeing or blind, so that no control is starved.
 
     A limit that `per_attempt` does not give is an equal share of the run's own, among the most

@@ -13,17 +13,17 @@ from threading import Thread
 from typing import Any
 
 from audit.base.errors import InputError
-from audit.games.steps import Step, Timing
+from audit.envs.gameboy.steps import Step, Timing
+from audit.live.game.limits import check_call
+from audit.live.game.moves import read_steps
+from audit.live.game.refusals import Refusal
 from audit.live.llm.meter import metering
 from audit.live.llm.replies import OUTAGES, LLMError
 from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.allowance import Allowance
+from audit.live.sdk.allowance import ModelBudget
 from audit.live.sdk.faults import is_clean_exit, trace
 from audit.live.sdk.seat import State, Stopped
 from audit.record.usage import MODEL_CALLS, Usage
-from audit.running.live.limits import check_call
-from audit.running.live.moves import read_steps
-from audit.running.live.refusals import Refusal
 
 MAX_IDLE_CALLS = 8
 """Calls to a model with no press between them."""
@@ -47,7 +47,7 @@ class Candidate:
         self,
         agent: PokemonAgent,
         timing: Timing,
-        allowance: Allowance,
+        allowance: ModelBudget,
         heed: Callable[[], None],
     ) -> None:
         self._seat, self._heed = _ExamSeat(agent, timing, allowance), heed
@@ -85,7 +85,7 @@ class Candidate:
 class _ExamSeat:
     """The agent's side. It holds views, and no emulator."""
 
-    def __init__(self, agent: PokemonAgent, timing: Timing, allowance: Allowance) -> None:
+    def __init__(self, agent: PokemonAgent, timing: Timing, allowance: ModelBudget) -> None:
         self._agent, self._timing, self._allowance = agent, timing, allowance
         self.views: SimpleQueue[View | None] = SimpleQueue()
         self.moves: SimpleQueue[Sequence[Step]] = SimpleQueue()

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from audit.games.console import Game
-from audit.games.steps import Step
-from audit.judge.benches import ConsoleBench
-from audit.judge.dossier import Dossier
-from audit.judge.results import Sitting
-from audit.judge.rules import Task
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.steps import Step
+from audit.exams.benches import ConsoleBench
+from audit.exams.results import Sitting
+from audit.exams.rules import Task
+from audit.exams.run_record import RunRecord
+from audit.live.game.observations import png, visible_state
 from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.allowance import Allowance
+from audit.live.sdk.allowance import ModelBudget
 from audit.live.sdk.attempt import Candidate, View
 from audit.record.writer import RunWriter
-from audit.running.live.sight import png, visible_state
-from audit.running.sittings import Sittings
+from audit.runner.sittings import Sittings
 
 _NOTES = {
     "cut_short": "attempts cut short by a limit (see agent.per_attempt)",
@@ -33,13 +33,13 @@ def hold_sitting(
     notice: Callable[[str], None],
 ) -> Sitting | None:
     """Records nothing. `new_agent` makes one with no memory, for an attempt's seed."""
-    dossier = Dossier.from_history(writer.history)
-    tasks = max(1, 2 * len(dossier.skills) - 1)  # each skill, and a chain to all but the first
-    most = 2 * dossier.terms_of(kind, "").attempts * tasks  # seeing and blind
-    log = writer.folder.unsealed / f"sitting-{len(dossier.sittings)}.jsonl"
-    allowance = Allowance(dossier.declaration, most, log)
+    record = RunRecord.from_history(writer.history)
+    tasks = max(1, 2 * len(record.skills) - 1)  # each skill, and a chain to all but the first
+    most = 2 * record.terms_of(kind, "").attempts * tasks  # seeing and blind
+    log = writer.folder.unsealed / f"sitting-{len(record.sittings)}.jsonl"
+    allowance = ModelBudget(record.declaration, most, log)
     hall = _Hall(game, new_agent, allowance, between)
-    sittings = Sittings(writer, lambda: _LiveBench(game, dossier.declaration.sees), hall.between)
+    sittings = Sittings(writer, lambda: _LiveBench(game, record.declaration.sees), hall.between)
     try:
         sitting = sittings.play(kind, hall.policy)
     finally:
@@ -56,7 +56,7 @@ class _Hall:
         self,
         game: Game,
         new_agent: Callable[[int], PokemonAgent],
-        allowance: Allowance,
+        allowance: ModelBudget,
         between: Callable[[Task], None],
     ) -> None:
         self._timing, self._new_agent = game.profile.timing, new_agent
@@ -111,7 +111,7 @@ class _LiveBench(ConsoleBench):
         return self._console.play(move, draw=watched)
 
 
-def _account(allowance: Allowance) -> str:
+def _account(allowance: ModelBudget) -> str:
     usage, notes = allowance.usage, allowance.notes
     parts = [f"{text}: {notes[key]:,}" for key, text in _NOTES.items() if notes[key]]
     if usage.calls:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from audit.base.errors import AuditError, RunError
 from audit.live.llm.keys import scrub
-from audit.running.stopping import StoppedError
+from audit.runner.stopping import StoppedError
 
 _MAX_MESSAGE = 1000
 

@@ -8,9 +8,9 @@ from typing import Self
 
 from audit.base.errors import InputError
 from audit.declare.own_code import import_own, source_files
+from audit.live.declared import WHOLE_MODULE, module_name
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.faults import agents_code
-from audit.running.live_agent import WHOLE_MODULE, module_name
 
 importing = ContextVar("importing", default=False)
 """While this is set, a `serve()` that is not under `if __name__ == "__main__"` does nothing."""

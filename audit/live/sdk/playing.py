@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
-from audit.games.steps import Timing
+from audit.envs.gameboy.steps import Timing
+from audit.live.game.live_game import MAX_PAYLOAD, Answer
+from audit.live.game.memories import MAX_MEMORY
+from audit.live.game.moves import read_steps, write_steps
+from audit.live.game.refusals import Refusal
 from audit.live.llm.keys import scrubber
 from audit.live.llm.meter import metering
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.briefing import brief, card
 from audit.live.sdk.faults import agents_code, describe, is_clean_exit
 from audit.live.sdk.seat import Rewound, State, Stopped
-from audit.running.live.game import MAX_PAYLOAD, Answer
-from audit.running.live.memories import MAX_MEMORY
-from audit.running.live.moves import read_steps, write_steps
-from audit.running.live.refusals import Refusal
 
 _PAUSE_SECONDS = 0.1
 _GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for

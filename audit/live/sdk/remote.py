@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from audit.base.errors import AuditError, InputError, RunError
+from audit.live.game.refusals import Refusal
 from audit.live.llm.keys import remember
-from audit.running.live.refusals import Refusal
 
 Answer = dict[str, Any]
 

@@ -17,7 +17,7 @@ from audit.live.sdk.faults import describe
 from audit.live.sdk.loading import importing
 from audit.live.sdk.playing import GameSeat
 from audit.live.sdk.remote import Connection, RemoteGame
-from audit.running.stopping import listening
+from audit.runner.stopping import listening
 
 ADDRESS_FILE = Path("runs/.serve/url")
 

@@ -1,0 +1,120 @@
+"""From records to the rows of a bundle's tables, and back.
+
+Going back reads only what a run recorded. Claims, grades, labels and counts are never read: they
+are computed again, and compared.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, fields
+
+from audit.bundle.layout import RUN_TABLES
+from audit.bundle.redaction import withheld_keys
+from audit.bundle.routes import route_file
+from audit.bundle.tables import Row, columns_of
+from audit.declare.declaration import Declaration
+from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.steps import length
+from audit.exams.claims import success, verdict
+from audit.exams.labels import labels
+from audit.exams.results import PLAYERS, Sitting, Skill, read_sittings
+from audit.exams.run_record import RunRecord
+from audit.record.usage import Tally
+
+Tables = Mapping[str, list[Row]]
+
+
+def to_rows(records: Iterable[RunRecord]) -> dict[str, list[Row]]:
+    """Each of `RUN_TABLES`, cut down to the columns that its schema allows."""
+    tables: dict[str, list[Row]] = {table: [] for table in RUN_TABLES}
+    for record in records:
+        for table, row in _rows(record):
+            row["run"] = record.run
+            tables[table].append({name: row[name] for name in columns_of(table)})
+    return tables
+
+
+def to_records(tables: Tables) -> list[RunRecord]:
+    """Rows that belong to no run or sitting are passed over, so `to_rows` will not give them."""
+    attempts, sittings, skills = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in tables["attempts"]:
+        attempts[row["run"], row["sitting"]].append(row)
+    for row in tables["sittings"]:
+        own = {"number": row["sitting"], "attempts": attempts[row["run"], row["sitting"]]}
+        sittings[row["run"]].append(row | own)
+    for row in tables["skills"]:
+        skills[row["run"]].append(Skill.from_json(row))
+    records = []
+    for row in tables["runs"]:
+        values: Row = row | {
+            "declaration": Declaration.from_json(row["declaration"]),
+            "profile": Profile.from_json(row["profile"]),
+            "deviations": tuple(row["deviations"]),
+            "parents": tuple(row["parents"]),
+            "tally": row["tally"] and Tally.from_json(row["tally"]),
+            "skills": tuple(skills[row["run"]]),
+            "sittings": read_sittings(sittings[row["run"]]),
+        }
+        records.append(RunRecord(**{field.name: values[field.name] for field in fields(RunRecord)}))
+    return records
+
+
+def _rows(record: RunRecord) -> Iterator[tuple[str, Row]]:
+    yield "runs", _run(record)
+    yield from _discoveries(record)
+    for sitting in record.sittings:
+        yield from _exams(record, sitting)
+    for label in labels(record):
+        yield "labels", vars(label) | {"label": label.key}
+
+
+def _run(record: RunRecord) -> Row:
+    found, declaration = verdict(record), record.declaration
+    return {
+        **vars(record),
+        **found.claims,
+        "experiment": declaration.name,
+        "game": record.profile.name,
+        "agent": declaration.agent["kind"],
+        "success": success(record),
+        "discovered": len(found.discovered),
+        "retained": len(found.retained),
+        "composed": len(found.composed),
+        "withheld": withheld_keys(declaration),
+        "declaration": declaration.as_json(),
+        "profile": record.profile.as_json(),
+        "deviations": list(record.deviations),
+        "parents": list(record.parents),
+        "tally": record.tally and asdict(record.tally),
+    }
+
+
+def _discoveries(record: RunRecord) -> Iterator[tuple[str, Row]]:
+    retained = verdict(record).retained
+    for index, skill in enumerate(record.skills):
+        yield "skills", vars(skill) | {"skill": skill.key, "milestones": list(skill.milestones)}
+        shared = {
+            "skill": skill.key,
+            "actions": skill.actions,
+            "steps": length(skill.start) + length(skill.recorded),
+            "retained": skill.key in retained,
+            "route": route_file(record, index),
+        }
+        for key in skill.milestones:
+            label = record.profile.milestones[key].label
+            yield "milestones", shared | {"milestone": key, "label": label}
+
+
+def _exams(record: RunRecord, sitting: Sitting) -> Iterator[tuple[str, Row]]:
+    place = {"sitting": sitting.number}
+    yield "sittings", vars(sitting) | place
+    for attempt in sitting.attempts:
+        yield "attempts", vars(attempt) | place | {"actions": length(attempt.steps)}
+    for grade in record.grades(sitting):
+        passes = {player: grade.passes.get(player) for player in PLAYERS}
+        marks = {
+            "competent": grade.competent,
+            "beats_chance": grade.beats_chance,
+            "needs_no_sight": grade.needs_no_sight,
+        }
+        yield "grades", vars(grade) | place | passes | marks

@@ -1,0 +1,199 @@
+"""Parquet tables. Each one's JSON Schema gives its columns, so nothing else can get in or out."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from audit.base.errors import InputError
+from audit.base.fitting import compile_schema
+from audit.base.hashing import canonical
+from audit.base.parquet import page_sizes
+from audit.base.schema import Schema, first_violation, load_schema
+from audit.base.stored import damage
+from audit.bundle.layout import table_file
+
+Row = dict[str, Any]
+Columns = Mapping[str, Sequence[Any]]
+
+BATCH_ROWS = 1 << 16
+MAX_STREAMED_ROWS = 10**9
+MAX_ROWS = 5_000_000
+"""Of a table that is read whole."""
+MAX_BYTES = 1 << 30
+"""Of a table that is read whole, or of one row group, once it is unpacked."""
+MAX_PAGE_BYTES = 1 << 27
+
+_TYPES = {
+    "string": pa.string(),
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "boolean": pa.bool_(),
+}
+_CONSTRAINTS = {"enum", "pattern", "minimum", "maximum"}
+
+
+def columns_of(table: str) -> dict[str, Schema]:
+    columns: dict[str, Schema] = load_schema(f"table-{table}")["properties"]
+    return columns
+
+
+def arrow_schema(table: str) -> pa.Schema:
+    fields = []
+    for name, column in columns_of(table).items():
+        nullable = isinstance(column["type"], list)
+        kind = column["type"][0] if nullable else column["type"]
+        fields.append(pa.field(name, _TYPES[kind], nullable))
+    return pa.schema(fields)
+
+
+def write_rows(folder: Path, table: str, rows: Sequence[Row]) -> None:
+    """Writes the schema's columns of these rows. Any other key stays behind."""
+
+    def cells(name: str, column: Schema, part: Sequence[Row]) -> list[Any]:
+        values = [row[name] for row in part]
+        return [canonical(v).decode() for v in values] if "contentSchema" in column else values
+
+    parts = (rows[start : start + BATCH_ROWS] for start in range(0, len(rows), BATCH_ROWS))
+    columns = columns_of(table).items()
+    write_batches(folder, table, ({n: cells(n, c, part) for n, c in columns} for part in parts))
+
+
+def write_batches(folder: Path, table: str, batches: Iterable[Columns]) -> None:
+    """Writes each batch as a row group, and holds no more than one."""
+    schema = arrow_schema(table)
+    options: dict[str, Any] = {"compression": "zstd", "use_dictionary": _text_columns(schema)}
+    if table != "metrics":  # a page ends only between two batches, and a route can be long
+        options["write_batch_size"] = 16
+    with (folder / table_file(table)).open("wb") as file:
+        with pq.ParquetWriter(file, schema, store_schema=False, **options) as writer:
+            try:
+                for batch in batches:
+                    writer.write_table(pa.Table.from_pydict(batch, schema))
+            except (OverflowError, TypeError, ValueError) as error:
+                message = f"a run holds a value that {table_file(table)} cannot: {error}"
+                raise InputError(message, "publish the other runs") from None
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_rows(folder: Path, table: str) -> list[Row]:
+    """The whole table, with its JSON columns parsed. Raises `EvidenceError` if it is malformed."""
+    rows: list[Row] = []
+    size, columns = 0, columns_of(table)
+    with _reading(folder, table):
+        for batch in _batches(folder, table, MAX_ROWS):  # measured first, so that nothing is held
+            _check_size(size := size + sum(map(_unpacked_size, batch.columns)))
+        for batch in _batches(folder, table, MAX_ROWS):
+            cells = [
+                _cells(name, column, batch[name])
+                if name in batch.schema.names
+                else [_default(column)] * len(batch)
+                for name, column in columns.items()
+            ]
+            rows += (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+    return rows
+
+
+def read_batches(folder: Path, table: str) -> Iterator[pa.RecordBatch]:
+    """Streams a table, with its text as dictionary arrays. Only types and nulls are checked."""
+    with _reading(folder, table):
+        yield from _batches(folder, table, MAX_STREAMED_ROWS)
+
+
+@contextmanager
+def _reading(folder: Path, table: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        message = f"not a valid {table} table: {reason}"
+        raise damage(folder / table_file(table), "malformed", message) from None
+
+
+def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch]:
+    schema = arrow_schema(table)
+    with (folder / table_file(table)).open("rb") as file:
+        metadata = pq.read_metadata(file)
+        present, columns = metadata.schema.names, columns_of(table)
+        # A column with a default is one that earlier bundles lack.
+        schema = pa.schema(
+            f for f in schema if f.name in present or "default" not in columns[f.name]
+        )
+        if present != schema.names:
+            raise ValueError(f"its columns should be {', '.join(schema.names)}")
+        groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
+        if sum(abs(group.num_rows) for group in groups) > max_rows:
+            raise ValueError(f"it has more than {max_rows:,} rows")
+        pages = [[size for _, size in page_sizes(file, group)] for group in groups]
+        if max(chain(*pages), default=0) > MAX_PAGE_BYTES:
+            raise ValueError(f"a page unpacks to more than {MAX_PAGE_BYTES:,} bytes")
+        held_together = max if table == "metrics" else sum
+        _check_size(held_together([0, *map(sum, pages)]))
+        # Text stays in its dictionary, so that one long value in every row is unpacked once.
+        parquet = pq.ParquetFile(
+            file, metadata=metadata, read_dictionary=_text_columns(schema), pre_buffer=False
+        )
+        for group in range(len(groups)):
+            for batch in parquet.iter_batches(BATCH_ROWS, [group], use_threads=False):
+                batch.validate(full=True)
+                for field, column in zip(schema, batch.columns, strict=True):
+                    _check_column(field, column)
+                yield batch
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+
+
+def _check_column(field: pa.Field, column: pa.Array) -> None:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if (pa.string() if kind == pa.large_string() else kind) != field.type:
+        raise ValueError(f"{field.name} is of type {kind}, not {field.type}")
+    if column.null_count and not field.nullable:
+        raise ValueError(f"{field.name} has an empty cell")
+
+
+def _cells(name: str, column: Schema, array: pa.Array) -> list[Any]:
+    values: list[Any] = array.cast(getattr(array.type, "value_type", array.type)).to_pylist()
+    if "contentSchema" in column:
+        parsed = {text: json.loads(text) for text in set(values)}
+        if any(canonical(value).decode() != text for text, value in parsed.items()):
+            raise ValueError(f"{name} is not canonical JSON")
+        _validate(name, column["contentSchema"], parsed.values())
+        return [parsed[text] for text in values]
+    if column.keys() & _CONSTRAINTS:
+        _validate(name, column, dict.fromkeys(values))
+    return values
+
+
+def _default(column: Schema) -> Any:
+    return json.loads(column["default"]) if "contentSchema" in column else column["default"]
+
+
+def _validate(name: str, schema: Schema, values: Iterable[Any]) -> None:
+    fits = compile_schema(schema, schema)
+    for value in values:
+        if isinstance(value, float) and math.isnan(value):  # which passes every bound
+            raise ValueError(f"{name} is not a number")
+        if not fits(value):
+            raise ValueError(f"{name}: {first_violation(value, schema)}")
+
+
+def _unpacked_size(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+
+
+def _text_columns(schema: pa.Schema) -> list[str]:
+    return [field.name for field in schema if field.type == pa.string()]

@@ -1,0 +1,124 @@
+"""The little that a comparison needs to know of one run."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from audit.base.hashing import json_sha256
+from audit.exams.results import Sitting, Skill
+from audit.exams.run_record import RunRecord
+
+
+class Tally(NamedTuple):
+    attempts: int
+    passes: int
+    chance_passes: int
+
+
+@dataclass(frozen=True)
+class Exam:
+    actions: int
+    tallies: Mapping[str, Tally]
+    """By milestone. One that was undiscovered or locked has none."""
+
+    def score(self, milestones: int) -> float:
+        """The mean pass rate over all of a game's milestones. Each has as many attempts."""
+        tallies = self.tallies.values()
+        attempts = max((each.attempts for each in tallies), default=0)
+        return sum(each.passes for each in tallies) / (attempts * milestones) if attempts else 0.0
+
+
+def exam_of(sitting: Sitting, skills: Sequence[Skill]) -> Exam:
+    """Milestones that fall together make one skill, and each of them has its tally."""
+    counts = Counter(
+        (each.skill, each.player, each.counts) for each in sitting.attempts if each.kind == "skill"
+    )
+    tallies: dict[str, Tally] = {}
+    for skill in skills:
+        passes = counts[skill.key, "policy", True]
+        if attempts := passes + counts[skill.key, "policy", False]:
+            tally = Tally(attempts, passes, counts[skill.key, "chance", True])
+            tallies |= dict.fromkeys(skill.milestones, tally)
+    return Exam(sitting.actions, tallies)
+
+
+@dataclass(frozen=True)
+class Game:
+    """Runs are ranked against each other only if this is equal."""
+
+    sha256: str
+    title: str
+    milestones: tuple[tuple[str, str], ...]
+    """Each one's key and label."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """What was declared. Runs are pooled only if this is equal."""
+
+    experiment: str
+    variant: str
+    declaration_sha256: str
+    source_sha256: str | None
+    """Of the bound source, if the declaration lists files of the user's."""
+    game: Game
+
+
+@dataclass(frozen=True)
+class Outcome:
+    design: Design
+    declared: Mapping[str, Any]
+    run: str
+    ancestors: tuple[str, ...]
+    """For a fork, oldest first."""
+    seed: int
+    started: str
+    status: str
+    actions: int
+    discovered: Mapping[str, int]
+    """The count of actions at each milestone."""
+    training: tuple[Exam, ...]
+    final: Exam | None
+
+    @classmethod
+    def of(cls, record: RunRecord) -> Self:
+        """The same, but for paths in `declared`, from a run's folder and from its bundle."""
+        declared, final = record.declaration.as_json(), record.final
+        return cls(
+            design=_design(record, declared),
+            declared=declared,
+            run=record.run,
+            ancestors=tuple(parent["run"] for parent in record.parents),
+            seed=record.seed,
+            started=record.started,
+            status=record.status,
+            actions=record.actions,
+            discovered={key: each.actions for each in record.skills for key in each.milestones},
+            training=tuple(
+                exam_of(each, record.skills) for each in record.sittings if each.kind == "training"
+            ),
+            final=exam_of(final, record.skills) if final else None,
+        )
+
+    @property
+    def score(self) -> float:
+        return self.final.score(len(self.design.game.milestones)) if self.final else 0.0
+
+    @property
+    def lineage(self) -> str:
+        """The run from which it descends, or itself."""
+        return (*self.ancestors, self.run)[0]
+
+
+def _design(record: RunRecord, declared: Mapping[str, Any]) -> Design:
+    binding, profile = record.binding, record.profile
+    source = binding["source"]
+    labels = tuple((key, each.label) for key, each in profile.milestones.items())
+    return Design(
+        record.declaration.name,
+        record.variant,
+        binding.get("original_declaration_sha256", binding["declaration_sha256"]),
+        (source.get("sha256") or json_sha256(source["files"])) if declared["source"] else None,
+        Game(profile.sha256, profile.title, labels),
+    )

@@ -1,0 +1,1 @@
+"""What agents play: one interface, with a folder for each kind of environment."""

@@ -1,0 +1,1 @@
+"""Game Boy games: the emulator, profiles, the referee and routes."""

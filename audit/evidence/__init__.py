@@ -1,1 +1,0 @@
-"""What is shown to others: tables, report, signature, and their verification."""

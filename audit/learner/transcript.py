@@ -1,0 +1,171 @@
+"""One short training on the real emulator, written down so that others can be compared with it.
+
+A learner that does the same again needs no emulator: it is given the same answers. One that does
+anything else is stopped at that very call.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from copy import deepcopy
+from typing import Any, NamedTuple, SupportsFloat
+
+from audit.agents.contract import Agent, Discovery, Feedback, Moment, Start
+from audit.agents.watch.breach import Breach
+from audit.declare.declaration import Declaration
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.sights import Observation
+from audit.exams.admission import admit
+from audit.exams.results import Skill
+from audit.kanto.declared_reward import RewardSpec
+from audit.runner.builtin.arena import RecordedArena
+from audit.runner.builtin.lanes import Lanes, LaneSpec
+
+DIVERGED = "diverged"
+
+_SHORTENING = 200  # actions; enough for a route to differ from the one that was recorded
+
+
+class Scene(NamedTuple):
+    """All that a learner can ask of the arena at one time."""
+
+    remaining: int
+    progress: float
+    discoveries: Sequence[Discovery]
+    undiscovered: int
+    observation: Observation | None
+    """None until the first lanes have begun."""
+    marks: Mapping[int, Place | None]
+
+
+class Line(NamedTuple):
+    """A call that changed the arena, what it returned, and what could be asked after it."""
+
+    call: str
+    answer: Any
+    scene: Scene
+
+
+class Replayer:
+    """An arena that answers from a transcript."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        self.lines, self._read = lines, 0
+
+    @property
+    def remaining(self) -> int:
+        return self._scene.remaining
+
+    @property
+    def progress(self) -> float:
+        return self._scene.progress
+
+    @property
+    def discoveries(self) -> Sequence[Discovery]:
+        return list(self._scene.discoveries)
+
+    @property
+    def undiscovered(self) -> int:
+        return self._scene.undiscovered
+
+    def restart(self, starts: Mapping[int, Start]) -> None:
+        self._call("restart", starts)
+
+    def observe(self) -> Observation:
+        if self._scene.observation is None:
+            raise Breach("contract", "observed before any episode", "call arena.restart first")
+        return deepcopy(self._scene.observation)
+
+    def step(self, buttons: Sequence[int]) -> Feedback:
+        feedback: Feedback = self._call("step", buttons)
+        return feedback
+
+    def mark(self, lane: int) -> Place | None:
+        if lane not in self._scene.marks:
+            raise Breach("contract", f"marked lane {lane} too early", "call arena.restart first")
+        return self._scene.marks[lane]
+
+    def retrace(self, discovery: Discovery) -> list[Moment]:
+        moments: list[Moment] = self._call("retrace", discovery)
+        return moments
+
+    def log(self, **metrics: SupportsFloat) -> None:
+        """Metrics may hold timings, so they are not compared."""
+
+    def end_unit(self) -> None:
+        self._call("return")
+
+    @property
+    def _scene(self) -> Scene:
+        return self.lines[self._read].scene
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        call, following = _spelled(method, arguments), self.lines[self._read + 1 : self._read + 2]
+        if call != (expected := following[0].call if following else "the end of training"):
+            played = self.lines[0].scene.remaining - self.remaining
+            what = f"came to {call:.120} instead of {expected:.120}, after {played:,} actions,"
+            raise Breach(DIVERGED, what, "")
+        self._read += 1
+        return deepcopy(following[0].answer)
+
+
+class _Recorder(Replayer):
+    """Writes each line just before it is read."""
+
+    def __init__(self, arena: RecordedArena, game: Game) -> None:
+        self._arena, self._game = arena, game
+        self._begun: set[int] = set()
+        self._skills: list[Skill] = []
+        super().__init__([Line("", None, self._survey())])
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        answer = (self._admit if method == "return" else getattr(self._arena, method))(*arguments)
+        self._begun.update(arguments[0] if method == "restart" else [0] * (method == "retrace"))
+        self.lines.append(Line(_spelled(method, arguments), answer, self._survey()))
+        return super()._call(method, *arguments)
+
+    def _survey(self) -> Scene:
+        arena = self._arena
+        seen = arena.observe() if len(self._begun) > max(self._begun, default=0) else None
+        marks = {lane: arena.mark(lane) for lane in self._begun}
+        return Scene(
+            arena.remaining, arena.progress, arena.discoveries, arena.undiscovered, seen, marks
+        )
+
+    def _admit(self) -> None:
+        for found, route in self._arena.take_candidates():
+            if new := [key for key in found.milestones if key not in self._arena.discovered]:
+                known = found.earlier, self._skills, found.actions, _SHORTENING
+                if skill := admit(self._game, route, new, *known):
+                    self._skills.append(skill)
+                    self._arena.discover(skill, found.place)
+
+
+def transcribe(
+    agent: Agent, declaration: Declaration, game: Game, reward: RewardSpec | None
+) -> list[Line]:
+    """Trains the agent for the declaration's budget, and never asks it to save."""
+    cells = "memory_cells" in declaration.needs.assistance
+    spec = LaneSpec(game, declaration.sees, reward if agent.paid else None, agent.paid, cells)
+    with closing(Lanes(spec, agent.lanes, cores=1)) as lanes:
+        recorder = _Recorder(RecordedArena(lanes, declaration, game.profile), game)
+        play(agent, recorder)
+    return recorder.lines
+
+
+def play(
+    agent: Agent, arena: Replayer, between: Callable[[Agent], Agent] = lambda agent: agent
+) -> Agent:
+    """As the loop of a run does. After each unit of work, `between` says who goes on."""
+    work = agent.begin
+    while True:
+        work(arena)
+        arena.end_unit()
+        agent = between(agent)
+        if agent.done or not arena.remaining:
+            return agent
+        work = agent.advance
+
+
+def _spelled(method: str, arguments: Sequence[Any]) -> str:
+    return f"arena.{method}({arguments[0]})" if arguments else "the end of a unit of work"

@@ -1,5 +1,0 @@
-"""Read-only routes over a folder of runs and a register, for the page's Runs view."""
-
-from audit.live.views.router import views_router
-
-__all__ = ["views_router"]

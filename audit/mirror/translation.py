@@ -1,0 +1,109 @@
+"""What a ledger says, in MLflow's terms: parameters, tags and metric points.
+
+A point's timestamp is that of its ledger line. So the same line always gives the same points, and
+MLflow drops those that it has already.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from audit.bundle.redaction import redact
+from audit.compare.outcome import exam_of
+from audit.declare.variants import DEFAULT
+from audit.exams.claims import success
+from audit.exams.results import Sitting, Skill
+from audit.exams.run_record import RunRecord
+from audit.mirror.names import MAX_KEY, OURS, flattened, key_of
+from audit.record.history import History
+from audit.record.ledger import Entry
+from audit.record.metrics import series_of
+
+WITH_POINTS = frozenset({"metrics", "skill", "sitting", "checkpoint"})
+"""Entries whose points could be abandoned. A run that has finished is never resumed."""
+STATUSES = {"running": "RUNNING", "finished": "FINISHED", "failed": "FAILED"}
+"""Any other status is MLflow's KILLED."""
+
+_MAX_STEP = 2**63 - 1
+
+
+class Point(NamedTuple):
+    key: str
+    value: float
+    timestamp: int
+    step: int
+
+
+def milliseconds(time: str) -> int:
+    return round(1000 * datetime.fromisoformat(time).timestamp())
+
+
+def run_name(record: RunRecord) -> str:
+    """From the ledger, since a folder's name is private and can change."""
+    variant = f"{record.variant}-" * (record.variant != DEFAULT)
+    return f"{variant}seed-{record.seed}" + f"-fork-{record.run[:8]}" * bool(record.parents)
+
+
+def parameters(record: RunRecord) -> dict[str, str]:
+    declared = redact(record).declaration.as_json()
+    declared.pop("variants", None)
+    return dict(flattened(declared | {"seed": record.seed, "variant": record.variant}))
+
+
+def tags(record: RunRecord, history: History) -> dict[str, str]:
+    """Status, claims and hashes."""
+    binding, public = history.start["binding"], redact(record)
+    facts = {
+        "status": record.status,
+        "reason": record.reason or "",
+        "resumes": record.resumes,
+        "committed": record.committed,
+        "deviations": [each["key"] for each in record.deviations],
+        "forked_from": record.parents[-1]["run"] if record.parents else None,
+        "milestones": record.milestones,
+        "success": success(record) if history.finished else None,
+        "claim": history.sealed.claims,
+        "commit": binding["source"]["commit"],
+        "dirty": binding["source"]["dirty"],
+        "sha256": {
+            "declaration": binding["declaration_sha256"],
+            "rom": binding["rom_sha256"],
+            "profile": binding["profile_sha256"],
+            "source": public.binding["source"]["sha256"],
+            "checkpoint": (history.sealed.checkpoint or {}).get("sha256"),
+            "model": record.model_sha256,
+            "optimizer": record.optimizer_sha256,
+        },
+    }
+    return dict(flattened(facts, "audit."))
+
+
+def points(entry: Entry, history: History, milestones: int) -> Iterator[Point]:
+    """The points of a line that is not abandoned. `milestones` is how many the game has."""
+    time = milliseconds(entry["time"])
+    if entry["type"] == "metrics":
+        for name, steps, values in series_of(entry):
+            key = key_of(name)
+            for step, value in zip(steps, values, strict=True):
+                yield Point(key, value, time, max(-_MAX_STEP, min(step, _MAX_STEP)))
+    else:
+        step = entry.get("actions", history.work.actions)
+        for name, value in _computed(entry, history, milestones):
+            yield Point(OURS + key_of(name, MAX_KEY - len(OURS)), float(value), time, step)
+
+
+def _computed(entry: Entry, history: History, milestones: int) -> Iterator[tuple[str, float]]:
+    kind, skills = entry["type"], history.work.skills
+    if kind == "checkpoint":
+        yield from ((name, entry[name]) for name in ("actions", "updates"))
+    elif kind == "skill":
+        so_far = skills[: skills.index(entry) + 1]
+        yield "milestones", sum(len(each["milestones"]) for each in so_far)
+    elif kind == "sitting":
+        exam = exam_of(Sitting.from_json(entry), list(map(Skill.from_json, skills)))
+        series = "exam" if entry["kind"] == "training" else entry["kind"]
+        yield f"{series}_score", exam.score(milestones)
+        for key, tally in exam.tallies.items():
+            yield f"{series}/{key}", tally.passes / tally.attempts
+    if kind in ("checkpoint", "ended"):
+        yield from ((f"claim/{name}", holds) for name, holds in entry.get("claims", {}).items())

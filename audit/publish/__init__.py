@@ -1,0 +1,1 @@
+"""Writing runs as a bundle: redaction, accounting and signing."""

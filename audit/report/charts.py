@@ -1,0 +1,249 @@
+"""The report's charts, as SVG. Equal contents give equal bytes, whatever the user's matplotlibrc.
+
+The colours are Okabe and Ito's, and none carries a meaning that a shape or a number does not.
+"""
+
+import io
+import platform
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+import numpy as np
+from matplotlib import ft2font
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from audit.bundle.contents import Contents
+from audit.bundle.layout import chart_file
+from audit.bundle.metrics import Metrics
+from audit.compare.published import comparison_in
+from audit.exams.claims import verdict
+from audit.exams.run_record import RunRecord
+from audit.report.comparison_charts import figures as comparison_figures
+from audit.report.markup import one_line
+from audit.report.timeline import Graded, deciding, timeline
+from audit.report.wording import skill_name, task_name
+
+MAX_SITTINGS = 30
+"""Columns in the chart of exams over time. More are sampled evenly."""
+
+_WIDTH = 6.6  # inches, like every length here
+_NAME_LENGTH = 32
+_INK, _MUTED, _RULE, _BLUE, _VERMILION = "#1d2630", "#586573", "#dbe0e6", "#0072b2", "#d55e00"
+_CONTROLS = {"chance": ("X", _MUTED), "rote": ("s", "#e69f00"), "blind": ("^", "#cc79a7")}
+_SHADES = LinearSegmentedColormap.from_list("passes", ["#f1f5f9", "#8fc3e4", "#00558a"])
+_STYLE: dict[str, Any] = {
+    "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,
+    "text.color": _INK,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "playaudit",
+    "axes.axisbelow": True,
+    "axes.edgecolor": _MUTED,
+    "axes.labelcolor": _MUTED,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": _RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.3,
+    "legend.columnspacing": 1.2,
+    "xtick.color": _MUTED,
+    "ytick.left": False,
+    "ytick.labelcolor": _INK,
+}
+
+
+def renderer() -> dict[str, str]:
+    """What the charts' bytes depend on, apart from the contents."""
+    version = matplotlib.__version__
+    if ft2font.__freetype_build_type__ != "local":  # text is measured by the system's FreeType
+        version += f"+freetype{ft2font.__freetype_version__}"
+    return {"matplotlib": version, "architecture": platform.machine()}
+
+
+def draw_charts(contents: Contents) -> dict[str, bytes]:
+    charts = to_svgs(
+        (chart_file(record, name), figure)
+        for record in contents.records
+        for name, figure in _figures(record, contents.metrics[record.run])
+    )
+    comparison = comparison_in(contents)
+    return charts | to_svgs(comparison_figures(comparison) if comparison else ())
+
+
+def to_svgs(figures: Iterable[tuple[str, Figure]]) -> dict[str, bytes]:
+    """The figures must be made as they are asked for, which is when the style holds."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # Text stays text, so the reader's fonts supply what matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        return {file: _svg(figure) for file, figure in figures}
+
+
+def _figures(record: RunRecord, metrics: Metrics) -> Iterator[tuple[str, Figure]]:
+    graded = timeline(record)
+    if record.skills:
+        yield "discovery", _discovery(record)
+    if record.skills and len(graded) > 1:
+        yield "exams", _exams(record, graded)
+    if (last := deciding(graded)) and last.grades:
+        yield "controls", _controls(record, last)
+    if metrics.curves:
+        yield "metrics", _metrics(metrics)
+
+
+def _discovery(record: RunRecord) -> Figure:
+    figure, axes = _rows([skill_name(record, skill.key) for skill in record.skills], 0.27)
+    found = [skill.actions for skill in record.skills]
+    rows, end = list(range(len(found))), max(record.actions, 1)
+    axes.step([*found, end], [*rows, rows[-1]], where="post", color="#8fc3e4", linewidth=1.5)
+    retained = verdict(record).retained
+    for label, kept, face in (
+        ("discovered", False, "white"),
+        ("discovered and retained", True, _BLUE),
+    ):
+        own = [row for row in rows if (record.skills[row].key in retained) == kept]
+        style: dict[str, Any] = {"color": _BLUE, "markerfacecolor": face, "clip_on": False}
+        if own or not kept:
+            axes.plot([found[row] for row in own], own, "o", label=label, markersize=7, **style)
+    axes.set(xlim=(-0.02 * end, 1.02 * end), xlabel="training actions")
+    _count_ticks(axes.xaxis, 5)
+    axes.grid(axis="y")
+    _legend(axes)
+    return figure
+
+
+def _exams(record: RunRecord, graded: list[Graded]) -> Figure:
+    picks = np.linspace(0, len(graded) - 1, min(len(graded), MAX_SITTINGS)).round()
+    shown = [graded[int(pick)] for pick in picks]
+    figure, axes = _rows([skill_name(record, skill.key) for skill in record.skills], 0.32)
+    for column, each in enumerate(shown):
+        for row, grade in enumerate(each.skills):
+            passes = grade.passes.get("policy", 0)
+            rate = passes / grade.attempts if grade.attempts else 0.0
+            forgotten = grade.skill in each.forgotten
+            cell = Rectangle((column - 0.46, row - 0.43), 0.92, 0.86, linewidth=0.6)
+            cell.set(facecolor=_SHADES(rate), edgecolor="none")
+            if forgotten:
+                cell.set(edgecolor=_VERMILION, linewidth=1.8)
+            elif not grade.attempts:
+                cell.set(facecolor="white", edgecolor=_RULE, hatch="////")
+            axes.add_artist(cell)
+            words = f"{passes}/{grade.attempts}" if len(shown) <= 8 and grade.attempts else ""
+            mark = "×" if forgotten else "•" if grade.competent and not words else ""
+            if words or mark:
+                colour = "white" if rate > 0.72 else _INK
+                text = axes.text(column, row, mark + words, color=colour, size=8.5)
+                text.set(ha="center", va="center", weight="bold" if grade.competent else "normal")
+    columns = range(len(shown) - 1, -1, -ceil(len(shown) / 8))
+    names = [_sitting_name(shown[column]) for column in columns]
+    axes.set_xticks(list(columns), names, size=9)
+    axes.set(xlim=(-0.5, len(shown) - 0.5), xlabel="sittings, by training actions")
+    axes.spines["bottom"].set_visible(False)
+    axes.tick_params(bottom=False)
+    return figure
+
+
+def _controls(record: RunRecord, graded: Graded) -> Figure:
+    grades = [grade for grade in graded.grades if grade.attempts]
+    figure, axes = _rows([task_name(record, grade) for grade in grades], 0.5)
+    rows = np.arange(len(grades))
+
+    def rates(player: str) -> list[float]:
+        return [grade.passes[player] / grade.attempts for grade in grades]
+
+    for row in range(0, len(grades), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
+    mark = grades[0].pass_mark / grades[0].attempts
+    axes.axvline(mark, color=_MUTED, linestyle=(0, (3, 3)), linewidth=0.9)
+    low, high = zip(*(grade.interval() for grade in grades), strict=True)
+    axes.hlines(rows - 0.28, low, high, color=_BLUE, linewidth=2)
+    axes.plot(rates("policy"), rows - 0.28, "o", color=_BLUE, markersize=7.5, label="policy")
+    for place, (player, (marker, colour)) in enumerate(_CONTROLS.items()):
+        if player in grades[0].passes:
+            level = rows - 0.06 + 0.19 * place
+            axes.plot(rates(player), level, marker, color=colour, markersize=5.5, label=player)
+    axes.set(xlim=(-0.04, 1.04), xlabel="attempts passed")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _legend(axes)
+    return figure
+
+
+def _metrics(metrics: Metrics) -> Figure:
+    names = sorted(metrics.curves)
+    columns = min(len(names), 2 if len(names) <= 4 else 3)
+    height = 0.25 + 1.45 * ceil(len(names) / columns)
+    figure, cell = Figure((_WIDTH, height)), _WIDTH / columns
+    for index, name in enumerate(names):
+        row, column = divmod(index, columns)
+        left, bottom = column * cell + 0.55, height - 1.45 * row - 1.15
+        axes = figure.add_axes(
+            (left / _WIDTH, bottom / height, (cell - 0.72) / _WIDTH, 0.85 / height)
+        )
+        steps, low, mean, high = metrics.curves[name].outline()
+        axes.fill_between(steps, low, high, color="#c9e1f1", linewidth=0)
+        axes.plot(steps, mean, "o" if len(steps) == 1 else "-", color=_BLUE, linewidth=1.2)
+        axes.set_title(_short(name, 66 // columns), size=9.5, loc="left", y=1)
+        axes.tick_params(labelsize=8, labelcolor=_MUTED, pad=2)
+        axes.grid(axis="y")
+        _count_ticks(axes.xaxis, 3)
+        _count_ticks(axes.yaxis, 3, whole=False)
+    figure.text(0.5, 0.1 / height, "training actions", ha="center", color=_MUTED)
+    return figure
+
+
+def _rows(names: Sequence[str], row_height: float) -> tuple[Figure, Axes]:
+    """Axes with a row for each name. Margins are reckoned, since measuring them draws it twice."""
+    labels = [_short(name, _NAME_LENGTH) for name in names]
+    left, below, above = 0.3 + 0.078 * max(map(len, labels)), 0.55, 0.34
+    height = below + above + row_height * len(labels)
+    figure = Figure((_WIDTH, height))
+    size = (_WIDTH - left - 0.2) / _WIDTH, 1 - (below + above) / height
+    axes = figure.add_axes((left / _WIDTH, below / height, *size))
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    return figure, axes
+
+
+def _legend(axes: Axes) -> None:
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, fontsize=9)
+
+
+def _count_ticks(axis: Axis, ticks: int, whole: bool = True) -> None:
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=whole))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _compact(value)))
+
+
+def _compact(value: float) -> str:
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if unit <= abs(value) < 1000 * unit:
+            return f"{value / unit:.4g}{suffix}"
+    return f"{value:.4g}"
+
+
+def _sitting_name(graded: Graded) -> str:
+    sitting = graded.sitting
+    return _compact(float(f"{sitting.actions:.3g}")) if sitting.kind == "training" else sitting.kind
+
+
+def _short(text: str, limit: int) -> str:
+    line = one_line(text).replace("\ufffe", "").replace("\uffff", "")  # XML cannot hold these
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _svg(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(
+        file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return file.getvalue()

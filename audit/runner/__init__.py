@@ -1,0 +1,1 @@
+"""One run: its life cycle, its recorder, and the drivers that train in it."""

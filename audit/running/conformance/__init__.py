@@ -1,1 +1,0 @@
-"""The conformance suite: what every learner, built in or a user's own, is held to."""

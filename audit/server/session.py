@@ -1,0 +1,235 @@
+"""One game while the server has it open: its writer, its agent's process, and how it ends.
+
+Every game ends on its attendant's own thread, whatever ended it, so no ending holds up another.
+"""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from audit.envs.gameboy.console import Game
+from audit.live.game.live_game import LiveGame
+from audit.live.game.reader import TraceReader
+from audit.live.game.refusals import Refusal
+from audit.record.folder import STOP
+from audit.record.writer import RunWriter
+from audit.runner.sealing import seal_failure
+from audit.server.agent_registry import AgentSpec
+from audit.server.children import Child
+from audit.server.state import ServerState
+
+Then = Literal["exam", "close", "suspend"]
+
+AGENT_LOG, EXAM_LOG = "agent.log", "exam.log"
+
+_TICK = 0.05
+_GRACE, _LAST_GRACE = 30.0, 3.0
+"""Seconds for an agent to finish its turn: when its game ends, and when the server does."""
+
+
+@dataclass(frozen=True)
+class ServerConfig:
+    """What all of a server's games share."""
+
+    premises: ServerState
+    saves: Path
+    rom: Path | None
+    notice: Callable[[str], None]
+    closing: threading.Event
+
+
+class GameSession:
+    """Opens the game. Nothing is launched or watched until `begin`."""
+
+    def __init__(
+        self,
+        house: ServerConfig,
+        recording: TraceReader,
+        game: Game,
+        entrant: AgentSpec | None,
+        exact: bool,
+    ) -> None:
+        self._house, self._entrant, self._id = house, entrant, recording.id
+        self._folder, self._title = recording.folder, f"game {recording.id}"
+        self._child: Child | None = None
+        self._lock = threading.RLock()
+        self._sealed = False
+        self._then: Then | None = None
+        self._thread = threading.Thread(target=self._attend, name=self._title, daemon=True)
+        self.process: str | None = None
+        """`running`, `exited` or `died`, once an agent was launched."""
+        self.examining = False
+        self.released = threading.Event()
+        """Set once the ledger is let go of."""
+        self._writer = RunWriter(recording.folder)
+        try:
+            secrets = house.premises.token, house.premises.token_of(self._id)
+            self.game = LiveGame(
+                self._writer, game, house.saves, secrets=secrets, recording=recording, exact=exact
+            )
+        except BaseException:
+            self._writer.close()
+            raise
+
+    @property
+    def busy(self) -> bool:
+        return self.examining or not self.released.is_set()
+
+    def begin(self) -> None:
+        try:
+            self._house.premises.mark_open(self._id)
+            self.launch()
+        finally:
+            self._thread.start()
+
+    def launch(self) -> None:
+        """Starts the agent, unless there is none to start or it is running."""
+        with self._lock:
+            if not self._entrant or self.process == "running" or self.game.over:
+                return
+            command, home = self._entrant.command, self._entrant.path.parent
+            try:
+                self._child = self._start(command, home, AGENT_LOG)
+            except OSError as error:
+                self._died(f"could not be started: {error.strerror}")
+                return
+            self.process = "running"
+            self.game.announce("agent_started")
+
+    def stop(self, then: Then, by: str) -> None:
+        """Ends play. But for `suspend`, that holds even if the server dies before it is done.
+
+        Once play has ended, only a person can change what follows.
+        """
+        with self._lock:
+            if self._sealed or (self.game.over and by == "agent"):
+                return
+            own = "the agent left" if then == "suspend" else self.game.parting
+            reason = own if by == "agent" else "stopped by a person"
+            if then != "suspend":
+                self.game.announce("over", self.game.over or reason, then=then)
+            self._then = then
+            self.game.end(reason)
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _attend(self) -> None:
+        try:
+            while not self.game.over and not self._house.closing.wait(_TICK):
+                with suppress(Refusal):  # the disk is full, and the agent is gone all the same
+                    self._watch()
+            self.examining = self._wind_down()
+        except Exception as error:
+            self._house.notice(str(seal_failure(self._writer, error)))
+        finally:
+            self._reap()
+            self._writer.close()
+            self.released.set()
+        if self.examining:
+            self._examine()
+
+    def _watch(self) -> None:
+        with self._lock:
+            child = self._child
+            if child is None or child.code is None:
+                return
+            self._reap()
+            if child.code:
+                self._died(child.fate)
+            else:
+                self.stop("exam", "agent")
+
+    def _died(self, fate: str) -> None:
+        self.process = "died"
+        log = self._folder.unsealed / AGENT_LOG
+        self._house.notice(f"{self._title}: its agent {fate}; see {log}")
+        with suppress(Refusal):  # no turn was open
+            self.game.end_turn("aborted", "the agent died", by="system")
+        self.game.announce("agent_died", f"it {fate}")
+
+    def _wind_down(self) -> bool:
+        """Seals the run. Returns whether it is to be examined."""
+        game, closing = self.game, self._house.closing
+        interrupted = not game.over
+        game.end("the server stopped")
+        asked_to_stop = (self._folder.path / STOP).exists()
+        self._wait_for_the_agent()
+        with self._lock:
+            self._reap()
+            ending = game.recording.trace.ending or {}
+            reason, then = str(game.over), self._then or ending.get("then", "exam")
+            self._sealed = True
+        game.seal()
+        examined = then == "exam" and self._entrant is not None and self._entrant.examined
+        if interrupted or (examined and closing.is_set()):
+            game.suspend(reason)  # and it is still marked open
+            return False
+        suspended = then == "suspend" or asked_to_stop
+        if suspended or examined:
+            game.suspend(reason)
+        else:
+            game.close(reason)
+        if examined and not suspended:
+            return True
+        self._let_go()
+        return False
+
+    def _wait_for_the_agent(self) -> None:
+        """A call to a model that is under way has been paid for, and should be recorded."""
+        since = time.monotonic()
+        while time.monotonic() - since < (_LAST_GRACE if self._house.closing.is_set() else _GRACE):
+            if self._child is not None:
+                busy = self._child.code is None
+            else:
+                busy = self._then is None and self.game.recording.trace.open_turn is not None
+            if not busy:
+                return
+            time.sleep(_TICK)
+
+    def _examine(self) -> None:
+        """In a process of its own, since the agent's code runs in it."""
+        command = [
+            sys.executable,
+            "-m",
+            "audit",
+            "exam",
+            str(self._folder.path.resolve()),
+            "--final",
+        ]
+        command += ["--rom", str(self._house.rom.resolve())] if self._house.rom else []
+        try:
+            assert self._entrant is not None
+            child = self._start(command, self._entrant.path.parent, EXAM_LOG)
+            while child.code is None and not self._house.closing.wait(_TICK):
+                pass
+            done = child.code is not None
+            child.close()
+            if done:
+                if child.code:
+                    log = self._folder.unsealed / EXAM_LOG
+                    self._house.notice(f"{self._title}: its exams failed; see {log}")
+                self._let_go()
+        except OSError as error:
+            self._house.notice(f"{self._title}: its exams could not be started: {error.strerror}")
+        finally:
+            self.examining = False
+
+    def _start(self, command: Sequence[str], home: Path, log: str) -> Child:
+        environment = self._house.premises.environment(self._id)
+        return Child(command, home, environment, self._folder.unsealed / log)
+
+    def _reap(self) -> None:
+        if child := self._child:
+            self._child, self.process = None, "exited"
+            child.close()
+
+    def _let_go(self) -> None:
+        self._house.premises.mark_closed(self._id)
+        told = self._folder.summary()
+        self._house.notice(f"{self._title}: {told['status']} ({told['reason']})")

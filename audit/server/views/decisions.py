@@ -1,0 +1,55 @@
+"""The register of decisions. The evidence that they cite is named, and never opened."""
+
+from pathlib import Path
+
+from audit.decisions.entry import RELATIONS, Decision
+from audit.decisions.register import examine
+from audit.server.views.shape import Fault, Shape
+
+
+class DecisionLink(Shape):
+    relation: str
+    """As it reads from this entry's side, such as `supersedes` or `superseded by`."""
+    id: str
+
+
+class DecisionEntry(Shape):
+    id: str
+    number: int
+    title: str
+    date: str
+    status: str
+    """The current one."""
+    status_when_recorded: str
+    sections: dict[str, list[str]]
+    """The author's words, and the evidence, by heading."""
+    links: list[DecisionLink]
+
+
+class Register(Shape):
+    decisions: list[DecisionEntry]
+    """Oldest first."""
+    findings: list[Fault]
+    """Of entries that were edited, removed or reordered."""
+
+
+def register(folder: Path | None) -> Register:
+    decisions, findings = examine(folder) if folder else ([], [])
+    return Register(decisions=list(map(_entry, decisions)), findings=Fault.each_of(findings))
+
+
+def _entry(decision: Decision) -> DecisionEntry:
+    cited = [" ".join(filter(None, (e.kind, e.sha256, e.path))) for e in decision.evidence]
+    links = [(link.relation.replace("_", " "), link.id) for link in decision.refers_to]
+    links += [(RELATIONS[link.relation], link.id) for link in decision.referred_by]
+    sections = {heading: list(texts) for heading, texts in decision.sections.items()}
+    return DecisionEntry(
+        id=decision.id,
+        number=decision.number,
+        title=decision.title,
+        date=decision.date,
+        status=decision.current_status,
+        status_when_recorded=decision.status,
+        sections=sections | {"Evidence": cited},
+        links=[DecisionLink(relation=relation, id=other) for relation, other in links],
+    )

@@ -1,0 +1,189 @@
+"""One run as its report tells it: claims, labels, milestones and the grade of every exam."""
+
+from typing import Any
+
+from audit.envs.gameboy.steps import length
+from audit.exams.claims import success, verdict
+from audit.exams.labels import LABELS, labels
+from audit.exams.results import Skill
+from audit.exams.rules import Grade
+from audit.exams.run_record import RunRecord
+from audit.record.folder import RunFolder
+from audit.report.claims import limits, verdicts
+from audit.report.resources import resources
+from audit.report.timeline import Graded, deciding, timeline
+from audit.report.wording import run_title, task_name
+from audit.server.views.heat import has_positions
+from audit.server.views.shape import Shape
+from audit.server.views.standing import newest_stands
+
+
+class RunClaim(Shape):
+    name: str
+    holds: bool
+    why: str
+
+
+class RunLabel(Shape):
+    name: str
+    phase: str
+    """`training` or `exams`."""
+    standing: str
+    """`supported`, `refuted` or `declared only`."""
+    why: str
+
+
+class RunMilestone(Shape):
+    key: str
+    label: str
+    actions: int | None
+    """The run's count at its discovery, if it was discovered."""
+    sealed: bool
+    """False until a checkpoint follows the discovery."""
+    recorded: int | None
+    """The actions of its skill, as played."""
+    shortened: int | None
+
+
+class RunGrade(Shape):
+    kind: str
+    """`skill`, or `chain` for the way from power-on to the end of the skill."""
+    skill: str
+    label: str
+    standing: str
+    attempts: int
+    """By each player. 0 means locked."""
+    pass_mark: int
+    competent: bool
+    beats_chance: bool
+    forgotten: bool
+    """It was competent in an earlier sitting."""
+    p_value: float
+    interval: tuple[float, float]
+    """Of the policy's pass rate: Wilson's, at 95%."""
+    outcomes: dict[str, list[bool]]
+    """For each player, whether each of its attempts counts as a pass."""
+
+
+class RunSitting(Shape):
+    number: int
+    kind: str
+    """`training`, `final` or `further`."""
+    actions: int
+    grades: list[RunGrade]
+
+
+class RunResource(Shape):
+    name: str
+    amount: str
+    basis: str
+
+
+class RunDetail(Shape):
+    run: str
+    """The hash of its ledger's first line."""
+    title: str
+    game: str
+    has_positions: bool
+    status: str
+    reason: str | None
+    started: str
+    actions: int
+    """Sealed ones."""
+    unsealed_actions: int
+    success: bool | None
+    """Whether the declared rule of success is met, if there is one."""
+    claims: list[RunClaim]
+    limits: list[str]
+    """What may not be claimed."""
+    labels: list[RunLabel]
+    milestones: list[RunMilestone]
+    sittings: list[RunSitting]
+    deciding: int | None
+    """The number of the final sitting or, failing that, of the last."""
+    resources: list[RunResource]
+    declaration: dict[str, Any]
+
+
+def detail(folder: RunFolder) -> RunDetail:
+    alive, history = folder.has_writer(), folder.read_history()
+    record = RunRecord.from_history(history, alive)
+    work = (
+        history.work
+        if newest_stands(record.status, record.declaration.agent["kind"])
+        else history.sealed
+    )
+    graded, holds = timeline(record), verdict(record).claims
+    last = deciding(graded)
+    return RunDetail(
+        run=record.run,
+        title=run_title(record),
+        game=record.profile.title,
+        has_positions=has_positions(record.profile),
+        status=record.status,
+        reason=record.reason,
+        started=record.started,
+        actions=record.actions,
+        unsealed_actions=work.actions - record.actions,
+        success=success(record),
+        claims=[
+            RunClaim(name=name, holds=holds[name.lower()], why=why)
+            for name, _, why in verdicts(record).rows
+        ],
+        limits=list(limits(record)),
+        labels=[
+            RunLabel(name=LABELS[each.key], phase=each.phase, standing=each.standing, why=each.why)
+            for each in labels(record)
+        ],
+        milestones=_milestones(record, list(map(Skill.from_json, work.skills))),
+        sittings=[_sitting(record, each) for each in graded],
+        deciding=last.sitting.number if last else None,
+        resources=[RunResource(name=n, amount=a, basis=b) for n, a, b in resources(record)],
+        declaration=record.declaration.as_json(),
+    )
+
+
+def _milestones(record: RunRecord, skills: list[Skill]) -> list[RunMilestone]:
+    """In the order of their discovery, and then the game's other ones."""
+    found: dict[str, Skill | None] = {key: each for each in skills for key in each.milestones}
+    found |= {key: None for key in record.profile.milestones if key not in found}
+    return [
+        RunMilestone(
+            key=key,
+            label=record.profile.milestones[key].label,
+            actions=skill.actions if skill else None,
+            sealed=key in record.milestones,
+            recorded=length(skill.recorded) if skill else None,
+            shortened=length(skill.shortened) if skill else None,
+        )
+        for key, skill in found.items()
+    ]
+
+
+def _sitting(record: RunRecord, graded: Graded) -> RunSitting:
+    sitting = graded.sitting
+    grades = [_grade(record, graded, grade) for grade in graded.grades]
+    return RunSitting(
+        number=sitting.number, kind=sitting.kind, actions=sitting.actions, grades=grades
+    )
+
+
+def _grade(record: RunRecord, graded: Graded, grade: Grade) -> RunGrade:
+    outcomes: dict[str, list[bool]] = {}
+    for attempt in sorted(graded.sitting.attempts, key=lambda each: each.number):
+        if (attempt.kind, attempt.skill) == (grade.kind, grade.skill):
+            outcomes.setdefault(attempt.player, []).append(attempt.counts)
+    return RunGrade(
+        kind=grade.kind,
+        skill=grade.skill,
+        label=task_name(record, grade),
+        standing=grade.standing,
+        attempts=grade.attempts,
+        pass_mark=grade.pass_mark,
+        competent=grade.competent,
+        beats_chance=grade.beats_chance,
+        forgotten=grade.kind == "skill" and grade.skill in graded.forgotten,
+        p_value=grade.p_value,
+        interval=grade.interval(),
+        outcomes=outcomes,
+    )

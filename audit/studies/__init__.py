@@ -1,0 +1,1 @@
+"""Many runs: variants and seeds, executors, benchmarks and searches."""

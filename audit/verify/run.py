@@ -1,0 +1,96 @@
+"""Verifying a run's folder."""
+
+from audit.base.findings import Finding
+from audit.base.wording import count
+from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.steps import actions_in, encode
+from audit.exams.claims import verdict
+from audit.exams.replay import replay_training
+from audit.exams.results import Skill
+from audit.exams.run_record import RunRecord
+from audit.record.checkpoint import MODEL
+from audit.record.folder import LEDGER, RunFolder
+from audit.record.history import History
+from audit.record.integrity import check_run
+from audit.record.ledger import Entry
+from audit.verify.levels import Options, Verification
+from audit.verify.record import check_record, check_stored, game_for, settle_replay
+
+
+def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
+    """Adds to `result`. Returns the run's history if nothing at all was found."""
+    options.on_phase(f"reading {folder.path}")
+    before, where = len(result.findings), str(folder.path / LEDGER)
+    integrity = check_run(folder)
+    result.notes += integrity.notes
+    history = integrity.history
+    if not result.settle("intact", integrity.findings) or history is None:
+        return None
+    if problem := check_stored(history.start["declaration"], history.start["profile"]):
+        result.settle("intact", [Finding(where, "altered", problem)])
+        return None
+    record = RunRecord.from_history(history, folder.has_writer())
+    check_record(result, where, record, options, lambda sha256: read_model(folder, history, sha256))
+    if len(result.findings) == before:
+        lines, held = history.position.entries, count(len(history.checkpoints), "checkpoint")
+        detail = f"{folder.path}: {lines:,} ledger lines, {held}, {folder.size():,} bytes"
+        problems = _count_problems(folder, history, record)
+        result.settle("intact", [Finding(where, "recount", each) for each in problems], detail)
+    # A live game's play is what it has to show, so all of it is replayed.
+    whole = options.training or ((options.replay or options.reexamine) and record.tally)
+    if whole and len(result.findings) == before:
+        _replay_training(result, folder, history, record, options)
+    return history if len(result.findings) == before else None
+
+
+def read_model(folder: RunFolder, history: History, sha256: str) -> bytes | None:
+    """The weights with this hash, from a run that has been found intact, unless they are pruned."""
+    for number, sealed in history.checkpoints.items():
+        if sealed.entry["model_sha256"] == sha256:
+            return (folder.checkpoint(number) / MODEL).read_bytes()
+    return None
+
+
+def _count_problems(folder: RunFolder, history: History, record: RunRecord) -> list[str]:
+    problems = []
+    claims = verdict(record).claims
+    if wrong := [claim for claim in claims if claims[claim] != history.sealed.claims[claim]]:
+        problems.append(f"the attempts do not give the recorded verdict on {', '.join(wrong)}")
+    for entry, _ in folder.entries(history, "actions"):
+        try:
+            played = sum(actions_in(piece["steps"]) for piece in entry["pieces"])
+        except ValueError as error:
+            return [*problems, str(error)]
+        if record.tally and _hides_an_import(entry, record):
+            return [*problems, "a load brings steps from elsewhere, and is not recorded as shared"]
+        if played != entry["count"]:
+            return [*problems, f"an entry counts {entry['count']} actions and lists {played}"]
+    return problems
+
+
+def _hides_an_import(entry: Entry, record: RunRecord) -> bool:
+    """In a live game, only a shared save leads in by other steps than the profile's opening."""
+    event, opening = entry.get("event", {}), record.profile.opening
+    if event.get("type") == "loaded" and event["payload"].get("source") == "shared":
+        return False
+    known = ("", encode(opening.route) if opening else "")
+    return any("state" in piece or piece.get("lead", "") not in known for piece in entry["pieces"])
+
+
+def _replay_training(
+    result: Verification, folder: RunFolder, history: History, record: RunRecord, options: Options
+) -> None:
+    if game := game_for(result, record, options):
+        options.on_phase(f"replaying the training of {folder.path}")
+        entries = folder.entries(history, "actions")
+        kept = (entry for entry, sealed in entries if sealed or record.tally)
+        pieces = (piece for entry in kept for piece in entry["pieces"])
+        found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
+        if isinstance(game, Game):
+            replayed = replay_training(game, pieces, found)
+        else:
+            from audit.exams.environments import replay_episodes
+
+            replayed = replay_episodes(game, pieces)
+        settle_replay(result, str(folder.path / LEDGER), record, replayed, "training episodes")

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from audit import __version__
+from audit.base.version import VERSION
 from audit.envs.gameboy.steps import BUTTONS
 from audit.live.game.live_game import SPEEDS, LiveGame
 from audit.live.game.refusals import Refusal
@@ -33,7 +33,7 @@ def managing_router(host: GameManager) -> APIRouter:
         game = {"name": profile.name, "title": profile.title, "milestones": milestones}
         return answer(
             {
-                "version": __version__,
+                "version": VERSION,
                 "game": game | {"timing": profile.timing._asdict()},
                 "buttons": BUTTONS,
                 "speeds": list(SPEEDS),

@@ -1,15 +1,13 @@
 """Adding a decision to a register."""
 
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
 from audit.base.document import Document
 from audit.base.errors import InputError
 from audit.base.files import replace_file
+from audit.base.locks import locked_folder
 from audit.decisions import page
 from audit.decisions.draft import Cite, Flags, read_draft
 from audit.decisions.entry import Decision, Record
@@ -19,11 +17,11 @@ from audit.decisions.register import MAX_ENTRY_BYTES, project_of, read_register
 
 def append_decision(folder: Path, document: Document | None, flags: Flags, cite: Cite) -> Decision:
     """Records the draft that a document and flags make up, or raises and writes nothing."""
-    with _turn(folder):
+    with locked_folder(folder) if folder.is_dir() else nullcontext():
         known = read_register(folder)
     content = read_draft(document, flags, known, project_of(folder), cite)
     folder.mkdir(parents=True, exist_ok=True)
-    with _turn(folder):
+    with locked_folder(folder):  # where the file system has no locks, writers fork the chain
         decisions = read_register(folder)  # others may have written while the evidence was hashed
         followed = {parent for decision in decisions for parent in decision.follows}
         newest = [decision for decision in decisions if decision.id not in followed]
@@ -40,18 +38,3 @@ def append_decision(folder: Path, document: Document | None, flags: Flags, cite:
         name = entry_name(record["number"], record["title"], entry_id(data))
         replace_file(folder / name, data)
     return Decision.from_record(record, entry_id(data), name)
-
-
-@contextmanager
-def _turn(folder: Path) -> Iterator[None]:
-    """Lets writers take turns, where the file system can. Elsewhere they fork the chain."""
-    if not folder.is_dir():
-        yield
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -6,16 +6,15 @@ the work after any failure. MLflow cannot take a point back: when a resume aband
 MLflow run replaces the old one.
 """
 
-import fcntl
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from audit.base.errors import AuditError
+from audit.base.locks import locked_folder
 from audit.exams.run_record import RunRecord
 from audit.mirror import translation
 from audit.mirror.store import RUN_TAG, Remote, Store
@@ -146,16 +145,9 @@ class Follower:
         with self.folder.open_ledger() as ledger:
             yield from read_entries(ledger, position)
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self) -> AbstractContextManager[None]:
         """Keeps other mirrors off this run. The lock is on its folder, which no writer locks."""
-        descriptor = os.open(self.folder.path, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # NFS cannot lock a folder
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+        return locked_folder(self.folder.path)
 
 
 def _position_tags(position: Position, time: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A run's folder, for reading. Nothing in it names its own location, so it can be moved."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.files import is_plain_file
 from audit.base.hashing import readable
+from audit.base.locks import is_locked
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.entries import check_entry
 from audit.record.history import FORMAT, History
@@ -52,11 +52,7 @@ class RunFolder:
     def has_writer(self) -> bool:
         """A writer locks the ledger, and the system unlocks it when the writer dies."""
         with self.open_ledger() as ledger:
-            try:
-                fcntl.flock(ledger, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+            return is_locked(ledger)
 
     def summary(self) -> dict[str, Any]:
         """The run at a glance, from its seal and the lines after it. This is no verification."""

@@ -8,10 +8,8 @@ The order of writes is what makes a crash harmless at every point:
 Whatever is in `checkpoints/` and not in the ledger is therefore debris, and is swept on resuming.
 """
 
-import fcntl
 import os
 import shutil
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -22,6 +20,7 @@ from typing import Any, Self
 from audit.base.errors import InputError
 from audit.base.files import replace_file, staged_folder, write_durably
 from audit.base.hashing import json_sha256, readable
+from audit.base.locks import try_lock
 from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
@@ -133,17 +132,11 @@ class RunWriter:
         self._sweep()
 
     def _lock(self) -> None:
-        deadline = time.monotonic() + _LOCK_PATIENCE
-        while True:
-            try:
-                return fcntl.flock(self._ledger, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise BusyError(
-                        f"another process is writing {self.folder.path}",
-                        f"wait for it, or stop it by creating the file {self.folder.path}/STOP",
-                    ) from None
-                time.sleep(0.02)
+        if not try_lock(self._ledger, timeout=_LOCK_PATIENCE):
+            raise BusyError(
+                f"another process is writing {self.folder.path}",
+                f"wait for it, or stop it by creating the file {self.folder.path}/STOP",
+            )
 
     def _set_aside_torn_line(self) -> None:
         position = self.history.position

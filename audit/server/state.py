@@ -7,7 +7,6 @@
 .serve/begun/KEY  the game that a request with this idempotency key began, and a digest of it
 """
 
-import fcntl
 import hmac
 import os
 import re
@@ -18,6 +17,7 @@ from pathlib import Path
 from audit.base.errors import InputError
 from audit.base.files import replace_file
 from audit.base.hashing import json_sha256
+from audit.base.locks import try_lock
 from audit.live.game.refusals import reused_key
 
 FOLDER = ".serve"
@@ -79,11 +79,9 @@ class ServerState:
         replace_file(self._folder / "begun" / json_sha256(key), text.encode())
 
     def _take_lock(self, runs: Path) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(self._lock):
             hint = f"its address is in {self._folder / 'url'}; stop it, or give other --runs"
-            raise InputError(f"another server is serving {runs}", hint) from None
+            raise InputError(f"another server is serving {runs}", hint)
 
     def _token(self) -> str:
         if given := os.environ.get(TOKEN_VARIABLE, "").strip():

@@ -4,11 +4,13 @@ A worker that can see the file shares the file system. One that also finds it lo
 locks, on which a run's single writer depends. When the lock goes, the command is gone.
 """
 
-import fcntl
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from audit.base.locks import is_locked, try_lock
 
 _PREFIX = ".lease-"
 
@@ -19,7 +21,7 @@ def leasing(folder: Path) -> Iterator[Path]:
     path = folder.resolve() / f"{_PREFIX}{os.urandom(8).hex()}"
     with path.open("xb") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            try_lock(file, timeout=math.inf)
             yield path
         finally:
             path.unlink(missing_ok=True)
@@ -29,8 +31,5 @@ def leasing(folder: Path) -> Iterator[Path]:
 
 def is_held(lease: Path) -> bool:
     with suppress(OSError), lease.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
+        return is_locked(file)
     return False

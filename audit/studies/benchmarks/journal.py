@@ -1,6 +1,5 @@
 """A search's Optuna study, kept in a journal that survives its process being killed."""
 
-import fcntl
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from optuna.trial import FrozenTrial, Trial
 
 from audit.base.errors import InputError
 from audit.base.hashing import derive_seed
+from audit.base.locks import try_lock
 from audit.base.stored import damage, refuse_newer
 from audit.studies.benchmarks.file import Range
 
@@ -74,11 +74,9 @@ def opened(folder: Path, seed: str) -> Iterator[Journal]:
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / JOURNAL
     with path.open("a+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(file):
             hint = "wait for it; to do more trials at a time, use --workers or --cluster"
-            raise InputError(f"another command is running the search {folder}", hint) from None
+            raise InputError(f"another command is running the search {folder}", hint)
         file.truncate(path.read_bytes().rfind(b"\n") + 1)  # a line that a crash cut short
         try:
             for line in path.read_bytes().splitlines():

@@ -13,7 +13,7 @@ from audit.base.workers import parallel_map
 from audit.bundle.accounting import Account
 from audit.bundle.layout import table_file
 from audit.compare.outcome import Outcome
-from audit.exams.run_record import RunRecord
+from audit.exams.run_record import RunRecord, check_stored
 from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
 from audit.verify.bundle import is_bundle
 
@@ -91,7 +91,6 @@ def _read_bundle(path: Path) -> Evidence:
     from audit.bundle.manifest import check_seal
     from audit.bundle.rows import to_records
     from audit.bundle.tables import read_rows
-    from audit.verify.record import check_stored
 
     if findings := check_seal(path)[1]:
         return Evidence(findings=findings)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from audit.agents.contract import Setup
 from audit.base.hashing import derive_seed
+from audit.base.schema import first_violation
 from audit.declare.declaration import Declaration
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.steps import MAX_IDLE
@@ -117,6 +118,20 @@ class RunRecord:
 
     def grades(self, sitting: Sitting) -> list[Grade]:
         return grade(self.skills[: sitting.skills], self.terms(sitting), sitting.attempts)
+
+
+def check_stored(declaration: Any, profile: Any) -> str | None:
+    """Why a stored declaration and profile cannot be made into a record, or None."""
+    kind = "environment" if isinstance(profile, dict) and "gymnasium" in profile else "profile"
+    for name, value in (("experiment", declaration), (kind, profile)):
+        if violation := first_violation(value, name):
+            return f"its {name} is not valid: {violation}"
+    try:
+        Declaration.from_json(declaration)
+        Profile.from_json(profile)
+    except (KeyError, TypeError, ValueError) as error:
+        return f"its declaration or profile is not a resolved one: {error}"
+    return None
 
 
 def read_record(folder: RunFolder) -> RunRecord:

@@ -27,10 +27,10 @@ from audit.bundle.metrics import read_metrics
 from audit.bundle.redaction import WITHHELD, withheld_keys, withheld_kinds
 from audit.bundle.rows import Tables, to_records, to_rows
 from audit.bundle.tables import Row, read_rows
-from audit.exams.run_record import RunRecord
+from audit.exams.run_record import RunRecord, check_stored
 from audit.publish.derived import REPORT, REPORTS, derived_files
 from audit.verify.levels import FAILED, INCONCLUSIVE, Options, Verification
-from audit.verify.record import check_record, check_stored
+from audit.verify.record import check_record
 
 _MAX_MODEL_BYTES = 8 << 30
 

@@ -1,16 +1,13 @@
 """The checks on a record that runs and bundles share: recount, replay and re-examination."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from audit.base.extras import MissingExtraError
 from audit.base.findings import Finding
-from audit.base.schema import first_violation
 from audit.base.wording import count
-from audit.declare.declaration import Declaration
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.emulator import version_change
-from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.rom import load_rom
 from audit.exams.recount import describe, recount
 from audit.exams.replay import Replayed, replay_evidence
@@ -24,20 +21,6 @@ if TYPE_CHECKING:  # Gymnasium is imported only for the runs that use it
 
 Weights = Callable[[str], bytes | None]
 """Gives the model with a SHA-256, if it is at hand."""
-
-
-def check_stored(declaration: Any, profile: Any) -> str | None:
-    """Why a stored declaration and profile cannot be made into a record, or None."""
-    kind = "environment" if isinstance(profile, dict) and "gymnasium" in profile else "profile"
-    for name, value in (("experiment", declaration), (kind, profile)):
-        if violation := first_violation(value, name):
-            return f"its {name} is not valid: {violation}"
-    try:
-        Declaration.from_json(declaration)
-        Profile.from_json(profile)
-    except (KeyError, TypeError, ValueError) as error:
-        return f"its declaration or profile is not a resolved one: {error}"
-    return None
 
 
 def check_record(

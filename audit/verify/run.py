@@ -8,14 +8,14 @@ from audit.envs.gameboy.steps import actions_in, encode
 from audit.exams.claims import verdict
 from audit.exams.replay import replay_training
 from audit.exams.results import Skill
-from audit.exams.run_record import RunRecord
+from audit.exams.run_record import RunRecord, check_stored
 from audit.record.checkpoint import MODEL
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
 from audit.record.integrity import check_run
 from audit.record.ledger import Entry
 from audit.verify.levels import Options, Verification
-from audit.verify.record import check_record, check_stored, game_for, settle_replay
+from audit.verify.record import check_record, game_for, settle_replay
 
 
 def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:

@@ -111,7 +111,7 @@ def requests(stack: ExitStack) -> Trial:
     from tests.live.serving import Client
 
     shutil.copytree(damage.small_runs(Path())[0], "runs/finished")
-    server = Client.of(stack.enter_context(serving(Path("runs").resolve(), SHIPPED)).premises.url)
+    server = Client.of(stack.enter_context(serving(Path("runs").resolve(), SHIPPED)).state.url)
     document, game = server.get("/openapi.json"), server.begin()[0].get()["id"]
     keys = [run["key"] for run in server.get("/runs")["runs"]]
 

@@ -61,11 +61,11 @@ def own_loop() -> None:
 
 def served_game() -> None:
     """A person plays, saves and branches. The game is left open, as when a server is stopped."""
-    with serving(Path("runs"), Path("agents.yaml")) as host:
+    with serving(Path("runs"), Path("agents.yaml")) as manager:
 
         def post(route: str, **body: object) -> Any:
-            headers = {"Authorization": f"Bearer {host.premises.token}"}
-            url = f"{host.premises.origin}/api/v1{route}"
+            headers = {"Authorization": f"Bearer {manager.state.token}"}
+            url = f"{manager.state.origin}/api/v1{route}"
             request = Request(url, json.dumps(body).encode(), headers)
             with build_opener(ProxyHandler({})).open(request) as answer:
                 return json.load(answer)

@@ -11,6 +11,7 @@ import typer
 
 from audit.base.files import PACKAGE
 from audit.cli import COMMANDS
+from audit.live.sdk.client import BaseAgent
 from audit.server.agent_registry import SHIPPED
 from audit.server.serving import serving
 from tests.live.serving import Client
@@ -63,6 +64,8 @@ def python_names():
 def names_of(kind):
     """What a class defines, and the attributes that its `__init__` sets."""
     names = {*vars(kind), *inspect.get_annotations(kind)}
+    if BaseAgent in kind.__bases__:  # the half of PokemonAgent that its author overrides
+        names |= names_of(BaseAgent)
     if "__init__" in vars(kind) and is_ours(kind.__init__) and not dataclasses.is_dataclass(kind):
         for node in ast.walk(ast.parse(f"class _:\n{inspect.getsource(kind.__init__)}")):
             match node:
@@ -104,8 +107,8 @@ def commands():
 
 def routes(folder):
     """Each with its query, and the keys of its body and of its answer. `?` marks the optional."""
-    with serving(folder / "runs", SHIPPED) as host:
-        described = Client.of(host.premises.url).get("/openapi.json")
+    with serving(folder / "runs", SHIPPED) as manager:
+        described = Client.of(manager.state.url).get("/openapi.json")
 
     def shape(part):
         named = re.search(r"#/components/schemas/([\w-]+)", str(part))

@@ -8,9 +8,9 @@ from inspect import getattr_static
 from pathlib import Path
 from typing import Any
 
+from audit.agents.checked.agent import CheckedAgent, checked_family
+from audit.agents.checked.errors import LearnerError, LearnerSource
 from audit.agents.contract import Agent, Setup
-from audit.agents.watch.breach import LearnerError, Suspect
-from audit.agents.watch.learner import Watched, watched
 from audit.base.errors import InputError
 from audit.base.extras import require
 from audit.declare.declaration import Declaration
@@ -59,13 +59,13 @@ def check_own_learner(declaration: Declaration, home: Path) -> None:
     if declaration.agent["kind"] != "custom":
         return
     kind = _own_family(declaration.agent, home)
-    refuse_unmet(kind.suspect.name, kind.needs, declaration.sees, declaration.assistance)
+    refuse_unmet(kind.source.name, kind.needs, declaration.sees, declaration.assistance)
     with _as_bad_input():
         kind.platform(declaration.agent, training=True)
         kind(Setup(declaration.agent, declaration.sees, 0))
 
 
-def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[Watched]:
+def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[CheckedAgent]:
     name = read_own_name(agent["class"])
     if name is None or home is None or (file := name.file(home)) is None:
         raise InputError(
@@ -73,8 +73,8 @@ def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[Watched]:
             "put them back beside the declaration, or train on with `audit resume RUN --fork`",
         )
     files = (file, *(home / each for each in source_files(name, home)))
-    suspect = Suspect(str(name), tuple(each.resolve() for each in files))
-    with _as_bad_input(), suspect.blamed():
+    source = LearnerSource(str(name), tuple(each.resolve() for each in files))
+    with _as_bad_input(), source.checked():
         found = import_own(name, home, "learner", "advance")
         if not (isinstance(found, type) and issubclass(found, Agent)):
             raise InputError(f"{name} is not a learner", "derive it from audit.learner.Agent")
@@ -86,7 +86,7 @@ def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[Watched]:
         if not isinstance(needs, Needs) or str in map(type, astuple(needs)):
             hint = "write needs = Needs(sees=('pixels',), assistance=('restores',)), with tuples"
             raise InputError(f"the `needs` of {name} are {needs!r:.200}", hint)
-        return watched(found, suspect, needs)
+        return checked_family(found, source, needs)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from rich.table import Column
 
 from audit.base.wording import count
 from audit.cli.output import note, printable, silence
-from audit.runner.context import Progress, Tally
+from audit.runner.context import Progress, StudyProgress
 
 _LINE_SECONDS = 10.0
 _ENDS = ("finished", "stopped", "failed", "dead", "pruned")
@@ -22,7 +22,7 @@ _MAX_BARS = 8
 
 @contextmanager
 def showing_progress() -> Iterator["_Lines | _Bars"]:
-    """The view is called with a run's progress, and also takes a study's tally and notices."""
+    """The view is called with a run's progress, and also takes a study's progress and notices."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield _Lines()
         return
@@ -74,9 +74,9 @@ class _Pace:
         return ", ".join(parts)
 
 
-def _counted(tally: Tally) -> str:
-    return f"{tally.done:,} of {tally.total:,} {tally.noun} ended" + (
-        f", {tally.failed:,} failed" if tally.failed else ""
+def _counted(study: StudyProgress) -> str:
+    return f"{study.done:,} of {study.total:,} {study.noun} ended" + (
+        f", {study.failed:,} failed" if study.failed else ""
     )
 
 
@@ -103,9 +103,9 @@ class _Lines:
         if due:
             note(f"{run}: {self._pace.describe(progress)}")
 
-    def tally(self, tally: Tally) -> None:
-        if tally.done:
-            note(_counted(tally))
+    def study(self, study: StudyProgress) -> None:
+        if study.done:
+            note(_counted(study))
 
     def notice(self, text: str) -> None:
         note(f"note: {text}")
@@ -130,11 +130,11 @@ class _Bars:
         if run in self._tasks:
             self._bars.update(self._tasks[run], completed=progress.actions, text=text)
 
-    def tally(self, tally: Tally) -> None:
+    def study(self, study: StudyProgress) -> None:
         if self._study is None:
             self._study = self._bars.add_task("study", text="")
         self._bars.update(
-            self._study, total=tally.total, completed=tally.done, text=_counted(tally)
+            self._study, total=study.total, completed=study.done, text=_counted(study)
         )
 
     def notice(self, text: str) -> None:

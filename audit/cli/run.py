@@ -177,7 +177,9 @@ def run_context(rom: Path | None) -> Iterator["Context"]:
     from audit.runner.stopping import listening
 
     with listening() as stop, showing_progress() as show:
-        yield Context(rom, stop=stop, on_progress=show, on_tally=show.tally, on_notice=show.notice)
+        yield Context(
+            rom, stop=stop, on_progress=show, on_study_progress=show.study, on_notice=show.notice
+        )
 
 
 def conclude_runs(

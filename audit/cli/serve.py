@@ -53,23 +53,27 @@ def serve(
         require("live", "audit serve", module)
 
     from audit.runner.stopping import listening
-    from audit.server.agent_registry import SHIPPED, find_roster
+    from audit.server.agent_registry import SHIPPED, find_agents_file
     from audit.server.serving import serving
 
-    roster = find_roster(agents)
+    agents_file = find_agents_file(agents)
     with (
         listening() as stop,
         serving(
-            runs, roster, port=port, game=game, rom=rom, register=register, notice=note
-        ) as host,
+            runs, agents_file, port=port, game=game, rom=rom, register=register, notice=note
+        ) as manager,
     ):
         for name in play or ():
-            host.roster.find(name)
-        source = "there is no agents.yaml, so the shipped ones" if roster == SHIPPED else roster
-        note(f"serving {host.game.profile.title}, with runs in {runs}; Ctrl-C stops")
-        note(f"agents ({source}): {', '.join(host.roster.entrants) or 'none'}")
-        say(host.premises.url)
-        for name in [name for name in play or () if not host.games_of(name)]:
-            host.begin(name, {})
+            manager.registry.find(name)
+        source = (
+            "there is no agents.yaml, so the shipped ones"
+            if agents_file == SHIPPED
+            else agents_file
+        )
+        note(f"serving {manager.game.profile.title}, with runs in {runs}; Ctrl-C stops")
+        note(f"agents ({source}): {', '.join(manager.registry.specs) or 'none'}")
+        say(manager.state.url)
+        for name in [name for name in play or () if not manager.games_of(name)]:
+            manager.begin(name, {})
         while not stop.reason:
             time.sleep(0.1)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from audit.agents.checked.agent import CheckedAgent, checked_family
+from audit.agents.checked.errors import ContractError, LearnerError, LearnerSource
 from audit.agents.contract import Actor, Agent, Setup
 from audit.agents.families import check_own_learner, family
-from audit.agents.watch.breach import Breach, LearnerError, Suspect
-from audit.agents.watch.learner import Watched, watched
 from audit.base.errors import InputError
 from audit.base.findings import Finding
 from audit.base.hashing import derive_seed, sha256
@@ -45,7 +45,7 @@ def check_experiment(experiment: Experiment, actions: int, rom: Path | None) -> 
     try:
         trial = _Trial(experiment, game, actions)
         for check in (trial.pickles, trial.training, trial.policy):
-            findings += map(trial.kind.suspect.finding, check())
+            findings += map(trial.kind.source.finding, check())
     except LearnerError as error:
         findings += error.findings
     return findings
@@ -58,63 +58,71 @@ class _Trial:
         declaration = replace(experiment.declaration, budget=Budget(actions, None, None))
         home, seed = experiment.path.parent, derive_seed("training", declaration.seeds[0])
         kind = family(declaration.agent, home)
-        if not issubclass(kind, Watched):
-            suspect = Suspect(kind.__name__, (Path(inspect.getfile(kind)).resolve(),))
-            kind = watched(kind, suspect, declaration.needs)
-        self.kind: type[Watched] = kind
+        if not issubclass(kind, CheckedAgent):
+            source = LearnerSource(kind.__name__, (Path(inspect.getfile(kind)).resolve(),))
+            kind = checked_family(kind, source, declaration.needs)
+        self.kind: type[CheckedAgent] = kind
         self._setup = Setup(declaration.agent, declaration.sees, seed, experiment.script)
         agent = kind(self._setup)
         paid_for = declaration.own_reward or dict(declaration.reward)
         self._lines = transcribe(agent, declaration, game, RewardSpec(paid_for, home))
         self._files, self._updates, self._done = agent.save(), agent.updates, agent.done
 
-    def pickles(self) -> Iterator[Breach]:
+    def pickles(self) -> Iterator[ContractError]:
         for name, data in self._files.items():
             scanner = Scanner()
             scanner.scan(name, len(data), Blob([data], name), partial(sha256, data))
             if any(f.rule == Rule.PICKLE.id or f.message in _PICKLED for f in scanner.findings):
                 hint = "a pickle runs code when it is read, so save JSON or safetensors"
-                yield Breach("pickle", f"saved a pickle in {name}", hint)
+                yield ContractError("pickle", f"saved a pickle in {name}", hint)
 
-    def training(self) -> Iterator[Breach]:
+    def training(self) -> Iterator[ContractError]:
         """Each comparison builds on the one before, so only the first that fails is reported."""
         setup = self._setup
         if change := self._change(setup):
             hint = "draw every random number from setup.seed, and keep state in the instance alone"
-            yield Breach("same-seed", f"{change} when trained again with the same seed", hint)
+            yield ContractError(
+                "same-seed", f"{change} when trained again with the same seed", hint
+            )
         elif change := self._change(setup, self._saved):
             hint = "`save` must change nothing, not even a generator"
-            yield Breach("saving", f"{change} when saved after each unit of work", hint)
+            yield ContractError("saving", f"{change} when saved after each unit of work", hint)
         elif change := self._change(setup, self._resumed):
             hint = "`save` and `load` must carry all of its state, its generators too"
-            yield Breach("resume", f"{change} when resumed after each unit of work", hint)
+            yield ContractError("resume", f"{change} when resumed after each unit of work", hint)
         other = replace(setup, seed=derive_seed("other", setup.seed))
         if "scripted" not in self.kind.needs.assistance and not self._change(other):
-            yield Breach("other-seed", "did just the same with another seed", "use setup.seed")
+            yield ContractError(
+                "other-seed", "did just the same with another seed", "use setup.seed"
+            )
 
-    def policy(self) -> Iterator[Breach]:
+    def policy(self) -> Iterator[ContractError]:
         first, second = (self.kind.frozen(self._setup, self._files.get(MODEL)) for _ in range(2))
         if first is None or second is None:
             return
         expected = self._attempt(first(1))
         if self._attempt(second(1)) != expected:
             what = "chose other buttons when frozen again, with the same seed and observations"
-            yield Breach("frozen-seed", what, "draw every random number from the attempt's seed")
+            yield ContractError(
+                "frozen-seed", what, "draw every random number from the attempt's seed"
+            )
             return
         waiting = first(1)  # an exam holds several actors at once
         self._attempt(first(2), backward=True)
         if self._attempt(waiting) != expected or self._attempt(first(1)) != expected:
             what = "chose other buttons in an attempt that came after another"
-            yield Breach("frozen-memory", what, "give each actor a memory and generator of its own")
+            yield ContractError(
+                "frozen-memory", what, "give each actor a memory and generator of its own"
+            )
 
     def _change(self, setup: Setup, between: Callable[[Agent], Agent] = lambda a: a) -> str | None:
         """How another training first differs from the first, if it does."""
         try:
             agent = play(self.kind(setup), Replayer(self._lines), between)
-        except Breach as breach:
-            return breach.what
+        except ContractError as violation:
+            return violation.what
         except LearnerError as error:
-            if isinstance(cause := error.__cause__, Breach) and cause.rule == DIVERGED:
+            if isinstance(cause := error.__cause__, ContractError) and cause.rule == DIVERGED:
                 return cause.what
             raise
         if agent.done != self._done:

@@ -9,8 +9,8 @@ from contextlib import closing
 from copy import deepcopy
 from typing import Any, NamedTuple, SupportsFloat
 
+from audit.agents.checked.errors import ContractError
 from audit.agents.contract import Agent, Discovery, Feedback, Moment, Start
-from audit.agents.watch.breach import Breach
 from audit.declare.declaration import Declaration
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.episodes import Place
@@ -73,7 +73,9 @@ class Replayer:
 
     def observe(self) -> Observation:
         if self._scene.observation is None:
-            raise Breach("contract", "observed before any episode", "call arena.restart first")
+            raise ContractError(
+                "contract", "observed before any episode", "call arena.restart first"
+            )
         return deepcopy(self._scene.observation)
 
     def step(self, buttons: Sequence[int]) -> Feedback:
@@ -82,7 +84,9 @@ class Replayer:
 
     def mark(self, lane: int) -> Place | None:
         if lane not in self._scene.marks:
-            raise Breach("contract", f"marked lane {lane} too early", "call arena.restart first")
+            raise ContractError(
+                "contract", f"marked lane {lane} too early", "call arena.restart first"
+            )
         return self._scene.marks[lane]
 
     def retrace(self, discovery: Discovery) -> list[Moment]:
@@ -104,7 +108,7 @@ class Replayer:
         if call != (expected := following[0].call if following else "the end of training"):
             played = self.lines[0].scene.remaining - self.remaining
             what = f"came to {call:.120} instead of {expected:.120}, after {played:,} actions,"
-            raise Breach(DIVERGED, what, "")
+            raise ContractError(DIVERGED, what, "")
         self._read += 1
         return deepcopy(following[0].answer)
 

@@ -15,12 +15,12 @@ from audit.live.declared import installed_source
 from audit.live.game import saves
 from audit.live.game.driver import AGENT
 from audit.live.game.live_game import LiveGame
-from audit.live.sdk import briefing
+from audit.live.sdk import configuration
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.exam import hold_sitting
 from audit.live.sdk.faults import AgentError, agents_code
 from audit.live.sdk.loading import AgentModule
-from audit.live.sdk.playing import GameSeat
+from audit.live.sdk.playing import RecordedClient
 from audit.record.checkpoint import read_checkpoint
 from audit.record.fingerprints import changed_values
 from audit.record.folder import STOP
@@ -34,14 +34,14 @@ from audit.runner.stopping import PAUSED, stop_file_reason
 
 def check_needs(declaration: Declaration, home: Path) -> None:
     with _opened(declaration, home) as module:
-        briefing.check_needs(module.find(), declaration.sees, declaration.assistance)
+        configuration.check_needs(module.find(), declaration.sees, declaration.assistance)
 
 
 def check_ready(declaration: Declaration, home: Path, card: bytes = b"{}") -> None:
     """Refuses an agent that cannot start, before it has a run or a sitting to fail."""
     try:
         with _opened(declaration, home) as module:
-            _briefed(module, declaration, declaration.seeds[0], card)
+            _configured(module, declaration, declaration.seeds[0], card)
     except AgentError as error:
         raise InputError(error.message, error.hint) from None
 
@@ -64,9 +64,9 @@ def play(writer: RunWriter, game: Game, context: Context) -> None:
         if live.control()["status"] == "paused":  # as a served game may have been left
             live.set_paused(False)
         with _opened(declaration, home) as module:
-            seat = GameSeat(module.new(), live, watch.leaving)
+            client = RecordedClient(module.new(), live, watch.leaving)
             if not live.over:
-                seat.run()
+                client.run()
         if watch.leaving():
             live.suspend(watch.reason)
         else:
@@ -95,7 +95,7 @@ def sit(
 
         def candidate(seed: int) -> PokemonAgent:
             _home(writer)  # each attempt imports the files again, and they may have been edited
-            return _briefed(module, declaration, seed, card)
+            return _configured(module, declaration, seed, card)
 
         return hold_sitting(writer, game, kind, candidate, between, notice)
 
@@ -131,10 +131,12 @@ def _opened(declaration: Declaration, home: Path) -> Iterator[AgentModule]:
         yield module
 
 
-def _briefed(module: AgentModule, declaration: Declaration, seed: int, card: bytes) -> PokemonAgent:
+def _configured(
+    module: AgentModule, declaration: Declaration, seed: int, card: bytes
+) -> PokemonAgent:
     agent, sees, assistance = module.new(), declaration.sees, declaration.assistance
     with agents_code():
-        briefing.brief(agent, declaration.agent, sees, assistance, seed, json.loads(card))
+        configuration.configure(agent, declaration.agent, sees, assistance, seed, json.loads(card))
     return agent
 
 

@@ -21,7 +21,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Tally:
+class StudyProgress:
     """How far a study of several runs has come."""
 
     noun: str
@@ -37,7 +37,7 @@ class Context:
     stop: StopRequest = field(default_factory=StopRequest)
     on_progress: Callable[[Progress], None] = lambda progress: None
     on_position: OnPosition | None = None
-    on_tally: Callable[[Tally], None] = lambda tally: None
+    on_study_progress: Callable[[StudyProgress], None] = lambda study: None
     on_notice: Callable[[str], None] = lambda text: None
     pause_at: int | None = None
     """Stops at a checkpoint once this many actions have been played."""

@@ -53,7 +53,7 @@ class AgentRegistry:
 
     def __init__(self, path: Path, game: str, profile: Profile) -> None:
         self._game, self._profile = game, profile
-        self.entrants: dict[str, AgentSpec] = {}
+        self.specs: dict[str, AgentSpec] = {}
         self.descriptions: list[dict[str, Any]] = []
         document = read_document(path)
         if isinstance(document.value, dict):
@@ -65,27 +65,27 @@ class AgentRegistry:
         document.raise_findings()
 
     def find(self, name: str) -> AgentSpec:
-        if (name := _plain(name)) not in self.entrants:
-            hint = suggest(name, self.entrants) if self.entrants else f"add it to {FILE_NAMES[0]}"
+        if (name := _plain(name)) not in self.specs:
+            hint = suggest(name, self.specs) if self.specs else f"add it to {FILE_NAMES[0]}"
             raise Refusal("not_found", f"no agent is called {name!r}", hint)
-        return self.entrants[name]
+        return self.specs[name]
 
-    def declare(self, entrant: AgentSpec, changes: Mapping[str, Any]) -> Experiment:
+    def declare(self, spec: AgentSpec, changes: Mapping[str, Any]) -> Experiment:
         """Changes to an entry of the file are recorded as deviations from it."""
-        if not entrant.command:
-            entrant, changes = replace(entrant, values={**entrant.values, **changes}), {}
+        if not spec.command:
+            spec, changes = replace(spec, values={**spec.values, **changes}), {}
         overrides = [
             f"{'agent.' * (key in _OF_AGENT)}{key}={dumps(_limited(v) if key == 'budget' else v)}"
             for key, v in changes.items()
         ]
-        as_written = entrant.command and not overrides
-        name, lines = (str(entrant.path), entrant.lines) if as_written else (_REQUEST, {})
-        document = Document(name, self._values(entrant), dict(lines))
-        return variants_of(document, entrant.path, overrides, _REQUEST)[0]
+        as_written = spec.command and not overrides
+        name, lines = (str(spec.path), spec.lines) if as_written else (_REQUEST, {})
+        document = Document(name, self._values(spec), dict(lines))
+        return variants_of(document, spec.path, overrides, _REQUEST)[0]
 
     def _enter(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:
         values["name"] = _plain(values["name"])
-        if values["name"] in self.entrants:
+        if values["name"] in self.specs:
             document.report(
                 (*key, "name"), "duplicate-value", "two agents have this name", "rename one"
             )
@@ -93,9 +93,9 @@ class AgentRegistry:
             return
         own = {place[2:]: line for place, line in document.lines.items() if place[:2] == key}
         lines = own | {("agent", *place): line for place, line in own.items()}
-        entrant = self.entrants[values["name"]] = AgentSpec(values, path, command, lines)
+        spec = self.specs[values["name"]] = AgentSpec(values, path, command, lines)
         try:
-            declaration = self.declare(entrant, {}).declaration
+            declaration = self.declare(spec, {}).declaration
         except DocumentError as error:
             document.findings += error.findings
             return
@@ -109,8 +109,8 @@ class AgentRegistry:
             }
         )
 
-    def _values(self, entrant: AgentSpec) -> dict[str, Any]:
-        given = deepcopy({key: value for key, value in entrant.values.items() if value is not None})
+    def _values(self, spec: AgentSpec) -> dict[str, Any]:
+        given = deepcopy({key: value for key, value in spec.values.items() if value is not None})
         name = given.get("name")
         values = {
             "name": _slug(name or "") or "live",
@@ -119,19 +119,19 @@ class AgentRegistry:
             "agent": {"kind": "live"} | {key: given[key] for key in _OF_AGENT if key in given},
             "sees": usual_sights(self._profile),
             "assistance": ["restores"],
-            "source": _files_in(entrant.command, entrant.path.parent) if "command" in given else [],
+            "source": _files_in(spec.command, spec.path.parent) if "command" in given else [],
         } | {key: given[key] for key in _OF_DECLARATION if key in given}
         if "description" in given:
             values["card"] = {"description": given["description"]}
         return values | {"budget": _limited(given.get("budget", {}))}
 
 
-def find_roster(named: Path | None) -> Path:
+def find_agents_file(named: Path | None) -> Path:
     """The file that was named, or else the working folder's, or else the shipped one."""
     return named or next(filter(Path.exists, map(Path, FILE_NAMES)), SHIPPED)
 
 
-def outsider() -> AgentSpec:
+def unlisted_agent() -> AgentSpec:
     return AgentSpec({}, Path("(request)"))
 
 

@@ -67,5 +67,5 @@ def _as_refusal(error: Exception) -> Refusal:
 
 
 def _error(code: str, message: str, hint: str, findings: Sequence[Finding] = ()) -> dict[str, Any]:
-    told = {"code": code, "message": message, "hint": hint}
-    return {"error": told | {"findings": [each.as_json() for each in findings]}}
+    result = {"code": code, "message": message, "hint": hint}
+    return {"error": result | {"findings": [each.as_json() for each in findings]}}

@@ -1,4 +1,4 @@
-"""The application: every route behind one gate, with one shape of error."""
+"""The application: every route behind one check of the token, with one shape of error."""
 
 from pathlib import Path
 from typing import Any
@@ -32,13 +32,13 @@ _TOKENS = {
 
 class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """With the tokens, which the gate checks before any route is reached."""
+        """With the tokens, which `AuthMiddleware` checks before any route is reached."""
         document = super().openapi()
         document["components"]["securitySchemes"] = _TOKENS
         return document | {"security": [{name: []} for name in _TOKENS]}
 
 
-def make_app(host: GameManager, register: Path | None, rom: Path | None) -> FastAPI:
+def make_app(manager: GameManager, register: Path | None, rom: Path | None) -> FastAPI:
     app = _Application(
         title="playaudit",
         version="1",
@@ -50,7 +50,7 @@ def make_app(host: GameManager, register: Path | None, rom: Path | None) -> Fast
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.add_middleware(AuthMiddleware, host.premises)
+    app.add_middleware(AuthMiddleware, manager.state)
     for kind in (AuditError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, on_error)
     codes = {status: [c for c in STATUSES if STATUSES[c] == status] for status in STATUSES.values()}
@@ -58,11 +58,11 @@ def make_app(host: GameManager, register: Path | None, rom: Path | None) -> Fast
         status: {"model": Refused, "description": f"Refused as {', '.join(names)}"}
         for status, names in codes.items()
     }
-    app.include_router(playing_router(host), prefix=API, responses=refusals)
+    app.include_router(playing_router(manager), prefix=API, responses=refusals)
     for router in (
-        managing_router(host),
-        reading_router(host),
-        views_router(host.runs, register, rom),
+        managing_router(manager),
+        reading_router(manager),
+        views_router(manager.runs, register, rom),
     ):
         app.include_router(
             router, prefix=API, responses=refusals, dependencies=[Depends(people_only)]

@@ -22,8 +22,8 @@ _HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, premises: ServerState) -> None:
-        self._app, self._premises = app, premises
+    def __init__(self, app: ASGIApp, state: ServerState) -> None:
+        self._app, self._state = app, state
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -52,9 +52,9 @@ class AuthMiddleware:
         if scheme.lower() != "bearer":
             token = QueryParams(scope["query_string"]).get("token", "")
         given, game = token.strip().encode(), _GAME.match(scope["path"])
-        if hmac.compare_digest(given, self._premises.token.encode()):
+        if hmac.compare_digest(given, self._state.token.encode()):
             return "human"
-        if game and hmac.compare_digest(given, self._premises.token_of(game[1]).encode()):
+        if game and hmac.compare_digest(given, self._state.token_of(game[1]).encode()):
             return "agent"
         hint = (
             "send the token of the address that `audit serve` printed, as `Authorization: Bearer`"

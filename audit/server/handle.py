@@ -22,34 +22,34 @@ class GameHandle:
     def __init__(self, folder: RunFolder, path: Path, game_of: Callable[[Profile], Game]) -> None:
         """`path` is the run's, relative to the folder of runs."""
         self.folder, self.path = folder, path.as_posix()
-        self.attendant: GameSession | None = None
+        self.session: GameSession | None = None
         self._game_of = game_of
-        self._recording: TraceReader | None = None
+        self._reader: TraceReader | None = None
         self._loading = threading.Lock()
 
     @property
     def game(self) -> LiveGame | None:
         """None unless it is open here."""
-        attendant = self.attendant
-        return attendant.game if attendant and not attendant.released.is_set() else None
+        session = self.session
+        return session.game if session and not session.released.is_set() else None
 
     @property
     def busy(self) -> bool:
-        return self.attendant is not None and self.attendant.busy
+        return self.session is not None and self.session.busy
 
-    def recording(self) -> TraceReader:
+    def reader(self) -> TraceReader:
         """Up to date. The first call reads the whole ledger."""
         if game := self.game:
             return game.recording
         with self._loading:
-            recording = self._recording = self._recording or TraceReader(self.folder, self._game_of)
-        recording.refresh()
-        return recording
+            reader = self._reader = self._reader or TraceReader(self.folder, self._game_of)
+        reader.refresh()
+        return reader
 
     def forget(self) -> None:
         """Frees the memory of a game that nobody is looking at."""
         if not self.busy:
-            self._recording = self.attendant = None
+            self._reader = self.session = None
 
     def ask(
         self, call: Callable[[LiveGame], dict[str, Any]], by: str, key: str | None
@@ -57,13 +57,13 @@ class GameHandle:
         """Puts a request to the game. Once that is closed, only a retry is still answered."""
         if game := self.game:
             return call(game)
-        recording = self.recording()
-        if key is not None and (earlier := recording.trace.requests.get(key_digest(by, key))):
-            return recording.answer(earlier[1]) | {"over": self._reason()}
+        reader = self.reader()
+        if key is not None and (earlier := reader.trace.requests.get(key_digest(by, key))):
+            return reader.answer(earlier[1]) | {"over": self._reason()}
         raise self.closed()
 
     def closed(self) -> Refusal:
-        hint = "start another" if self.recording().history.finished else "resume it"
+        hint = "start another" if self.reader().history.finished else "resume it"
         return Refusal("over", f"the game is not open: {self._reason()}", hint)
 
     def status(self, stored: str) -> str:
@@ -78,15 +78,15 @@ class GameHandle:
 
     def control(self) -> dict[str, Any]:
         game = self.game
-        return game.control() if game else control(self.recording(), self._reason())
+        return game.control() if game else control(self.reader(), self._reason())
 
     def summary(self) -> dict[str, Any]:
-        game, attendant = self.game, self.attendant
+        game, session = self.game, self.session
         examining = not game and self.busy  # asked first, so that the ledger is no older than it
-        told = game.summary() if game else summary(self.recording())
+        result = game.summary() if game else summary(self.reader())
         if not game:
-            told["status"] = "examining" if examining else self.status(told["status"])
-        return told | {"path": self.path, "process": attendant and attendant.process}
+            result["status"] = "examining" if examining else self.status(result["status"])
+        return result | {"path": self.path, "process": session and session.process}
 
     def log(self) -> str:
         """The ends of the agent's log and of its exams'."""
@@ -100,4 +100,4 @@ class GameHandle:
         return text
 
     def _reason(self) -> str:
-        return self.recording().history.reason or "this server is not playing it"
+        return self.reader().history.reason or "this server is not playing it"

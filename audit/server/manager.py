@@ -18,7 +18,7 @@ from audit.live.game.refusals import Refusal
 from audit.record.folder import DECLARATION, RunFolder, find_runs
 from audit.runner import lifecycle
 from audit.runner.jobs import run_name, study_folder
-from audit.server.agent_registry import AgentRegistry, AgentSpec, outsider
+from audit.server.agent_registry import AgentRegistry, AgentSpec, unlisted_agent
 from audit.server.handle import GameHandle
 from audit.server.session import GameSession, ServerConfig, Then
 from audit.server.state import ServerState
@@ -35,28 +35,28 @@ class GameManager:
         runs: Path,
         game: Game,
         rom: Path | None,
-        roster: AgentRegistry,
-        premises: ServerState,
+        registry: AgentRegistry,
+        state: ServerState,
         notice: Callable[[str], None],
     ) -> None:
-        self.runs, self.game, self.roster, self.premises = runs, game, roster, premises
+        self.runs, self.game, self.registry, self.state = runs, game, registry, state
         self.closing = threading.Event()
-        self._house = ServerConfig(premises, runs / saves.FOLDER, rom, notice, self.closing)
-        self._seats: dict[str, GameHandle] = {}
+        self._config = ServerConfig(state, runs / saves.FOLDER, rom, notice, self.closing)
+        self._handles: dict[str, GameHandle] = {}
         self._looked_at: dict[str, None] = {}
-        self._opening, self._seating = threading.RLock(), threading.Lock()
+        self._opening, self._handles_lock = threading.RLock(), threading.Lock()
 
-    def seat(self, game: str) -> GameHandle:
-        if game not in self._seats:
+    def handle(self, game: str) -> GameHandle:
+        if game not in self._handles:
             self.listing()
-        if (seat := self._seats.get(game)) is None:
+        if (handle := self._handles.get(game)) is None:
             raise Refusal("not_found", f"there is no game {game[:40]}", "list the games")
         self._looked_at.pop(game, None)
         self._looked_at[game] = None
         for old in list(self._looked_at)[:-_KEPT_IN_MEMORY]:
-            self._seats[old].forget()
+            self._handles[old].forget()
             self._looked_at.pop(old, None)
-        return seat
+        return handle
 
     def listing(self) -> list[dict[str, Any]]:
         """Every live run inside the folder of runs, newest first, from its seal."""
@@ -71,7 +71,7 @@ class GameManager:
         return [row for _, row in sorted(found.values(), key=lambda pair: -pair[0])]
 
     def games_of(self, agent: str) -> list[str]:
-        games = ((id, seat.game) for id, seat in list(self._seats.items()))
+        games = ((id, handle.game) for id, handle in list(self._handles.items()))
         return [id for id, game in games if game and game.control()["agent"].get("name") == agent]
 
     def begin(
@@ -84,123 +84,125 @@ class GameManager:
         key: str | None = None,
     ) -> GameHandle:
         """Declares a run and opens it. `changes` are keys of an entry of agents.yaml."""
-        entrant = outsider() if agent is None else self.roster.find(agent)
-        experiment = self.roster.declare(entrant, changes)
-        if start := start or entrant.values.get("start"):
-            saves.SharedSaves(self._house.saves, self.game.profile).read(start)
+        spec = unlisted_agent() if agent is None else self.registry.find(agent)
+        experiment = self.registry.declare(spec, changes)
+        if start := start or spec.values.get("start"):
+            saves.SharedSaves(self._config.saves, self.game.profile).read(start)
         asked = [agent, dict(changes), start, paused, speed]
         with self._opening:
-            if key is not None and (earlier := self.premises.begun_by(key, asked)):
-                return self.seat(earlier)
+            if key is not None and (earlier := self.state.begun_by(key, asked)):
+                return self.handle(earlier)
             self._check_room()
             study = study_folder([experiment], self.runs)
             paths = ((seed, study / run_name(experiment.variant, seed)) for seed in count(1))
             seed, path = next(pair for pair in paths if not pair[1].exists())
             game = self._row(lifecycle.create(experiment, seed, path))["id"]
-            seat = self.seat(game)
-            attendant = self._open(seat, entrant if agent else None)
+            handle = self.handle(game)
+            session = self._open(handle, spec if agent else None)
             try:
                 if start:
-                    attendant.game.load(start, by="system")
-                attendant.game.set_speed(speed)
-                attendant.game.set_paused(paused)
+                    session.game.load(start, by="system")
+                session.game.set_speed(speed)
+                session.game.set_paused(paused)
             finally:
-                attendant.begin()
+                session.begin()
             if key is not None:
-                self.premises.mark_begun(key, asked, game)
-        self._house.notice(f"game {game}: begun in {path}")
-        return seat
+                self.state.mark_begun(key, asked, game)
+        self._config.notice(f"game {game}: begun in {path}")
+        return handle
 
-    def resume(self, seat: GameHandle) -> None:
+    def resume(self, handle: GameHandle) -> None:
         """Opens the game if it is closed, and launches its agent if that is not running."""
         with self._opening:
-            if seat.attendant and seat.game:
-                seat.attendant.launch()
+            if handle.session and handle.game:
+                handle.session.launch()
             else:
                 self._check_room()
-                self._open(seat, self._entrant_of(seat)).begin()
+                self._open(handle, self._spec_of(handle)).begin()
 
     def resume_all(self) -> None:
         """Takes up each game that was open when the last server ended."""
-        for game in self.premises.open_games():
+        for game in self.state.open_games():
             try:
-                seat = self.seat(game)
-                if seat.recording().history.finished:
-                    self.premises.mark_closed(game)
+                handle = self.handle(game)
+                if handle.reader().history.finished:
+                    self.state.mark_closed(game)
                     continue
-                self.resume(seat)
-                self._house.notice(f"game {game}: resumed")
+                self.resume(handle)
+                self._config.notice(f"game {game}: resumed")
             except (AuditError, OSError) as error:
-                self._house.notice(f"game {game}: not resumed: {error}")
+                self._config.notice(f"game {game}: not resumed: {error}")
                 if isinstance(error, AuditError):
-                    self._house.notice(f"hint: {error.hint}")
-                    self.premises.mark_closed(game)
+                    self._config.notice(f"hint: {error.hint}")
+                    self.state.mark_closed(game)
 
-    def stop(self, seat: GameHandle, then: Then, by: str) -> None:
+    def stop(self, handle: GameHandle, then: Then, by: str) -> None:
         """Ends play. Stopping twice is harmless, and a stopped game can still be closed."""
         with self._opening:
-            attendant = seat.attendant if seat.game else None
-            if attendant:
-                attendant.stop(then, by)
-            elif by == "agent" or then == "suspend" or seat.busy:
+            session = handle.session if handle.game else None
+            if session:
+                session.stop(then, by)
+            elif by == "agent" or then == "suspend" or handle.busy:
                 return
-            elif not seat.recording().history.finished:
-                attendant = self._open(seat, self._entrant_of(seat, then == "exam"), exact=False)
+            elif not handle.reader().history.finished:
+                session = self._open(handle, self._spec_of(handle, then == "exam"), exact=False)
                 try:
-                    attendant.stop(then, by)
+                    session.stop(then, by)
                 finally:
-                    attendant.begin()
-        if attendant and not (by == "agent" and attendant.process == "running"):
-            attendant.released.wait(_STOP_PATIENCE)
+                    session.begin()
+        if session and not (by == "agent" and session.process == "running"):
+            session.released.wait(_STOP_PATIENCE)
 
     def close(self) -> None:
         """Suspends every open game, for the next server to take up."""
         with self._opening:
             self.closing.set()
-        for seat in list(self._seats.values()):
-            if attendant := seat.attendant:
-                attendant.join()
+        for handle in list(self._handles.values()):
+            if session := handle.session:
+                session.join()
 
     def _row(self, folder: RunFolder) -> dict[str, Any]:
         stored = folder.summary()
         game, path = stored["run"][:ID_DIGITS], folder.path.relative_to(self.runs)
-        with self._seating:  # or a listing could replace the seat of a game that is beginning
-            seat = self._seats.get(game)
-            if seat is None or not (seat.busy or seat.folder.path.exists()):
-                seat = self._seats[game] = GameHandle(folder, path, self._game_of)
+        with (
+            self._handles_lock
+        ):  # or a listing could replace the handle of a game that is beginning
+            handle = self._handles.get(game)
+            if handle is None or not (handle.busy or handle.folder.path.exists()):
+                handle = self._handles[game] = GameHandle(folder, path, self._game_of)
         return {
             "id": game,
             "name": stored["name"],
-            "status": seat.status(stored["status"]),
-            "path": seat.path,
+            "status": handle.status(stored["status"]),
+            "path": handle.path,
             "actions": stored["observed_actions"],
             "milestones": stored["milestones"] + stored["unsealed_milestones"],
         }
 
-    def _open(self, seat: GameHandle, entrant: AgentSpec | None, exact: bool = True) -> GameSession:
+    def _open(self, handle: GameHandle, spec: AgentSpec | None, exact: bool = True) -> GameSession:
         if self.closing.is_set():
             raise Refusal("conflict", "the server is stopping", "start it again")
-        if seat.busy:
+        if handle.busy:
             raise Refusal("conflict", "the game is being examined", "wait for the result")
-        recording = seat.recording()
-        game = self._game_of(recording.profile)
-        seat.attendant = GameSession(self._house, recording, game, entrant, exact)
-        return seat.attendant
+        reader = handle.reader()
+        game = self._game_of(reader.profile)
+        handle.session = GameSession(self._config, reader, game, spec, exact)
+        return handle.session
 
     def _check_room(self) -> None:
-        if sum(seat.busy for seat in list(self._seats.values())) >= MAX_OPEN:
+        if sum(handle.busy for handle in list(self._handles.values())) >= MAX_OPEN:
             raise Refusal("conflict", f"{MAX_OPEN} games are open already", "stop one")
 
-    def _entrant_of(self, seat: GameHandle, needed: bool = True) -> AgentSpec | None:
+    def _spec_of(self, handle: GameHandle, needed: bool = True) -> AgentSpec | None:
         """What is launched comes from agents.yaml alone: a run never names code to execute."""
-        recording = seat.recording()
-        agent = recording.declaration.agent
-        entrant = self.roster.entrants.get(agent.get("name", ""))
+        reader = handle.reader()
+        agent = reader.declaration.agent
+        spec = self.registry.specs.get(agent.get("name", ""))
         if "module" not in agent:
-            launched = recording.trace.launched and entrant and "command" in entrant.values
-            return entrant if launched else None
-        if entrant and entrant.values.get("module") == agent["module"]:
-            return entrant
+            launched = reader.trace.launched and spec and "command" in spec.values
+            return spec if launched else None
+        if spec and spec.values.get("module") == agent["module"]:
+            return spec
         if not needed:
             return None
         hint = "add it there, or use `audit resume` or `audit exam --final` on its run"

@@ -6,29 +6,30 @@ from audit.base.version import VERSION
 from audit.envs.gameboy.steps import BUTTONS
 from audit.live.game.live_game import SPEEDS, LiveGame
 from audit.live.game.refusals import Refusal
-from audit.server import requests as bodies
-from audit.server import responses as shapes
+from audit.server import requests, responses
 from audit.server.answers import answer
 from audit.server.common import GameId, key_of, keyed
 from audit.server.manager import GameManager
 
 
-def managing_router(host: GameManager) -> APIRouter:
+def managing_router(manager: GameManager) -> APIRouter:
     router = APIRouter(tags=["managing"])
 
     def open_game(id: str) -> LiveGame:
-        seat = host.seat(id)
-        if game := seat.game:
+        handle = manager.handle(id)
+        if game := handle.game:
             return game
-        raise seat.closed()
+        raise handle.closed()
 
     def go_back(id: str, seq: int, name: str | None, key: str | None) -> Response:
-        return answer(host.seat(id).ask(lambda game: game.rewind(seq, name, key=key), "human", key))
+        return answer(
+            manager.handle(id).ask(lambda game: game.rewind(seq, name, key=key), "human", key)
+        )
 
-    @router.get("/server", response_model=shapes.Server)
+    @router.get("/server", response_model=responses.Server)
     def describe_server() -> Response:
         """The version, and the game that new runs play."""
-        profile = host.game.profile
+        profile = manager.game.profile
         milestones = [{"key": m.key, "label": m.label} for m in profile.milestones.values()]
         game = {"name": profile.name, "title": profile.title, "milestones": milestones}
         return answer(
@@ -40,19 +41,19 @@ def managing_router(host: GameManager) -> APIRouter:
             }
         )
 
-    @router.get("/agents", response_model=shapes.Agents)
+    @router.get("/agents", response_model=responses.Agents)
     def list_agents() -> Response:
         """The agents of agents.yaml."""
-        described = host.roster.descriptions
-        return answer({"agents": [a | {"games": host.games_of(a["name"])} for a in described]})
+        described = manager.registry.descriptions
+        return answer({"agents": [a | {"games": manager.games_of(a["name"])} for a in described]})
 
-    @router.get("/games", response_model=shapes.Games)
+    @router.get("/games", response_model=responses.Games)
     def list_games() -> Response:
         """Every live run in the folder of runs, newest first."""
-        return answer({"games": host.listing()})
+        return answer({"games": manager.listing()})
 
-    @router.post("/games", status_code=201, **keyed(shapes.Begun))
-    def begin_game(request: Request, body: bodies.NewGame) -> Response:
+    @router.post("/games", status_code=201, **keyed(responses.Begun))
+    def begin_game(request: Request, body: requests.NewGame) -> Response:
         """Declares a run, and launches its agent if one is named."""
         changes = {name: value for name, value in body if value is not None}
         agent, start, paused, speed = (
@@ -60,42 +61,42 @@ def managing_router(host: GameManager) -> APIRouter:
         )
         if agent is not None and "name" in changes:
             raise Refusal("invalid", "an agent of agents.yaml has a name already", "leave it out")
-        told = host.begin(agent, changes, start, paused, speed, key_of(request)).summary()
-        return answer(told | {"token": host.premises.token_of(told["id"])}, 201)
+        result = manager.begin(agent, changes, start, paused, speed, key_of(request)).summary()
+        return answer(result | {"token": manager.state.token_of(result["id"])}, 201)
 
-    @router.get("/games/{id}", response_model=shapes.Summary)
+    @router.get("/games/{id}", response_model=responses.Summary)
     def read_game(id: GameId) -> Response:
         """A game's status, counts, spending and labels."""
-        return answer(host.seat(id).summary())
+        return answer(manager.handle(id).summary())
 
-    @router.post("/games/{id}/pause", response_model=shapes.Summary)
-    def pause(id: GameId, body: bodies.Pause) -> Response:
+    @router.post("/games/{id}/pause", response_model=responses.Summary)
+    def pause(id: GameId, body: requests.Pause) -> Response:
         """Holds the agent, or lets it go on. A person can press in a pause."""
         open_game(id).set_paused(body.paused)
         return read_game(id)
 
-    @router.post("/games/{id}/speed", response_model=shapes.Summary)
-    def set_speed(id: GameId, body: bodies.Pace) -> Response:
+    @router.post("/games/{id}/speed", response_model=responses.Summary)
+    def set_speed(id: GameId, body: requests.Pace) -> Response:
         """Slows the agent to a multiple of real time, for watching."""
         open_game(id).set_speed(body.speed)
         return read_game(id)
 
-    @router.post("/games/{id}/resume", response_model=shapes.Summary)
+    @router.post("/games/{id}/resume", response_model=responses.Summary)
     def resume(id: GameId) -> Response:
         """Opens a stopped game, launches its agent again if that died, and ends a pause."""
-        seat = host.seat(id)
-        host.resume(seat)
-        if (game := seat.game) and not game.over:
+        handle = manager.handle(id)
+        manager.resume(handle)
+        if (game := handle.game) and not game.over:
             game.set_paused(False)
         return read_game(id)
 
-    @router.post("/games/{id}/rewind", **keyed(shapes.Restored))
-    def rewind(request: Request, id: GameId, body: bodies.Rewind) -> Response:
+    @router.post("/games/{id}/rewind", **keyed(responses.Restored))
+    def rewind(request: Request, id: GameId, body: requests.Rewind) -> Response:
         """Takes the game and its agent's memory back to any event. Nothing is erased."""
         return go_back(id, body.seq, None, key_of(request))
 
-    @router.post("/games/{id}/branch", **keyed(shapes.Restored))
-    def branch(request: Request, id: GameId, body: bodies.Fork) -> Response:
+    @router.post("/games/{id}/branch", **keyed(responses.Restored))
+    def branch(request: Request, id: GameId, body: requests.Fork) -> Response:
         """As a rewind, with a name for the branch that it begins."""
         return go_back(id, body.seq, body.name, key_of(request))
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from audit.live.game.scrubbing import Scrubber
-from audit.server import responses as shapes
+from audit.server import responses
 from audit.server.answers import answer
 from audit.server.common import GameId, media
 from audit.server.manager import GameManager
@@ -18,10 +18,10 @@ _Types = Annotated[str, Query(max_length=1000, description="Types of event, betw
 _Brief = Annotated[bool, Query(description="Cuts the long values of an agent's own events.")]
 
 
-def reading_router(host: GameManager) -> APIRouter:
+def reading_router(manager: GameManager) -> APIRouter:
     router = APIRouter(prefix="/games/{id}", tags=["reading"])
 
-    @router.get("/events", response_model=shapes.Events)
+    @router.get("/events", response_model=responses.Events)
     def list_events(
         id: GameId,
         after: _Number = 0,
@@ -30,10 +30,10 @@ def reading_router(host: GameManager) -> APIRouter:
         brief: _Brief = False,
     ) -> Response:
         """The trace, in order."""
-        page = host.seat(id).recording().events(after, limit, _split(types))
+        page = manager.handle(id).reader().events(after, limit, _split(types))
         return answer(page | {"events": list(map(abridged, page["events"]))} if brief else page)
 
-    @router.get("/turns", response_model=shapes.Turns)
+    @router.get("/turns", response_model=responses.Turns)
     def list_turns(
         id: GameId,
         after: _Number = 0,
@@ -42,34 +42,34 @@ def reading_router(host: GameManager) -> APIRouter:
         has: _Types = "",
     ) -> Response:
         """Turns with their events, in order. `has` keeps those with an event of such a type."""
-        return answer(host.seat(id).recording().turns(after, before, limit, _split(has)))
+        return answer(manager.handle(id).reader().turns(after, before, limit, _split(has)))
 
-    @router.get("/turns/{number}", response_model=shapes.Turn)
+    @router.get("/turns/{number}", response_model=responses.Turn)
     def read_turn(id: GameId, number: Annotated[int, Path(ge=1)]) -> Response:
         """One turn, with its first 200 events."""
-        return answer(host.seat(id).recording().turn(number))
+        return answer(manager.handle(id).reader().turn(number))
 
     @router.get("/screens/{seq}.png", **media("image/png"))
     def read_screen(id: GameId, seq: Annotated[int, Path(ge=0)]) -> Response:
         """The screen just after an event, played again from the buttons."""
         headers = {"Cache-Control": "private, max-age=86400, immutable"}
-        return Response(host.seat(id).recording().screen(seq), 200, headers, "image/png")
+        return Response(manager.handle(id).reader().screen(seq), 200, headers, "image/png")
 
-    @router.get("/branches", response_model=shapes.Branches)
+    @router.get("/branches", response_model=responses.Branches)
     def list_branches(id: GameId) -> Response:
         """The tree of branches. Each load, rewind and branch began one."""
-        return answer({"branches": host.seat(id).recording().branches()})
+        return answer({"branches": manager.handle(id).reader().branches()})
 
-    @router.get("/checkpoints", response_model=shapes.Landmarks)
+    @router.get("/checkpoints", response_model=responses.Landmarks)
     def list_checkpoints(id: GameId) -> Response:
         """The saves, discoveries and checkpoints, each of which can be rewound to."""
-        return answer({"checkpoints": host.seat(id).recording().landmarks()})
+        return answer({"checkpoints": manager.handle(id).reader().landmarks()})
 
     @router.get("/log", **media("text/plain"))
     def read_log(id: GameId) -> Response:
         """The end of what the agent and its exams printed, without keys."""
-        scrubber = Scrubber([host.premises.token, host.premises.token_of(id)])
-        return Response(scrubber.text(host.seat(id).log()), media_type="text/plain")
+        scrubber = Scrubber([manager.state.token, manager.state.token_of(id)])
+        return Response(scrubber.text(manager.handle(id).log()), media_type="text/plain")
 
     @router.get("/stream", **media("text/event-stream"))
     def stream(
@@ -80,9 +80,9 @@ def reading_router(host: GameManager) -> APIRouter:
     ) -> Response:
         """Server-sent events: `game` with the summary whenever it changes, and `trace` with each
         event, whose `seq` is its id."""
-        seat = host.seat(id)
-        start = next(n for n in (last, after, seat.recording().trace.seq) if n is not None)
-        events = follow(seat, start, brief, host.closing)
+        handle = manager.handle(id)
+        start = next(n for n in (last, after, handle.reader().trace.seq) if n is not None)
+        events = follow(handle, start, brief, manager.closing)
         return StreamingResponse(events, media_type="text/event-stream")
 
     return router

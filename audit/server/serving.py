@@ -36,14 +36,14 @@ def serving(
         game = chosen.profile.name
     else:
         game = str(Path(game).expanduser().resolve())
-    roster = AgentRegistry(agents, game, chosen.profile)
+    registry = AgentRegistry(agents, game, chosen.profile)
     with ExitStack() as held:
         listener = held.enter_context(_listen(port))
         origin = f"http://{_ADDRESS}:{listener.getsockname()[1]}"
-        premises = held.enter_context(closing(ServerState(runs, origin)))
-        host = GameManager(runs, chosen, rom, roster, premises, notice)
+        state = held.enter_context(closing(ServerState(runs, origin)))
+        manager = GameManager(runs, chosen, rom, registry, state, notice)
         config = uvicorn.Config(
-            make_app(host, register, rom),
+            make_app(manager, register, rom),
             log_level="warning",
             access_log=False,  # an address may hold the token
             proxy_headers=False,
@@ -55,15 +55,15 @@ def serving(
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
         try:
-            host.resume_all()  # first, so that no retried request finds its game closed
+            manager.resume_all()  # first, so that no retried request finds its game closed
             thread.start()
             while not server.started:
                 thread.join(0.01)
                 if not thread.is_alive():
                     raise RunError("the server could not start", "see the lines above")
-            yield host
+            yield manager
         finally:
-            host.close()  # while the agents can still finish their turns
+            manager.close()  # while the agents can still finish their turns
             server.should_exit = True
             if thread.is_alive():
                 thread.join()

@@ -1,6 +1,6 @@
 """One game while the server has it open: its writer, its agent's process, and how it ends.
 
-Every game ends on its attendant's own thread, whatever ended it, so no ending holds up another.
+Every game ends on its session's own thread, whatever ended it, so no ending holds up another.
 """
 
 import sys
@@ -36,7 +36,7 @@ _GRACE, _LAST_GRACE = 30.0, 3.0
 class ServerConfig:
     """What all of a server's games share."""
 
-    premises: ServerState
+    state: ServerState
     saves: Path
     rom: Path | None
     notice: Callable[[str], None]
@@ -48,29 +48,29 @@ class GameSession:
 
     def __init__(
         self,
-        house: ServerConfig,
-        recording: TraceReader,
+        config: ServerConfig,
+        reader: TraceReader,
         game: Game,
-        entrant: AgentSpec | None,
+        spec: AgentSpec | None,
         exact: bool,
     ) -> None:
-        self._house, self._entrant, self._id = house, entrant, recording.id
-        self._folder, self._title = recording.folder, f"game {recording.id}"
+        self._config, self._spec, self._id = config, spec, reader.id
+        self._folder, self._title = reader.folder, f"game {reader.id}"
         self._child: Child | None = None
         self._lock = threading.RLock()
         self._sealed = False
         self._then: Then | None = None
-        self._thread = threading.Thread(target=self._attend, name=self._title, daemon=True)
+        self._thread = threading.Thread(target=self._supervise, name=self._title, daemon=True)
         self.process: str | None = None
         """`running`, `exited` or `died`, once an agent was launched."""
         self.examining = False
         self.released = threading.Event()
         """Set once the ledger is let go of."""
-        self._writer = RunWriter(recording.folder)
+        self._writer = RunWriter(reader.folder)
         try:
-            secrets = house.premises.token, house.premises.token_of(self._id)
+            secrets = config.state.token, config.state.token_of(self._id)
             self.game = LiveGame(
-                self._writer, game, house.saves, secrets=secrets, recording=recording, exact=exact
+                self._writer, game, config.saves, secrets=secrets, recording=reader, exact=exact
             )
         except BaseException:
             self._writer.close()
@@ -82,7 +82,7 @@ class GameSession:
 
     def begin(self) -> None:
         try:
-            self._house.premises.mark_open(self._id)
+            self._config.state.mark_open(self._id)
             self.launch()
         finally:
             self._thread.start()
@@ -90,9 +90,9 @@ class GameSession:
     def launch(self) -> None:
         """Starts the agent, unless there is none to start or it is running."""
         with self._lock:
-            if not self._entrant or self.process == "running" or self.game.over:
+            if not self._spec or self.process == "running" or self.game.over:
                 return
-            command, home = self._entrant.command, self._entrant.path.parent
+            command, home = self._spec.command, self._spec.path.parent
             try:
                 self._child = self._start(command, home, AGENT_LOG)
             except OSError as error:
@@ -119,14 +119,14 @@ class GameSession:
     def join(self) -> None:
         self._thread.join()
 
-    def _attend(self) -> None:
+    def _supervise(self) -> None:
         try:
-            while not self.game.over and not self._house.closing.wait(_TICK):
+            while not self.game.over and not self._config.closing.wait(_TICK):
                 with suppress(Refusal):  # the disk is full, and the agent is gone all the same
-                    self._watch()
+                    self._poll_agent()
             self.examining = self._wind_down()
         except Exception as error:
-            self._house.notice(str(seal_failure(self._writer, error)))
+            self._config.notice(str(seal_failure(self._writer, error)))
         finally:
             self._reap()
             self._writer.close()
@@ -134,7 +134,7 @@ class GameSession:
         if self.examining:
             self._examine()
 
-    def _watch(self) -> None:
+    def _poll_agent(self) -> None:
         with self._lock:
             child = self._child
             if child is None or child.code is None:
@@ -148,14 +148,14 @@ class GameSession:
     def _died(self, fate: str) -> None:
         self.process = "died"
         log = self._folder.unsealed / AGENT_LOG
-        self._house.notice(f"{self._title}: its agent {fate}; see {log}")
+        self._config.notice(f"{self._title}: its agent {fate}; see {log}")
         with suppress(Refusal):  # no turn was open
             self.game.end_turn("aborted", "the agent died", by="system")
         self.game.announce("agent_died", f"it {fate}")
 
     def _wind_down(self) -> bool:
         """Seals the run. Returns whether it is to be examined."""
-        game, closing = self.game, self._house.closing
+        game, closing = self.game, self._config.closing
         interrupted = not game.over
         game.end("the server stopped")
         asked_to_stop = (self._folder.path / STOP).exists()
@@ -166,7 +166,7 @@ class GameSession:
             reason, then = str(game.over), self._then or ending.get("then", "exam")
             self._sealed = True
         game.seal()
-        examined = then == "exam" and self._entrant is not None and self._entrant.examined
+        examined = then == "exam" and self._spec is not None and self._spec.examined
         if interrupted or (examined and closing.is_set()):
             game.suspend(reason)  # and it is still marked open
             return False
@@ -183,7 +183,7 @@ class GameSession:
     def _wait_for_the_agent(self) -> None:
         """A call to a model that is under way has been paid for, and should be recorded."""
         since = time.monotonic()
-        while time.monotonic() - since < (_LAST_GRACE if self._house.closing.is_set() else _GRACE):
+        while time.monotonic() - since < (_LAST_GRACE if self._config.closing.is_set() else _GRACE):
             if self._child is not None:
                 busy = self._child.code is None
             else:
@@ -202,26 +202,26 @@ class GameSession:
             str(self._folder.path.resolve()),
             "--final",
         ]
-        command += ["--rom", str(self._house.rom.resolve())] if self._house.rom else []
+        command += ["--rom", str(self._config.rom.resolve())] if self._config.rom else []
         try:
-            assert self._entrant is not None
-            child = self._start(command, self._entrant.path.parent, EXAM_LOG)
-            while child.code is None and not self._house.closing.wait(_TICK):
+            assert self._spec is not None
+            child = self._start(command, self._spec.path.parent, EXAM_LOG)
+            while child.code is None and not self._config.closing.wait(_TICK):
                 pass
             done = child.code is not None
             child.close()
             if done:
                 if child.code:
                     log = self._folder.unsealed / EXAM_LOG
-                    self._house.notice(f"{self._title}: its exams failed; see {log}")
+                    self._config.notice(f"{self._title}: its exams failed; see {log}")
                 self._let_go()
         except OSError as error:
-            self._house.notice(f"{self._title}: its exams could not be started: {error.strerror}")
+            self._config.notice(f"{self._title}: its exams could not be started: {error.strerror}")
         finally:
             self.examining = False
 
     def _start(self, command: Sequence[str], home: Path, log: str) -> Child:
-        environment = self._house.premises.environment(self._id)
+        environment = self._config.state.environment(self._id)
         return Child(command, home, environment, self._folder.unsealed / log)
 
     def _reap(self) -> None:
@@ -230,6 +230,6 @@ class GameSession:
             child.close()
 
     def _let_go(self) -> None:
-        self._house.premises.mark_closed(self._id)
-        told = self._folder.summary()
-        self._house.notice(f"{self._title}: {told['status']} ({told['reason']})")
+        self._config.state.mark_closed(self._id)
+        result = self._folder.summary()
+        self._config.notice(f"{self._title}: {result['status']} ({result['reason']})")

@@ -24,9 +24,9 @@ _OPEN_TICK, _CLOSED_TICK, _HEARTBEAT = 0.03, 0.25, 5.0
 
 
 async def follow(
-    seat: GameHandle, after: int, brief: bool, closing: threading.Event
+    handle: GameHandle, after: int, brief: bool, closing: threading.Event
 ) -> AsyncIterator[str]:
-    follower = _Follower(seat, after, brief)
+    follower = _Follower(handle, after, brief)
     while not closing.is_set():
         try:
             text = await run_in_threadpool(follower.news)
@@ -35,7 +35,7 @@ async def follow(
         if text:
             yield text
         if not follower.behind:
-            await asyncio.sleep(_OPEN_TICK if seat.game else _CLOSED_TICK)
+            await asyncio.sleep(_OPEN_TICK if handle.game else _CLOSED_TICK)
 
 
 def abridged(event: Event) -> Event:
@@ -50,28 +50,28 @@ def _cut(value: Any) -> Any:
 
 
 class _Follower:
-    def __init__(self, seat: GameHandle, after: int, brief: bool) -> None:
-        self._seat, self._after, self._brief = seat, after, brief
-        self._told: object = None
-        self._told_at = time.monotonic()
+    def __init__(self, handle: GameHandle, after: int, brief: bool) -> None:
+        self._handle, self._after, self._brief = handle, after, brief
+        self._sent: object = None
+        self._sent_at = time.monotonic()
         self.behind = False
 
     def news(self) -> str:
         """The summary first, then batches of events, and the summary again on catching up."""
-        recording, attendant = self._seat.recording(), self._seat.attendant
+        reader, session = self._handle.reader(), self._handle.session
         parts = []
-        if self._told is not None:
-            page = recording.events(self._after, _BATCH)
+        if self._sent is not None:
+            page = reader.events(self._after, _BATCH)
             for event in map(abridged, page["events"]) if self._brief else page["events"]:
                 parts.append(f"event: trace\nid: {event['seq']}\ndata: {written(event)}\n\n")
                 self._after = event["seq"]
             if page["more"]:
                 self.behind = True
                 return "".join(parts)
-        status = self._seat.status(recording.history.status)
-        standing = self._after, status, attendant and attendant.process
-        self.behind = self._told is None
-        if standing != self._told or time.monotonic() - self._told_at > _HEARTBEAT:
-            parts.append(f"event: game\ndata: {written(self._seat.summary())}\n\n")
-            self._told, self._told_at = standing, time.monotonic()
+        status = self._handle.status(reader.history.status)
+        progress = self._after, status, session and session.process
+        self.behind = self._sent is None
+        if progress != self._sent or time.monotonic() - self._sent_at > _HEARTBEAT:
+            parts.append(f"event: game\ndata: {written(self._handle.summary())}\n\n")
+            self._sent, self._sent_at = progress, time.monotonic()
         return "".join(parts)

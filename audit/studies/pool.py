@@ -14,7 +14,7 @@ from audit.base.errors import AuditError, InputError
 from audit.base.extras import require
 from audit.base.files import replace_file
 from audit.record.folder import STOP, is_run
-from audit.runner.context import Context, Progress, Tally
+from audit.runner.context import Context, Progress, StudyProgress
 from audit.runner.experiment import Experiment
 from audit.runner.jobs import Job
 from audit.studies.executors import Executor, Outcome, local_executor
@@ -40,7 +40,7 @@ def execute(
 
     def tell(done: int) -> None:
         if len(jobs) > 1:
-            context.on_tally(Tally("runs", len(jobs), done, len(failures)))
+            context.on_study_progress(StudyProgress("runs", len(jobs), done, len(failures)))
 
     experiments, folder = [job.experiment for job in jobs], jobs[0].folder.path.parent
     with hire(experiments, folder, context, workers, cluster, len(jobs)) as crew:

@@ -93,9 +93,9 @@ def test_a_refusal_names_each_place_that_has_a_mistake(load):
 
 @pytest.mark.parametrize("change", [{"budget": {"actions": "many"}}, {"budget": {"until": "x"}}])
 def test_a_mistake_in_a_request_is_the_requests(change):
-    roster = AgentRegistry(SHIPPED, "practice", shipped_profile("practice"))
+    registry = AgentRegistry(SHIPPED, "practice", shipped_profile("practice"))
     with pytest.raises(DocumentError, match=r"^1 mistake in the request\nthe request: budget"):
-        roster.declare(roster.find("minimal"), change)
+        registry.declare(registry.find("minimal"), change)
 
 
 def test_buttons_copied_from_a_page(tmp_path):

@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from audit.server import manager as hosting
 from audit.server.agent_registry import SHIPPED
 from audit.server.auth import MAX_BODY
 from audit.server.serving import serving
@@ -16,14 +15,14 @@ from tests.live.serving import Client, pushed
 
 
 @pytest.fixture(scope="module")
-def host(tmp_path_factory):
+def manager(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("served") / "runs", SHIPPED) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
-def server(host):
-    return Client.of(host.premises.url)
+def server(manager):
+    return Client.of(manager.state.url)
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +31,10 @@ def table(server):
     return server.begin(sees=["recent_actions"], assistance=[])
 
 
-def test_it_listens_on_loopback_and_keeps_its_token_private(host, server):
+def test_it_listens_on_loopback_and_keeps_its_token_private(manager, server):
     assert server.address.startswith("127.0.0.1:")
-    assert (host.runs / ".serve" / "url").read_text().strip() == host.premises.url
-    assert not (host.runs / ".serve" / "token").stat().st_mode & 0o077
+    assert (manager.runs / ".serve" / "url").read_text().strip() == manager.state.url
+    assert not (manager.runs / ".serve" / "token").stat().st_mode & 0o077
 
 
 def test_every_route_of_the_api_wants_a_token(server, table):
@@ -130,20 +129,20 @@ def test_an_agent_is_shown_only_what_it_sees(table):
     assert Image.open(io.BytesIO(person.send("GET", "/screenshot.png").data)).size == (160, 144)
 
 
-def test_nothing_outside_the_runs_is_served(host, server, table, tmp_path):
+def test_nothing_outside_the_runs_is_served(manager, server, table, tmp_path):
     outside = create(tmp_path)
-    (host.runs / "link").symlink_to(outside.path)
+    (manager.runs / "link").symlink_to(outside.path)
     (tmp_path / "private.txt").write_text("not for the page")
-    (host.runs / table[0].get()["path"] / "unsealed" / "agent.log").symlink_to(
+    (manager.runs / table[0].get()["path"] / "unsealed" / "agent.log").symlink_to(
         tmp_path / "private.txt"
     )
     game = outside.summary()["run"][:12]
     assert game not in [each["id"] for each in server.get("/games")["games"]]
     assert server.game(game).send("GET", "").refusal == (404, "not_found")
     assert table[0].send("GET", "/log").data == b""
-    for path in ("/page/../server/gate.py", "/page/%2e%2e/__init__.py", "/.serve/token", "/runs"):
+    for path in ("/page/../server/auth.py", "/page/%2e%2e/__init__.py", "/.serve/token", "/runs"):
         assert replace(server, base="").send("GET", path).status == 404
-    (host.runs / "link").unlink()
+    (manager.runs / "link").unlink()
 
 
 def test_a_retried_request_presses_once(server):
@@ -179,7 +178,7 @@ def test_games_at_once_keep_apart_and_sequences_stay_whole(server):
 
 
 def test_the_number_of_open_games_is_limited(server, table, monkeypatch):
-    monkeypatch.setattr(hosting, "MAX_OPEN", 1)
+    monkeypatch.setattr("audit.server.manager.MAX_OPEN", 1)
     assert server.send("POST", "/games").refusal == (409, "conflict")
 
 
@@ -250,9 +249,9 @@ def test_an_agent_that_leaves_over_its_budget_is_said_to(server):
     assert person.wait_for(status="finished")["reason"] == "actions budget"
 
 
-def test_the_stop_file_suspends_a_served_game(host, server):
+def test_the_stop_file_suspends_a_served_game(manager, server):
     person, _ = server.begin()
-    (host.runs / person.get()["path"] / "STOP").touch()
+    (manager.runs / person.get()["path"] / "STOP").touch()
     assert person.wait_for(status="stopped")["reason"] == "STOP file"
 
 
@@ -274,8 +273,8 @@ def test_events_are_pushed_and_a_lost_stream_goes_on(server):
         assert any(data["status"] == "finished" for name, data in stream if name == "game")
 
 
-def test_a_game_that_another_process_writes_is_watched_and_not_taken(host, server):
-    with opened(create(host.runs.parent, "headless")) as game:
+def test_a_game_that_another_process_writes_is_watched_and_not_taken(manager, server):
+    with opened(create(manager.runs.parent, "headless")) as game:
         watcher = server.game(game.recording.id)
         assert watcher.get()["status"] == "elsewhere"
         state = press(game, "a")["state"]
@@ -284,8 +283,8 @@ def test_a_game_that_another_process_writes_is_watched_and_not_taken(host, serve
     assert watcher.get()["status"] == "dead"
 
 
-def test_a_damaged_game_is_named(host, server):
-    folder = create(host.runs.parent, "damaged")
+def test_a_damaged_game_is_named(manager, server):
+    folder = create(manager.runs.parent, "damaged")
     with opened(folder) as game:
         press(game, "a")
         game.close("done")

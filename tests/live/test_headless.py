@@ -8,7 +8,7 @@ import pytest
 from audit.exams.labels import labels
 from audit.exams.run_record import read_record
 from audit.live.agents import MinimalAgent
-from audit.live.sdk.briefing import brief, card
+from audit.live.sdk.configuration import card, configure
 from audit.record.checkpoint import read_checkpoint
 from audit.record.folder import one_run
 from tests.live.models import (
@@ -196,7 +196,7 @@ def test_exams_freeze_the_prompt_and_count_and_limit_calls(tmp_path, audit, serv
 def test_a_prompt_that_was_empty_is_frozen_too():
     played, examined = MinimalAgent(), MinimalAgent()
     examined.model, examined.prompt, examined.settings = "larger", "go right", {"route": "up"}
-    brief(examined, {}, ["pixels"], [], 1, card(played))
+    configure(examined, {}, ["pixels"], [], 1, card(played))
     assert (examined.model, examined.prompt, examined.settings) == ("", "", {})
 
 

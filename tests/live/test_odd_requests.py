@@ -10,8 +10,8 @@ from tests.live.serving import Client
 
 def test_odd_requests_get_described_answers(audit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with serving(tmp_path / "runs", SHIPPED) as host:
-        server = Client.of(host.premises.url)
+    with serving(tmp_path / "runs", SHIPPED) as manager:
+        server = Client.of(manager.state.url)
         document, game = server.get("/openapi.json"), server.begin()[0].get()["id"]
         posted = {path: {"post": m["post"]} for path, m in document["paths"].items() if "post" in m}
         for seed in range(80):

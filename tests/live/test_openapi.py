@@ -25,8 +25,8 @@ OURS = {"playing", "managing", "reading"}
 def test_answers_conform(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with serving(tmp_path / "runs", SHIPPED) as host:
-        server = Client.of(host.premises.url)
+    with serving(tmp_path / "runs", SHIPPED) as manager:
+        server = Client.of(manager.state.url)
         person, agent = server.begin(start="bedroom")
         agent.post("/turns")
         agent.post("/save", name="0")
@@ -50,7 +50,7 @@ def test_answers_conform(tmp_path, monkeypatch):
                 case.query.pop("wait", None)
                 agent.send("POST", "/turns" if case.path.endswith("/end") else "/turns/end")
                 response = case.call_and_validate(
-                    host.premises.origin,
+                    manager.state.origin,
                     headers={"Authorization": f"Bearer {server.token}"},
                     checks=CHECKS,
                 )

@@ -92,8 +92,8 @@ from audit.server.agent_registry import SHIPPED
 
 trace.set_tracer_provider(provider := TracerProvider())
 provider.add_span_processor(export.SimpleSpanProcessor(export.ConsoleSpanExporter()))
-with serving(Path("runs"), SHIPPED) as host:
-    print(urlopen(host.premises.url.replace("/?", "/api/v1/games?")).status)
+with serving(Path("runs"), SHIPPED) as manager:
+    print(urlopen(manager.state.url.replace("/?", "/api/v1/games?")).status)
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout == b"200\n", done.stderr
@@ -102,8 +102,8 @@ with serving(Path("runs"), SHIPPED) as host:
 def test_a_killed_agent_is_noticed_and_can_be_launched_again(tmp_path):
     notices = []
     agents = write_agents(tmp_path, {"name": "sleeper", "command": ["sh", "-c", SLEEPER]})
-    with serving(tmp_path / "runs", agents, notice=notices.append) as host:
-        person, agent = Client.of(host.premises.url).begin(agent="sleeper")
+    with serving(tmp_path / "runs", agents, notice=notices.append) as manager:
+        person, agent = Client.of(manager.state.url).begin(agent="sleeper")
         agent.post("/turns")
         shell, child = take_pids(tmp_path)
         os.kill(shell, signal.SIGKILL)
@@ -120,8 +120,8 @@ def test_a_killed_agent_is_noticed_and_can_be_launched_again(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the example is written with curl")
 def test_the_shell_agent_plays_through_a_pause_and_a_rewind(tmp_path, audit):
-    with serving(tmp_path / "runs", EXAMPLE / "agents.yaml") as host:
-        person, _ = Client.of(host.premises.url).begin(agent="curl", budget={"actions": 14})
+    with serving(tmp_path / "runs", EXAMPLE / "agents.yaml") as manager:
+        person, _ = Client.of(manager.state.url).begin(agent="curl", budget={"actions": 14})
         until(lambda: person.get()["turns"] > 7)
         person.post("/pause")
         turn = person.get("/turns/5")
@@ -153,8 +153,8 @@ def test_a_python_agent_sits_its_exams_when_its_game_ends(tmp_path):
         "            self.press(button)\n"
     )
     agents = write_agents(tmp_path, {"name": "Cafe\u0301\xa0starter", "module": "starter"})
-    with serving(tmp_path / "runs", agents) as host:
-        person, _ = Client.of(host.premises.url).begin(agent="Café starter")
+    with serving(tmp_path / "runs", agents) as manager:
+        person, _ = Client.of(manager.state.url).begin(agent="Café starter")
         ending = person.wait_for(status="finished")
     assert (ending["name"], ending["milestones"]) == ("Cafe-starter", ["started"])
     (sitting,) = find_runs([tmp_path / "runs"])[0].read_history().sealed.sittings
@@ -184,8 +184,8 @@ def test_a_mistake_in_agents_yaml_is_named(tmp_path, monkeypatch, audit, text, t
 
 def test_bad_usage_is_named(tmp_path, monkeypatch, audit):
     monkeypatch.chdir(tmp_path)
-    with serving(tmp_path / "other", write_agents(tmp_path)) as host:
-        taken = audit("serve", "--port", host.premises.origin.rpartition(":")[2])
+    with serving(tmp_path / "other", write_agents(tmp_path)) as manager:
+        taken = audit("serve", "--port", manager.state.origin.rpartition(":")[2])
     assert (taken.code, "--port 0" in taken.err) == (2, True)
     assert "no agent is called 'x'" in audit("serve", "--port", 0, "--play", "x").err
     monkeypatch.setenv("AUDIT_TOKEN", "short")

@@ -28,8 +28,8 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def person(tmp_path):
-    with serving(tmp_path / "runs", SHIPPED) as host:
-        yield Client.of(host.premises.url)
+    with serving(tmp_path / "runs", SHIPPED) as manager:
+        yield Client.of(manager.state.url)
 
 
 @pytest.fixture(scope="module")

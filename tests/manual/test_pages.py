@@ -228,8 +228,8 @@ def live(reader):
     Path("mine/scout.py").write_text(PAGES["docs/model-agents.md"].blocks[0].text)
     shutil.copy(ROOT / "examples/curl/agent.sh", "mine")
     reader.fixture("monkeypatch").setenv("no_proxy", "127.0.0.1")
-    with chdir("mine"), serving(Path("runs"), Path("agents.yaml")) as host:
-        server = Client.of(host.premises.url)
+    with chdir("mine"), serving(Path("runs"), Path("agents.yaml")) as manager:
+        server = Client.of(manager.state.url)
         assert [each["name"] for each in server.get("/agents")["agents"]] == ["scout", "curl"]
         reader.swap("127.0.0.1:8765/api", f"{server.address}/api")
         reader.finish()

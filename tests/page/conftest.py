@@ -41,9 +41,9 @@ def page(tab):
 
 
 @pytest.fixture(scope="session")
-def shelf(tmp_path_factory):
+def site(tmp_path_factory):
     """A server over a run of each kind, with `keys` by the first part of each run's path."""
-    home = tmp_path_factory.mktemp("shelf")
+    home = tmp_path_factory.mktemp("site")
     runs, outside = home / "runs", tmp_path_factory.mktemp("outside")
     archive = execute(declare(home / "archive", "archive", question=MARKUP), runs)
     _own_loop(runs)

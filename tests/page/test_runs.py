@@ -8,9 +8,9 @@ from audit.exams.run_record import read_record
 from tests.page.driving import MARKUP, assert_usable
 
 
-def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
-    record = read_record(shelf.archive)
-    shelf.show(page, "runs")
+def test_a_run_is_found_read_verified_and_replayed_by_keyboard(site, page):
+    record = read_record(site.archive)
+    site.show(page, "runs")
     expect(page.get_by_role("row").filter(has_text="torn")).to_contain_text("damaged")
     page.get_by_label("Filter").fill("small-archive-")
     expect(page.get_by_role("row")).to_have_count(2)
@@ -43,32 +43,32 @@ def test_a_run_is_found_read_verified_and_replayed_by_keyboard(shelf, page):
     assert_usable(page)
 
 
-def test_damaged_and_missing_runs_say_so(shelf, page):
-    shelf.show(page, f"runs/{shelf.keys['rotten']}")
+def test_damaged_and_missing_runs_say_so(site, page):
+    site.show(page, f"runs/{site.keys['rotten']}")
     expect(page.locator(".run-heading")).to_contain_text("fails verification")
     expect(page.locator(".findings")).to_contain_text("arena.json")
-    shelf.show(page, f"runs/{shelf.keys['torn']}")
+    site.show(page, f"runs/{site.keys['torn']}")
     expect(page.locator(".failure")).to_contain_text("seal.json is damaged")
     expect(page.get_by_role("row", name="Intact")).to_contain_text("failed")
-    shelf.show(page, "runs/none")
+    site.show(page, "runs/none")
     expect(page.locator(".failure:visible")).to_contain_text("There is no such run")
 
 
-def test_an_environment_and_a_live_game_are_shown(shelf, page):
-    shelf.show(page, f"runs/{shelf.keys['pole']}")
+def test_an_environment_and_a_live_game_are_shown(site, page):
+    site.show(page, f"runs/{site.keys['pole']}")
     expect(page.get_by_role("region", name="Curves")).to_contain_text("Not finite: 1 point")
     expect(page.get_by_role("region", name="Visited positions")).to_have_count(0)
     page.get_by_role("button", name="Replay policy attempt 0").click()
     expect(page.get_by_role("dialog")).to_contain_text("observation [")
-    shelf.show(page, f"runs/{shelf.keys['suspended']}")
+    site.show(page, f"runs/{site.keys['suspended']}")
     page.get_by_role("link", name="Open its turns").click()
     expect(page.locator(".status")).to_contain_text("stopped")
     page.get_by_role("button", name="Open the run").click()
-    expect(page).to_have_url(re.compile(shelf.keys["suspended"]))
+    expect(page).to_have_url(re.compile(site.keys["suspended"]))
 
 
-def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(shelf, page):
-    shelf.show(page, "runs")
+def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(site, page):
+    site.show(page, "runs")
     page.get_by_role("checkbox", name="Choose pole").press("Space")
     page.get_by_role("button", name="Compare 1 run").press("Enter")
     expect(page.get_by_role("heading", level=2)).to_have_text(["Comparison on CartPole-v1"])
@@ -84,11 +84,11 @@ def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(shelf, page):
     assert_usable(page)
 
 
-def test_the_token_leaves_the_address_and_a_wrong_one_is_asked_for_again(shelf, page):
-    response = page.goto(f"{shelf.origin}/?token=wrong#/decisions")
+def test_the_token_leaves_the_address_and_a_wrong_one_is_asked_for_again(site, page):
+    response = page.goto(f"{site.origin}/?token=wrong#/decisions")
     assert "script-src 'self';" in response.headers["content-security-policy"]
     expect(page.get_by_role("heading", name="The server refused the token")).to_be_visible()
-    expect(page).to_have_url(f"{shelf.origin}/#/decisions")
-    page.keyboard.insert_text(shelf.url)
+    expect(page).to_have_url(f"{site.origin}/#/decisions")
+    page.keyboard.insert_text(site.url)
     page.keyboard.press("Enter")
     expect(page.locator("summary")).to_have_count(2)

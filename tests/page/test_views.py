@@ -19,13 +19,13 @@ from tests.page.driving import pixels
 from tests.runs import children_of, is_alive, until
 
 
-def view(shelf, name, rest="", **options):
-    return shelf.ask(f"/runs/{shelf.keys[name]}{rest}", **options)
+def view(site, name, rest="", **options):
+    return site.ask(f"/runs/{site.keys[name]}{rest}", **options)
 
 
-def test_every_kind_of_run_is_listed_but_none_from_outside(shelf):
-    listed = {run["key"]: (run["agent"], run["status"]) for run in shelf.ask("/runs")["runs"]}
-    assert {name: listed[key] for name, key in shelf.keys.items()} == {
+def test_every_kind_of_run_is_listed_but_none_from_outside(site):
+    listed = {run["key"]: (run["agent"], run["status"]) for run in site.ask("/runs")["runs"]}
+    assert {name: listed[key] for name, key in site.keys.items()} == {
         "small-archive": ("archive", "finished"),
         "pole": ("external", "finished"),
         "suspended": ("live", "stopped"),
@@ -43,12 +43,12 @@ def test_every_kind_of_run_is_listed_but_none_from_outside(shelf):
         "/page/../launch.py",
     ],
 )
-def test_a_path_names_nothing(shelf, path):
-    assert shelf.fetch(path)[0] == 404
+def test_a_path_names_nothing(site, path):
+    assert site.fetch(path)[0] == 404
 
 
-def test_the_routes_are_documented_and_want_the_token(shelf):
-    paths = shelf.ask("/openapi.json")["paths"]
+def test_the_routes_are_documented_and_want_the_token(site):
+    paths = site.ask("/openapi.json")["paths"]
     ours = {
         path: each["get"]
         for path, each in paths.items()
@@ -57,13 +57,13 @@ def test_the_routes_are_documented_and_want_the_token(shelf):
     assert len(ours) == 9
     for path, route in ours.items():
         assert "$ref" in route["responses"]["200"]["content"]["application/json"]["schema"]
-        assert shelf.fetch(path.replace("{", "").replace("}", ""), token="wrong")[0] == 401
+        assert site.fetch(path.replace("{", "").replace("}", ""), token="wrong")[0] == 401
 
 
-def test_a_run_is_told_as_show_tells_it(shelf, audit):
+def test_a_run_is_told_as_show_tells_it(site, audit):
     told, (shown,) = (
-        view(shelf, "small-archive"),
-        audit("show", shelf.archive.path, "--json").json["runs"],
+        view(site, "small-archive"),
+        audit("show", site.archive.path, "--json").json["runs"],
     )
     assert {claim["name"].lower(): claim["holds"] for claim in told["claims"]} == shown["claims"]
     assert [each["key"] for each in told["milestones"] if each["sealed"]] == shown["milestones"]
@@ -79,27 +79,27 @@ def test_a_run_is_told_as_show_tells_it(shelf, audit):
     assert any(map(any, passes))
 
 
-def test_a_curve_holds_the_finite_points_and_counts_the_rest(shelf):
-    (loss,) = (each for each in view(shelf, "pole", "/curves")["curves"] if each["name"] == "loss")
+def test_a_curve_holds_the_finite_points_and_counts_the_rest(site):
+    (loss,) = (each for each in view(site, "pole", "/curves")["curves"] if each["name"] == "loss")
     assert [(point["x"], point["y"]) for point in loss["points"]] == [(0, 4), (1, 2), (3, 1)]
     assert (loss["logged"], loss["not_finite"], loss["last"]) == (4, 1, 1)
 
 
-def test_damage_is_named(shelf):
-    assert "seal.json" in view(shelf, "torn", status=409)["error"]["message"]
+def test_damage_is_named(site):
+    assert "seal.json" in view(site, "torn", status=409)["error"]["message"]
     for name, file in (("torn", "seal.json"), ("rotten", "arena.json")):
-        found = view(shelf, name, "/integrity?depth=replayed")
+        found = view(site, name, "/integrity?depth=replayed")
         assert [level["standing"] for level in found["levels"][:2]] == ["failed", "not checked"]
         assert found["findings"][0]["path"].endswith(file)
 
 
-def test_an_attempt_is_played_again_to_its_last_screen(shelf):
-    final = read_record(shelf.archive).final
+def test_an_attempt_is_played_again_to_its_last_screen(site):
+    final = read_record(site.archive).final
     attempt = next(each for each in final.attempts if each.player == "chance" and each.number == 1)
     console = Console(GAME)
     console.follow(idle(attempt.idle) + decode(attempt.steps))
     route = f"/sittings/{final.number}/{attempt.skill}/chance"
-    replay = view(shelf, "small-archive", f"{route}/1/replay")
+    replay = view(site, "small-archive", f"{route}/1/replay")
     last = replay["frames"][-1]
     assert last["taken"] == len(decode(attempt.steps))
     assert (
@@ -108,17 +108,17 @@ def test_an_attempt_is_played_again_to_its_last_screen(shelf):
     )
     assert replay["reached"] == replay["recorded"] == attempt.passed
     assert (
-        view(shelf, "small-archive", f"{route}/9/replay", status=422)["error"]["hint"]
+        view(site, "small-archive", f"{route}/9/replay", status=422)["error"]["hint"]
         == "give 0 to 1"
     )
 
 
-def test_an_environment_has_replays_and_no_positions(shelf):
-    won = view(shelf, "pole", "/milestones/success/replay")
-    lost = view(shelf, "pole", "/sittings/0/success/chance/0/replay")
+def test_an_environment_has_replays_and_no_positions(site):
+    won = view(site, "pole", "/milestones/success/replay")
+    lost = view(site, "pole", "/sittings/0/success/chance/0/replay")
     assert (won["reached"], lost["reached"], lost["recorded"]) == (True, False, False)
     assert won["frames"][-1]["note"].startswith("return 500\n")
-    assert "no positions" in view(shelf, "pole", "/heat", status=422)["error"]["message"]
+    assert "no positions" in view(site, "pole", "/heat", status=422)["error"]["message"]
 
 
 def test_the_heat_map_counts_each_action_once_through_loads_and_rewinds(tmp_path):
@@ -141,11 +141,11 @@ def test_the_heat_map_counts_each_action_once_through_loads_and_rewinds(tmp_path
     assert (found.actions, found.total_actions, found.limited) == (7, 7, False)
 
 
-def test_the_heat_map_keeps_to_its_limit_and_says_so(shelf):
-    part, whole = (view(shelf, "small-archive", f"/heat?frames={n}") for n in (800, 50_000))
+def test_the_heat_map_keeps_to_its_limit_and_says_so(site):
+    part, whole = (view(site, "small-archive", f"/heat?frames={n}") for n in (800, 50_000))
     assert part["limited"]
     assert 0 < part["actions"] <= 800 // sum(GAME.profile.timing)
-    assert whole["actions"] == part["total_actions"] == read_record(shelf.archive).actions
+    assert whole["actions"] == part["total_actions"] == read_record(site.archive).actions
     assert (whole["episodes"], whole["limited"]) == (whole["total_episodes"], False)
 
 
@@ -160,26 +160,24 @@ def test_a_running_game_shows_what_is_not_sealed_yet(tmp_path):
         assert curves(folder).curves
 
 
-def test_the_comparison_is_that_of_compare(shelf, audit):
-    blocks = shelf.ask(f"/comparison?run={shelf.keys['small-archive']}")["blocks"]
-    (group,) = audit("compare", shelf.archive.path, "--json").json["groups"]
+def test_the_comparison_is_that_of_compare(site, audit):
+    blocks = site.ask(f"/comparison?run={site.keys['small-archive']}")["blocks"]
+    (group,) = audit("compare", site.archive.path, "--json").json["groups"]
     (scores,) = (block for block in blocks if block["kind"] == "scores")
     assert scores["series"][0]["points"][0]["y"] == group["iqm"] > 0
-    assert [each["path"] for each in shelf.ask("/comparison")["findings"]] == [
-        "runs/torn/seal.json"
-    ]
+    assert [each["path"] for each in site.ask("/comparison")["findings"]] == ["runs/torn/seal.json"]
 
 
-def test_a_worker_that_is_stuck_holds_up_no_press_and_is_ended_when_its_client_leaves(shelf):
-    view(shelf, "small-archive", "/integrity")
-    game, workers = shelf.ask("/games", {})["id"], children_of(shelf.process.pid)
+def test_a_worker_that_is_stuck_holds_up_no_press_and_is_ended_when_its_client_leaves(site):
+    view(site, "small-archive", "/integrity")
+    game, workers = site.ask("/games", {})["id"], children_of(site.process.pid)
     for worker in workers:
         os.kill(worker, signal.SIGSTOP)
-    client = HTTPConnection("127.0.0.1", shelf.port)
-    client.request("GET", f"/api/v1/runs/{shelf.keys['small-archive']}/heat?token={shelf.token}")
-    assert shelf.ask(f"/games/{game}/press", {"button": "a"})["state"]["recent_actions"][-1] == "a"
+    client = HTTPConnection("127.0.0.1", site.port)
+    client.request("GET", f"/api/v1/runs/{site.keys['small-archive']}/heat?token={site.token}")
+    assert site.ask(f"/games/{game}/press", {"button": "a"})["state"]["recent_actions"][-1] == "a"
     client.close()
     until(lambda: not all(map(is_alive, workers)))
     for worker in filter(is_alive, workers):
         os.kill(worker, signal.SIGCONT)
-    assert view(shelf, "small-archive", "/integrity")["findings"] == []
+    assert view(site, "small-archive", "/integrity")["findings"] == []

@@ -149,8 +149,8 @@ def test_runs_are_published_and_compared(audit):
 
 
 def test_a_served_game_has_its_branches_and_its_shared_save_loads():
-    with serving(Path("runs"), Path("agents.yaml")) as host:
-        server = Client.of(host.premises.url)
+    with serving(Path("runs"), Path("agents.yaml")) as manager:
+        server = Client.of(manager.state.url)
         assert [each["name"] for each in server.get("/agents")["agents"]] == ["scout"]
         (game,) = (each for each in server.get("/games")["games"] if each["name"] == "live")
         old = server.game(game["id"])
@@ -237,8 +237,8 @@ def test_a_later_decision_is_refused_too(audit):
 
 def test_a_later_save_and_a_later_journal_are_refused_too():
     from_the_future(one(".saves/*/corner.json"))
-    with serving(Path("runs"), Path("agents.yaml")) as host:
-        refused = Client.of(host.premises.url).send("POST", "/games", {"start": "corner"})
+    with serving(Path("runs"), Path("agents.yaml")) as manager:
+        refused = Client.of(manager.state.url).send("POST", "/games", {"start": "corner"})
     assert (refused.status, refused.json["error"]["hint"]) == (409, "upgrade playaudit")
     from_the_future(journal := one("search-*/journal.jsonl"))
     with pytest.raises(AuditError, match="format version 99"), opened(journal.parent, ""):

@@ -9,7 +9,7 @@ from audit.envs.gameboy.rom import EMBEDDED
 from audit.exams.results import Attempt, Sitting
 from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
-from audit.studies.benchmarks.standing import pace, score, standing, way_to
+from audit.studies.benchmarks.tiers import pace, score, tier_result, way_to
 from tests.runs import declare, execute
 from tests.studies.small import TINY
 
@@ -114,9 +114,9 @@ def examined(record, chain=None, chance=0, kind="final"):
 
 def test_only_the_whole_way_in_the_final_sitting_counts_as_done(found):
     def done(**how):
-        return standing(examined(found, **how), "bronze").done
+        return tier_result(examined(found, **how), "bronze").done
 
-    assert standing(found, "bronze").discovered_at == 400
+    assert tier_result(found, "bronze").discovered_at == 400
     assert done(chain=("met_postie", 8))
     assert not done(chain=("met_postie", 7))
     assert not done(chain=("outside", 10))

@@ -1,11 +1,11 @@
 from rich.progress import Progress as Bars
 
 from audit.cli.progress import _Bars, _Lines
-from audit.runner.context import Progress, Tally
+from audit.runner.context import Progress, StudyProgress
 
 
 def study_of_a_hundred(view, at_a_time):
-    view.tally(Tally("runs", 100, 0, 0))
+    view.study(StudyProgress("runs", 100, 0, 0))
     for first in range(0, 100, at_a_time):
         runs = range(first, first + at_a_time)
         for actions in range(0, 1000, 100):
@@ -15,7 +15,7 @@ def study_of_a_hundred(view, at_a_time):
         for run in runs:
             for _ in range(2):  # by the run, and by whoever watches it
                 view(Progress(f"seed-{run}", "finished", 1000, 1000, ()))
-            view.tally(Tally("runs", 100, run + 1, 0))
+            view.study(StudyProgress("runs", 100, run + 1, 0))
 
 
 def test_a_terminal_shows_a_few_bars_however_many_runs_there_are():

@@ -43,12 +43,12 @@ def test_hashes_do_not_depend_on_the_workers_and_a_failure_stops_no_other_run(tm
         "fast": {"agent": {"learning_rate": 0.01}},
     }
     declaration = declare(tmp_path, "ppo", 120, variants=variants, exams=EXAMS)
-    tallies = []
+    reports = []
     for workers in (1, 2):
-        context = Context(cores=2, on_tally=tallies.append)
+        context = Context(cores=2, on_study_progress=reports.append)
         (failure,) = execute(jobs_of(declaration, f"runs-{workers}"), context, workers)
         assert "diverges-seed-1 failed" in failure.message
-        assert (tallies[-1].total, tallies[-1].done, tallies[-1].failed) == (3, 3, 1)
+        assert (reports[-1].total, reports[-1].done, reports[-1].failed) == (3, 3, 1)
     one = endings("runs-1")
     assert one == endings("runs-2")
     assert [each["status"] for each in one.values()] == ["failed", "finished", "finished"]

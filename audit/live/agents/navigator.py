@@ -5,7 +5,7 @@ from typing import Any
 
 from audit.base.errors import InputError
 from audit.live import PokemonAgent
-from audit.live.sdk.seat import State
+from audit.live.sdk.client import State
 
 Tile = tuple[int, int]
 

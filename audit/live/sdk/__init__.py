@@ -1,1 +1,1 @@
-"""One agent class, and the seats that it plays from: over HTTP, headless and in exams."""
+"""One agent class, and the clients that it plays through: over HTTP, headless and in exams."""

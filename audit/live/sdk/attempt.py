@@ -19,17 +19,16 @@ from audit.live.game.moves import read_steps
 from audit.live.game.refusals import Refusal
 from audit.live.llm.meter import metering
 from audit.live.llm.replies import OUTAGES, LLMError
-from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.allowance import ModelBudget
+from audit.live.sdk.budget import ModelBudget
+from audit.live.sdk.client import BaseAgent, State, Stopped
 from audit.live.sdk.faults import is_clean_exit, trace
-from audit.live.sdk.seat import State, Stopped
 from audit.record.usage import MODEL_CALLS, Usage
 
 MAX_IDLE_CALLS = 8
 """Calls to a model with no press between them."""
 MAX_IDLE_REQUESTS = 10_000
 
-_HEED_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,53 +39,53 @@ class View:
     screen: bytes | None
 
 
-class Candidate:
-    """`heed` is called while the agent thinks, and may raise to abandon the sitting."""
+class AgentPolicy:
+    """`poll` is called while the agent thinks, and may raise to abandon the sitting."""
 
     def __init__(
         self,
-        agent: PokemonAgent,
+        agent: BaseAgent,
         timing: Timing,
-        allowance: ModelBudget,
-        heed: Callable[[], None],
+        budget: ModelBudget,
+        poll: Callable[[], None],
     ) -> None:
-        self._seat, self._heed = _ExamSeat(agent, timing, allowance), heed
-        self._thread = Thread(target=self._seat.run, daemon=True)
+        self._client, self._poll = _ExamClient(agent, timing, budget), poll
+        self._thread = Thread(target=self._client.run, daemon=True)
         self._moves: deque[Step] = deque()
         self._done = False
 
     def __call__(self, view: View) -> Step | None:
         """The next move. None once the agent has no more: no button is ever pressed for it."""
         if not (self._moves or self._done):
-            with metering(self._seat):  # for the threads that the agent starts
-                self._seat.views.put(view)
+            with metering(self._client):  # for the threads that the agent starts
+                self._client.views.put(view)
                 if self._thread.ident is None:
                     self._thread.start()
                 self._moves += self._wait()
-            if self._seat.fault:
-                raise self._seat.fault
+            if self._client.fault:
+                raise self._client.fault
             self._done = not self._moves
         return self._moves.popleft() if self._moves else None
 
     def close(self) -> None:
-        self._seat.over = True
+        self._client.over = True
         if self._thread.is_alive():
-            self._seat.views.put(None)
-            self._thread.join(_HEED_SECONDS)
+            self._client.views.put(None)
+            self._thread.join(_POLL_SECONDS)
 
     def _wait(self) -> Sequence[Step]:
         while True:
             try:
-                return self._seat.moves.get(timeout=_HEED_SECONDS)
+                return self._client.moves.get(timeout=_POLL_SECONDS)
             except Empty:
-                self._heed()
+                self._poll()
 
 
-class _ExamSeat:
+class _ExamClient:
     """The agent's side. It holds views, and no emulator."""
 
-    def __init__(self, agent: PokemonAgent, timing: Timing, allowance: ModelBudget) -> None:
-        self._agent, self._timing, self._allowance = agent, timing, allowance
+    def __init__(self, agent: BaseAgent, timing: Timing, budget: ModelBudget) -> None:
+        self._agent, self._timing, self._budget = agent, timing, budget
         self.views: SimpleQueue[View | None] = SimpleQueue()
         self.moves: SimpleQueue[Sequence[Step]] = SimpleQueue()
         self.over = False
@@ -96,7 +95,7 @@ class _ExamSeat:
         self._idle_calls = self._idle_requests = 0
 
     def run(self) -> None:
-        self._agent._seat, self._agent.resumed = self, True
+        self._agent._game_client, self._agent.resumed = self, True
         try:
             with metering(self):
                 self._look()
@@ -107,7 +106,7 @@ class _ExamSeat:
             if isinstance(error, InputError) and not isinstance(error, Refusal):
                 self.fault = error  # such as a key that is not set
             elif not (self.over or is_clean_exit(error)):
-                self._allowance.note("crashed", self._agent.seed, trace(error))
+                self._budget.note("crashed", self._agent.seed, trace(error))
         finally:
             self.moves.put(())
 
@@ -141,14 +140,14 @@ class _ExamSeat:
 
     def load(self, name: str) -> bool:
         self._check()
-        self._allowance.note("refused", self._agent.seed, f"a save or load of {name!r:.80}")
+        self._budget.note("refused", self._agent.seed, f"a save or load of {name!r:.80}")
         return False
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
         self._check()
         if type in MODEL_CALLS:  # made with a client of the author's own
             check_call(payload)
-            refusal = self._allowance.spent(self._usage)
+            refusal = self._budget.spent(self._usage)
             self.record_call(dict(payload))
             if refusal:
                 self._cut_short(refusal)
@@ -168,12 +167,12 @@ class _ExamSeat:
         self._check()
         if self._idle_calls >= MAX_IDLE_CALLS:
             self._cut_short(f"{MAX_IDLE_CALLS} calls with no press")
-        if why := self._allowance.spent(self._usage):
+        if why := self._budget.spent(self._usage):
             self._cut_short(why)
 
     def record_call(self, call: dict[str, Any]) -> None:
         self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1
-        self._allowance.charge(self._agent.seed, call)
+        self._budget.charge(self._agent.seed, call)
         if call.get("error_kind") in OUTAGES:
             self.fault, self.over = LLMError(call["error"], call["error_kind"]), True
 
@@ -191,5 +190,5 @@ class _ExamSeat:
 
     def _cut_short(self, why: str) -> None:
         self.over = True
-        self._allowance.note("cut_short", self._agent.seed, why)
+        self._budget.note("cut_short", self._agent.seed, why)
         raise Stopped

@@ -12,8 +12,8 @@ from audit.exams.rules import Task
 from audit.exams.run_record import RunRecord
 from audit.live.game.observations import png, visible_state
 from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.allowance import ModelBudget
-from audit.live.sdk.attempt import Candidate, View
+from audit.live.sdk.attempt import AgentPolicy, View
+from audit.live.sdk.budget import ModelBudget
 from audit.record.writer import RunWriter
 from audit.runner.sittings import Sittings
 
@@ -62,13 +62,13 @@ class _Hall:
         self._timing, self._new_agent = game.profile.timing, new_agent
         self._allowance, self._between = allowance, between
         self._task: Task | None = None
-        self._seated: dict[int, Candidate] = {}
+        self._seated: dict[int, AgentPolicy] = {}
 
     def policy(self, seed: int) -> Callable[[Any], Any]:
         def actor(view: View) -> Step | None:
             if seed not in self._seated:
                 agent = self._new_agent(seed)
-                self._seated[seed] = Candidate(agent, self._timing, self._allowance, self._heed)
+                self._seated[seed] = AgentPolicy(agent, self._timing, self._allowance, self._heed)
             return self._seated[seed](view)
 
         return actor

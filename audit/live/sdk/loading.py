@@ -1,7 +1,6 @@
 """From a declaration's `module` to new agents."""
 
 import sys
-from contextvars import ContextVar
 from inspect import isabstract
 from pathlib import Path
 from typing import Self
@@ -9,11 +8,8 @@ from typing import Self
 from audit.base.errors import InputError
 from audit.declare.own_code import import_own, source_files
 from audit.live.declared import WHOLE_MODULE, module_name
-from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.agent import PokemonAgent, importing
 from audit.live.sdk.faults import agents_code
-
-importing = ContextVar("importing", default=False)
-"""While this is set, a `serve()` that is not under `if __name__ == "__main__"` does nothing."""
 
 
 class AgentModule:

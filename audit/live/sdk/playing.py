@@ -1,4 +1,4 @@
-"""An agent's seat at a recorded game, be that in this process or behind the HTTP API."""
+"""An agent's client for a recorded game, be that in this process or behind the HTTP API."""
 
 import json
 import time
@@ -13,10 +13,9 @@ from audit.live.game.moves import read_steps, write_steps
 from audit.live.game.refusals import Refusal
 from audit.live.llm.keys import scrubber
 from audit.live.llm.meter import metering
-from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.briefing import brief, card
+from audit.live.sdk.client import BaseAgent, Rewound, State, Stopped
+from audit.live.sdk.configuration import card, configure
 from audit.live.sdk.faults import agents_code, describe, is_clean_exit
-from audit.live.sdk.seat import Rewound, State, Stopped
 
 _PAUSE_SECONDS = 0.1
 _GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for
@@ -53,14 +52,14 @@ class Game(Protocol):
     def introduce(self, card: Mapping[str, Any]) -> Answer: ...
 
 
-class GameSeat:
+class RecordedClient:
     """`leaving` is asked often, and says whether whoever started the agent wants it to stop.
 
     The memory is stored between turns, so that it always fits the game that it is stored with.
     """
 
     def __init__(
-        self, agent: PokemonAgent, game: Game, leaving: Callable[[], bool] = lambda: False
+        self, agent: BaseAgent, game: Game, leaving: Callable[[], bool] = lambda: False
     ) -> None:
         self._agent, self._game, self._leaving = agent, game, leaving
         told = game.control()
@@ -70,19 +69,19 @@ class GameSeat:
         self._opening_load: str | None = None
         """One that `run` has made before. To repeat it would undo a rewind or a resume."""
         with agents_code():
-            brief(agent, told["agent"], told["sees"], told["assistance"], told["seed"])
+            configure(agent, told["agent"], told["sees"], told["assistance"], told["seed"])
             self._blank = json.dumps(self._memory())
 
     def run(self) -> None:
         """Until the agent returns, or is stopped."""
         self._game.introduce(scrubber().payload(card(self._agent), MAX_PAYLOAD))
-        self._agent._seat = self
+        self._agent._game_client = self
         try:
             with agents_code(), metering(self):
                 while not self._run_from_memory():
                     pass
         finally:
-            self._agent._seat = None
+            self._agent._game_client = None
 
     def state(self) -> State:
         return self._game.state()

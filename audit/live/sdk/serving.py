@@ -11,20 +11,17 @@ from urllib.parse import parse_qs, urlsplit
 
 from audit.base.errors import AuditError, InputError
 from audit.base.text import read_text
-from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.briefing import needed
+from audit.live.sdk.client import BaseAgent
+from audit.live.sdk.configuration import needed
 from audit.live.sdk.faults import describe
-from audit.live.sdk.loading import importing
-from audit.live.sdk.playing import GameSeat
+from audit.live.sdk.playing import RecordedClient
 from audit.live.sdk.remote import Connection, RemoteGame
 from audit.runner.stopping import listening
 
 ADDRESS_FILE = Path("runs/.serve/url")
 
 
-def serve(agent: PokemonAgent, url: str | None, budget: Mapping[str, Any] | None) -> None:
-    if importing.get():
-        return
+def serve(agent: BaseAgent, url: str | None, budget: Mapping[str, Any] | None) -> None:
     with exiting_on_error():
         launched = os.environ.get("AUDIT_GAME")
         with closing(_connect(None if launched else url)) as connection:
@@ -49,11 +46,11 @@ def exiting_on_error() -> Iterator[None]:
         raise SystemExit(error.exit_code) from None
 
 
-def _play(agent: PokemonAgent, game: RemoteGame) -> bool:
+def _play(agent: BaseAgent, game: RemoteGame) -> bool:
     """False if a signal stopped it."""
     with listening() as stop:
         try:
-            GameSeat(agent, game, lambda: stop.reason is not None).run()
+            RecordedClient(agent, game, lambda: stop.reason is not None).run()
         except AuditError as error:
             told = {"message": describe(error), "hint": error.hint}
             game.farewell("events", type="error", payload=told)
@@ -64,7 +61,7 @@ def _play(agent: PokemonAgent, game: RemoteGame) -> bool:
 
 
 def _new_game(
-    agent: PokemonAgent, connection: Connection, budget: Mapping[str, Any] | None
+    agent: BaseAgent, connection: Connection, budget: Mapping[str, Any] | None
 ) -> RemoteGame:
     asked = {
         "name": agent.name or type(agent).__name__,

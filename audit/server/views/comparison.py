@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from audit.record.folder import RunFolder
-from audit.server.views.shape import Fault, Point, Series, Shape
+from audit.server.views.models import Fault, Point, Series, ViewModel
 
 if TYPE_CHECKING:
     from audit.compare.compare import Comparison
@@ -12,18 +12,18 @@ if TYPE_CHECKING:
     from audit.report.markup import Block, Text
 
 
-class Words(Shape):
+class Words(ViewModel):
     text: str
     tone: str | None = None
     """For a verdict: `good`, `plain` or `warn`."""
 
 
-class Prose(Shape):
+class Prose(ViewModel):
     kind: Literal["heading", "subheading", "paragraph", "aside", "caution"]
     words: list[Words]
 
 
-class Grid(Shape):
+class Grid(ViewModel):
     kind: Literal["table"] = "table"
     header: list[str]
     rows: list[list[list[Words]]]
@@ -31,14 +31,14 @@ class Grid(Shape):
     """The columns that hold numbers."""
 
 
-class Chart(Shape):
+class Chart(ViewModel):
     kind: Literal["scores", "curves", "profiles"]
     caption: str
     series: list[Series]
     """One for each group. In `scores`, the first point is the IQM and the others are seeds."""
 
 
-class Compared(Shape):
+class Compared(ViewModel):
     blocks: list[Prose | Grid | Chart]
     baselines: list[str]
     """The groups that can be the baseline."""
@@ -58,7 +58,7 @@ def compared(folders: Sequence[RunFolder], baseline: str | None) -> Compared:
     return Compared(
         blocks=[each for block in blocks(comparison) for each in _spelled(block, comparison)],
         baselines=[each.name for ranking in comparison.rankings for each in ranking.ranked],
-        findings=Fault.each_of(evidence.findings),
+        findings=Fault.from_findings(evidence.findings),
     )
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from audit.record.folder import RunFolder
 from audit.record.metrics import series_of
-from audit.server.views.shape import Point, Series, Shape
-from audit.server.views.standing import standing_entries
+from audit.server.views.entries import current_entries
+from audit.server.views.models import Point, Series, ViewModel
 
 if TYPE_CHECKING:
     from audit.bundle.metrics import Curve
@@ -22,7 +22,7 @@ class RunCurve(Series):
     last: float | None
 
 
-class RunCurves(Shape):
+class RunCurves(ViewModel):
     curves: list[RunCurve]
     """Those that were logged first."""
     left_out: int
@@ -35,7 +35,7 @@ def curves(folder: RunFolder) -> RunCurves:
 
     drawn: dict[str, Curve] = {}
     left_out = set()
-    for entry in standing_entries(folder, folder.read_history(), "metrics"):
+    for entry in current_entries(folder, folder.read_history(), "metrics"):
         for name, steps, values in series_of(entry):
             if name not in drawn and len(drawn) < MAX_CURVES:
                 drawn[name] = Curve()

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from audit.decisions.entry import RELATIONS, Decision
 from audit.decisions.register import examine
-from audit.server.views.shape import Fault, Shape
+from audit.server.views.models import Fault, ViewModel
 
 
-class DecisionLink(Shape):
+class DecisionLink(ViewModel):
     relation: str
     """As it reads from this entry's side, such as `supersedes` or `superseded by`."""
     id: str
 
 
-class DecisionEntry(Shape):
+class DecisionEntry(ViewModel):
     id: str
     number: int
     title: str
@@ -26,7 +26,7 @@ class DecisionEntry(Shape):
     links: list[DecisionLink]
 
 
-class Register(Shape):
+class Register(ViewModel):
     decisions: list[DecisionEntry]
     """Oldest first."""
     findings: list[Fault]
@@ -35,7 +35,7 @@ class Register(Shape):
 
 def register(folder: Path | None) -> Register:
     decisions, findings = examine(folder) if folder else ([], [])
-    return Register(decisions=list(map(_entry, decisions)), findings=Fault.each_of(findings))
+    return Register(decisions=list(map(_entry, decisions)), findings=Fault.from_findings(findings))
 
 
 def _entry(decision: Decision) -> DecisionEntry:

@@ -16,16 +16,16 @@ from audit.envs.gameboy.snapshots import Returns
 from audit.envs.gameboy.steps import Step, decode, length
 from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
+from audit.server.views.entries import current_entries
 from audit.server.views.game import game_for
-from audit.server.views.shape import Shape
-from audit.server.views.standing import standing_entries
+from audit.server.views.models import ViewModel
 
 DEFAULT_FRAMES, MAX_FRAMES = 50_000, 5_000_000
 
 _Position = tuple[int, ...]
 
 
-class HeatMap(Shape):
+class HeatMap(ViewModel):
     map: int
     entered_at: str | None
     """The label of the first milestone that needs this map, if one does."""
@@ -33,7 +33,7 @@ class HeatMap(Shape):
     """x, y, and how many actions ended there."""
 
 
-class Heat(Shape):
+class Heat(ViewModel):
     maps: list[HeatMap]
     actions: int
     """How many were played again."""
@@ -60,7 +60,7 @@ def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
         hint = "a heat map needs a profile with the fields map, x and y"
         raise InputError(f"{profile.title} has no positions", hint)
     episodes, leads, foreign, total = Episodes(), dict[int, int](), set[int](), 0
-    for entry in standing_entries(folder, history, "actions"):
+    for entry in current_entries(folder, history, "actions"):
         total += entry["count"]
         for piece in entry["pieces"]:
             if "state" in piece or foreign & {piece["episode"], *piece.get("from", ())[:1]}:

@@ -8,19 +8,19 @@ from audit.base.errors import EvidenceError
 from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
 from audit.server.views.game import rom_for
-from audit.server.views.shape import Fault, Shape
+from audit.server.views.models import Fault, ViewModel
 
 Depth = Literal["intact", "replayed", "re-examined"]
 
 
-class IntegrityLevel(Shape):
+class IntegrityLevel(ViewModel):
     name: str
     standing: str
     """`passed`, `failed`, `inconclusive` or `not checked`."""
     details: list[str]
 
 
-class Integrity(Shape):
+class Integrity(ViewModel):
     levels: list[IntegrityLevel]
     findings: list[Fault]
     notes: list[str]
@@ -42,6 +42,6 @@ def integrity(folder: RunFolder, rom: Path | None, depth: Depth) -> Integrity:
             for name, level in result.levels.items()
             if name != "signed"  # only a bundle is
         ],
-        findings=Fault.each_of(result.findings),
+        findings=Fault.from_findings(result.findings),
         notes=result.notes,
     )

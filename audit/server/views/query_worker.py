@@ -10,7 +10,7 @@ from fastapi import Request, Response
 
 from audit.base.errors import MALFORMED, EvidenceError, WorkerError
 from audit.base.workers import Worker
-from audit.server.views.shape import Shape
+from audit.server.views.models import ViewModel
 
 _NICENESS = 5
 _PATIENCE = 1.0  # seconds between two looks at whether the client is still there
@@ -25,14 +25,16 @@ class QueryWorker:
         self._worker: Worker | None = None
 
     async def answer(
-        self, request: Request, job: Callable[..., Shape], *arguments: Any
+        self, request: Request, job: Callable[..., ViewModel], *arguments: Any
     ) -> Response:
         """A job that nobody waits for any more is never begun, or is broken off."""
         async with self._turn:
             if await request.is_disconnected():
                 return Response(status_code=_CLIENT_LEFT)
             try:
-                worker = self._worker = self._worker or await asyncio.to_thread(Worker, _Clerk)
+                worker = self._worker = self._worker or await asyncio.to_thread(
+                    Worker, _QueryRunner
+                )
                 worker.ask("do", job, arguments)
                 while not await asyncio.to_thread(worker.ready, _PATIENCE):
                     if await request.is_disconnected():
@@ -50,11 +52,11 @@ class QueryWorker:
             worker.close()
 
 
-class _Clerk:
+class _QueryRunner:
     def __init__(self) -> None:
         os.nice(_NICENESS)
 
-    def do(self, job: Callable[..., Shape], arguments: tuple[Any, ...]) -> bytes:
+    def do(self, job: Callable[..., ViewModel], arguments: tuple[Any, ...]) -> bytes:
         """Only ASCII is written, because a name may hold half of a surrogate pair."""
         try:
             return json.dumps(job(*arguments).model_dump(), allow_nan=False).encode()

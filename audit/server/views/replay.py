@@ -12,12 +12,12 @@ from audit.exams.run_record import RunRecord, read_record
 from audit.record.folder import RunFolder
 from audit.report.clips import Scene, attempt_scene, find_attempt, find_skill, milestone_scene
 from audit.server.views.game import game_for
-from audit.server.views.shape import Shape
+from audit.server.views.models import ViewModel
 
 RouteKind = Literal["whole", "recorded", "shortened"]
 
 
-class ReplayFrame(Shape):
+class ReplayFrame(ViewModel):
     taken: int
     """Steps since the first frame."""
     action: str | None
@@ -28,7 +28,7 @@ class ReplayFrame(Shape):
     """The newest milestone or, in an environment, the return and the observation."""
 
 
-class Replay(Shape):
+class Replay(ViewModel):
     title: str
     frames: list[ReplayFrame]
     screens: list[str]

@@ -1,4 +1,4 @@
-"""The routes. Each only finds its run and hands the work to a desk."""
+"""The routes. Each only finds its run and hands the work to a `QueryWorker`."""
 
 import pathlib
 from collections.abc import AsyncIterator
@@ -30,17 +30,17 @@ def views_router(
     runs: pathlib.Path, decisions: pathlib.Path | None, rom: pathlib.Path | None = None
 ) -> APIRouter:
     """`decisions` is the register's folder. `rom` is used for the runs of its own game."""
-    shelf = RunIndex(runs)
-    reading, playing, checking = desks = QueryWorker(), QueryWorker(), QueryWorker()
+    index = RunIndex(runs)
+    reading, playing, checking = workers = QueryWorker(), QueryWorker(), QueryWorker()
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         yield
-        for desk in desks:
-            desk.close()
+        for worker in workers:
+            worker.close()
 
     def find(key: _Key) -> RunFolder:
-        if folder := shelf.find(key):
+        if folder := index.find(key):
             return folder
         raise Refusal("not_found", "there is no such run", "it may have been moved or removed")
 
@@ -107,7 +107,7 @@ def views_router(
             Query(max_length=MAX_COMPARED, description="Keys of runs. By default, all runs."),
         ] = None,
     ) -> list[RunFolder]:
-        return list(map(find, run)) if run else list(shelf.read().values())
+        return list(map(find, run)) if run else list(index.read().values())
 
     @router.get("/comparison", response_model=Compared)
     async def compare_runs(

@@ -13,18 +13,18 @@ from audit.report.claims import limits, verdicts
 from audit.report.resources import resources
 from audit.report.timeline import Graded, deciding, timeline
 from audit.report.wording import run_title, task_name
+from audit.server.views.entries import keeps_unsealed
 from audit.server.views.heat import has_positions
-from audit.server.views.shape import Shape
-from audit.server.views.standing import newest_stands
+from audit.server.views.models import ViewModel
 
 
-class RunClaim(Shape):
+class RunClaim(ViewModel):
     name: str
     holds: bool
     why: str
 
 
-class RunLabel(Shape):
+class RunLabel(ViewModel):
     name: str
     phase: str
     """`training` or `exams`."""
@@ -33,7 +33,7 @@ class RunLabel(Shape):
     why: str
 
 
-class RunMilestone(Shape):
+class RunMilestone(ViewModel):
     key: str
     label: str
     actions: int | None
@@ -45,7 +45,7 @@ class RunMilestone(Shape):
     shortened: int | None
 
 
-class RunGrade(Shape):
+class RunGrade(ViewModel):
     kind: str
     """`skill`, or `chain` for the way from power-on to the end of the skill."""
     skill: str
@@ -65,7 +65,7 @@ class RunGrade(Shape):
     """For each player, whether each of its attempts counts as a pass."""
 
 
-class RunSitting(Shape):
+class RunSitting(ViewModel):
     number: int
     kind: str
     """`training`, `final` or `further`."""
@@ -73,13 +73,13 @@ class RunSitting(Shape):
     grades: list[RunGrade]
 
 
-class RunResource(Shape):
+class RunResource(ViewModel):
     name: str
     amount: str
     basis: str
 
 
-class RunDetail(Shape):
+class RunDetail(ViewModel):
     run: str
     """The hash of its ledger's first line."""
     title: str
@@ -110,7 +110,7 @@ def detail(folder: RunFolder) -> RunDetail:
     record = RunRecord.from_history(history, alive)
     work = (
         history.work
-        if newest_stands(record.status, record.declaration.agent["kind"])
+        if keeps_unsealed(record.status, record.declaration.agent["kind"])
         else history.sealed
     )
     graded, holds = timeline(record), verdict(record).claims

@@ -9,13 +9,13 @@ from audit.base.errors import EvidenceError
 from audit.base.hashing import sha256
 from audit.base.stored import read_stored_json
 from audit.record.folder import DECLARATION, LEDGER, RunFolder, find_runs, is_run
-from audit.server.views.shape import Shape
-from audit.server.views.standing import newest_stands
+from audit.server.views.entries import keeps_unsealed
+from audit.server.views.models import ViewModel
 
 KEY_DIGITS = 16
 
 
-class ListedRun(Shape):
+class ListedRun(ViewModel):
     key: str
     """Names the run in the other routes. It changes if the run's folder is moved."""
     path: str
@@ -35,7 +35,7 @@ class ListedRun(Shape):
     """When its ledger last changed."""
 
 
-class Listing(Shape):
+class Listing(ViewModel):
     runs: list[ListedRun]
     """The most recently written first."""
 
@@ -73,7 +73,7 @@ def _listed(key: str, folder: RunFolder, root: Path) -> ListedRun:
     agent = written = None
     with suppress(EvidenceError, KeyError, TypeError):
         agent = str(read_stored_json(folder.path / DECLARATION)["agent"]["kind"])
-    if newest_stands(summary["status"], agent):
+    if keeps_unsealed(summary["status"], agent):
         summary["actions"] += summary["unsealed_actions"]
         summary["milestones"] += summary["unsealed_milestones"]
     with suppress(OSError):

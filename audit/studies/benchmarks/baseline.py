@@ -16,7 +16,7 @@ from audit.declare.workspace import find_template
 from audit.envs.gameboy.profile import Profile, shipped_profile
 from audit.runner.experiment import load_variants
 from audit.studies.benchmarks.parameters import REWARD_SCALE
-from audit.studies.benchmarks.standing import way_to
+from audit.studies.benchmarks.tiers import way_to
 
 SEED = 42
 

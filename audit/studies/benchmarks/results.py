@@ -12,7 +12,7 @@ from audit.base.hashing import readable
 from audit.exams.run_record import read_record
 from audit.record.folder import is_run
 from audit.runner.jobs import Job
-from audit.studies.benchmarks.standing import Standing, standing, way_to
+from audit.studies.benchmarks.tiers import TierResult, tier_result, way_to
 
 VERSION = 1
 """Of results.json."""
@@ -39,21 +39,21 @@ def gather(jobs: Sequence[Job], tier: str) -> Results:
 def run_result(job: Job, tier: str) -> dict[str, Any]:
     """The run's summary, and how it stands against the tier."""
     summary = job.folder.summary_or_damage() | {"variant": job.experiment.variant, "seed": job.seed}
-    stands = Standing()
+    result = TierResult()
     if not is_run(job.folder.path):
         summary |= {"status": "missing", "reason": None}
     else:
         try:
-            stands = standing(read_record(job.folder), tier)
+            result = tier_result(read_record(job.folder), tier)
         except EvidenceError as error:
             summary |= {"status": "damaged", "reason": error.message, "claims": {}}
-    exam, way = stands.exam, way_to(job.experiment.profile, tier)
+    exam, way = result.exam, way_to(job.experiment.profile, tier)
     return summary | {
-        "discovered": stands.discovered_at is not None,
-        "actions_to_tier": stands.discovered_at,
-        "done_by_frozen_policy": stands.done,
+        "discovered": result.discovered_at is not None,
+        "actions_to_tier": result.discovered_at,
+        "done_by_frozen_policy": result.done,
         "exam": exam and {"attempts": exam.attempts, "passes": dict(exam.passes)},
-        "way": {"milestones": len(way), "discovered": stands.found, "kept": stands.kept},
+        "way": {"milestones": len(way), "discovered": result.found, "kept": result.kept},
     }
 
 

@@ -15,12 +15,12 @@ from audit.base.errors import AuditError, DivergedError, RunError
 from audit.exams.run_record import RunRecord, read_record
 from audit.record.folder import is_run
 from audit.record.writer import RunWriter
-from audit.runner.context import Context, Progress, Tally
+from audit.runner.context import Context, Progress, StudyProgress
 from audit.runner.jobs import Job
 from audit.runner.stopping import PAUSED
 from audit.studies.benchmarks.journal import Journal, opened
 from audit.studies.benchmarks.parameters import inexact_batch
-from audit.studies.benchmarks.standing import pace, score, standing
+from audit.studies.benchmarks.tiers import pace, score, tier_result
 from audit.studies.benchmarks.trials import PRUNED, Search, TrialResult
 from audit.studies.benchmarks.writing import check_declaration, write_declaration
 from audit.studies.pool import hire, supervise
@@ -101,7 +101,9 @@ class _Course:
 
     def tell(self) -> None:
         failed = sum(each.state == TrialState.FAIL for each in self._journal.trials)
-        self._context.on_tally(Tally("trials", self._wanted, self._wanted - self.left, failed))
+        self._context.on_study_progress(
+            StudyProgress("trials", self._wanted, self._wanted - self.left, failed)
+        )
 
     def results(self) -> list[TrialResult]:
         return [
@@ -148,7 +150,7 @@ class _Course:
     def _lags(self, trial: Trial, record: RunRecord) -> bool:
         """A trial that has discovered the tier is always examined."""
         self._report(trial, record, record.actions)
-        arrived = standing(record, self._search.baseline.tier).discovered_at is not None
+        arrived = tier_result(record, self._search.baseline.tier).discovered_at is not None
         return not arrived and trial.should_prune()
 
     def _report(self, trial: Trial, record: RunRecord, actions: int) -> None:

@@ -5,25 +5,25 @@ from copy import deepcopy
 from typing import Any
 
 from audit.declare.needs import Needs, refuse_unmet
-from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.client import BaseAgent
 
 _FROZEN = ("model", "prompt", "settings")
 
 
 def check_needs(
-    agent: PokemonAgent | type[PokemonAgent], sees: Sequence[str], assistance: Sequence[str]
+    agent: BaseAgent | type[BaseAgent], sees: Sequence[str], assistance: Sequence[str]
 ) -> None:
     needs = Needs(tuple(needed(agent, "sees")), tuple(needed(agent, "assistance")))
     refuse_unmet("the agent", needs, sees, assistance)
 
 
-def needed(agent: PokemonAgent | type[PokemonAgent], key: str) -> list[str]:
+def needed(agent: BaseAgent | type[BaseAgent], key: str) -> list[str]:
     names = getattr(agent, key)
     return [names] if isinstance(names, str) else list(names)
 
 
-def brief(
-    agent: PokemonAgent,
+def configure(
+    agent: BaseAgent,
     declared: Mapping[str, Any],
     sees: Sequence[str],
     assistance: Sequence[str],
@@ -44,7 +44,7 @@ def brief(
     vars(agent).update(deepcopy(kept))  # in case `prepare` read them from today's environment
 
 
-def card(agent: PokemonAgent) -> dict[str, Any]:
+def card(agent: BaseAgent) -> dict[str, Any]:
     return {
         "name": agent.name,
         "model": agent.model or None,

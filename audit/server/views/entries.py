@@ -8,13 +8,13 @@ from audit.record.history import History
 from audit.record.ledger import Entry
 
 
-def newest_stands(status: str, agent: str | None) -> bool:
+def keeps_unsealed(status: str, agent: str | None) -> bool:
     """A run that is resumed abandons what it had not sealed, unless it is a live game."""
     return status == "running" or (agent == "live" and status != "damaged")
 
 
-def standing_entries(folder: RunFolder, history: History, kind: str) -> Iterator[Entry]:
+def current_entries(folder: RunFolder, history: History, kind: str) -> Iterator[Entry]:
     status = history.status if folder.has_writer() else "dead"
-    if newest_stands(status, history.start["declaration"]["agent"]["kind"]):
+    if keeps_unsealed(status, history.start["declaration"]["agent"]["kind"]):
         history = replace(history, status="finished")  # which seals all that was not abandoned
     return (entry for entry, sealed in folder.entries(history, kind) if sealed)

@@ -8,7 +8,7 @@ from audit.exams.run_record import RunRecord
 
 
 @dataclass(frozen=True)
-class Standing:
+class TierResult:
     discovered_at: int | None = None
     """The count of actions by which the tier's milestones had all replayed from power-on."""
     exam: Grade | None = None
@@ -31,13 +31,13 @@ def way_to(profile: Profile, tier: str) -> list[str]:
     return next(way for way in ways if tier in profile.tiers_reached(way))
 
 
-def standing(record: RunRecord, tier: str) -> Standing:
+def tier_result(record: RunRecord, tier: str) -> TierResult:
     way = set(way_to(record.profile, tier))
     grades = record.grades(record.final) if record.final else []
     earned = {each.skill for each in grades if each.kind == "skill" and each.earned}
     kept = {key for skill in record.skills if skill.key in earned for key in skill.milestones}
     exams = [each for each in grades if each.attempts and _reaches(record, each, tier)]
-    return Standing(
+    return TierResult(
         discovered_at=_discovered_at(record, tier),
         exam=max(exams, key=lambda each: (each.earned, each.passes["policy"]), default=None),
         found=len(way.intersection(record.milestones)),
@@ -62,9 +62,9 @@ def score(record: RunRecord, tier: str, budget: int) -> float:
 
     Half of the rest is the pace of discovery, and half the share of the way that was kept.
     """
-    stands = standing(record, tier)
-    kept = stands.kept / len(way_to(record.profile, tier))
-    band = (stands.discovered_at is not None) + stands.done
+    result = tier_result(record, tier)
+    kept = result.kept / len(way_to(record.profile, tier))
+    band = (result.discovered_at is not None) + result.done
     return band + (pace(record, tier, budget, budget) + kept) / 2
 
 

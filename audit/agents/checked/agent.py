@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 import safetensors
 
+from audit.agents.checked.arena import CheckedArena, CheckedObservation
+from audit.agents.checked.errors import ContractError, LearnerSource, whole_number
 from audit.agents.contract import Actor, Agent, Arena, Policy, Setup
-from audit.agents.watch.arena import Sights, WatchedArena
-from audit.agents.watch.breach import Breach, Suspect, whole
 from audit.base.hashing import canonical
 from audit.declare.needs import Needs
 from audit.envs.gameboy.sights import Observation
@@ -22,63 +22,69 @@ _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")  # the same on a disk that
 _TAKEN = (MANIFEST, "arena.json", "lanes.safetensors", "schedule.json")
 
 
-class Watched(Agent):
+class CheckedAgent(Agent):
     """Whatever goes wrong in a method is a `LearnerError`."""
 
     family: ClassVar[type[Agent]]
-    suspect: ClassVar[Suspect]
+    source: ClassVar[LearnerSource]
     needs: ClassVar[Needs]
 
     def __init__(self, setup: Setup) -> None:
-        with self.suspect.blamed():
+        with self.source.checked():
             agent = self._agent = self.family(setup)
             if not hasattr(agent, "done"):
-                raise Breach("contract", "was not set up", "call super().__init__(setup) first")
-            self.lanes = whole(agent.lanes, "set `lanes` to", 1, _MAX_LANES)
+                raise ContractError(
+                    "contract", "was not set up", "call super().__init__(setup) first"
+                )
+            self.lanes = whole_number(agent.lanes, "set `lanes` to", 1, _MAX_LANES)
             self.looks, self.paid = bool(agent.looks), bool(agent.paid)
             self._copy_state()
 
     def begin(self, arena: Arena) -> None:
-        with self.suspect.blamed():
+        with self.source.checked():
             self._play(self._agent.begin, arena)
 
     def advance(self, arena: Arena) -> None:
         before = arena.remaining
-        with self.suspect.blamed():
+        with self.source.checked():
             self._play(self._agent.advance, arena)
             if arena.remaining == before and not self.done:
                 hint = "call arena.step in every unit of work, or set self.done = True"
-                raise Breach("budget", "played no action in `advance`", hint)
+                raise ContractError("budget", "played no action in `advance`", hint)
 
     def save(self) -> dict[str, bytes]:
-        with self.suspect.blamed():
-            return _checked(self._agent.save())
+        with self.source.checked():
+            return _checked_files(self._agent.save())
 
     def load(self, files: Mapping[str, bytes]) -> None:
-        with self.suspect.blamed():
+        with self.source.checked():
             self._agent.updates = self.updates
             self._agent.load({name: data for name, data in files.items() if name not in _TAKEN})
             self._copy_state()
 
     @classmethod
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
-        with cls.suspect.blamed():
+        with cls.source.checked():
             policy = cls.family.frozen(setup, model)
             if not callable(policy) and setup.settings["kind"] != "script":
                 hint = "return a function from an attempt's seed to an actor"
-                raise Breach("contract", f"gave {policy!r:.80} as its frozen policy", hint)
+                raise ContractError("contract", f"gave {policy!r:.80} as its frozen policy", hint)
         if policy is None:
             return None
 
         def begin_attempt(seed: int) -> Actor:
-            with cls.suspect.blamed():
+            with cls.source.checked():
                 if not callable(actor := policy(seed)):
                     hint = "`frozen` returns a function from a seed to a function from observations"
-                    raise Breach("contract", f"gave {actor!r:.80} as an attempt's actor", hint)
+                    raise ContractError(
+                        "contract", f"gave {actor!r:.80} as an attempt's actor", hint
+                    )
 
             def act(observation: Observation) -> int:
-                with cls.suspect.blamed():
-                    return whole(actor(Sights(observation)), "chose the button", 0, ACTIONS - 1)
+                with cls.source.checked():
+                    return whole_number(
+                        actor(CheckedObservation(observation)), "chose the button", 0, ACTIONS - 1
+                    )
 
             return act
 
@@ -86,31 +92,33 @@ class Watched(Agent):
 
     @classmethod
     def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:
-        with cls.suspect.blamed():
+        with cls.source.checked():
             return dict(json.loads(canonical(cls.family.platform(settings, training))))
 
     def _play(self, method: Callable[[Arena], None], arena: Arena) -> None:
-        method(WatchedArena(arena, self, self.needs.assistance))
+        method(CheckedArena(arena, self, self.needs.assistance))
         self._copy_state()
 
     def _copy_state(self) -> None:
-        self.updates = whole(self._agent.updates, "set `updates` to", 0)
+        self.updates = whole_number(self._agent.updates, "set `updates` to", 0)
         self.done = bool(self._agent.done)
 
 
-def watched(family: type[Agent], suspect: Suspect, needs: Needs) -> type[Watched]:
-    with suspect.blamed():
+def checked_family(family: type[Agent], source: LearnerSource, needs: Needs) -> type[CheckedAgent]:
+    with source.checked():
         if isinstance(family.libraries, str):
-            raise Breach("contract", "has text as its `libraries`", "write a tuple: ('torch',)")
+            raise ContractError(
+                "contract", "has text as its `libraries`", "write a tuple: ('torch',)"
+            )
         for name in family.libraries:
             version(name)
-    facts = {"family": family, "suspect": suspect, "needs": needs}
-    return type(family.__name__, (Watched,), facts | {"libraries": tuple(family.libraries)})
+    facts = {"family": family, "suspect": source, "needs": needs}
+    return type(family.__name__, (CheckedAgent,), facts | {"libraries": tuple(family.libraries)})
 
 
-def _checked(files: object) -> dict[str, bytes]:
-    def refuse(what: str, hint: str) -> Breach:
-        return Breach("checkpoint", what, hint)
+def _checked_files(files: object) -> dict[str, bytes]:
+    def refuse(what: str, hint: str) -> ContractError:
+        return ContractError("checkpoint", what, hint)
 
     if not isinstance(files, Mapping):
         raise refuse(f"saved {files!r:.80}", "return a dict from file names to bytes")

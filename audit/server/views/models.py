@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict
 from audit.base.findings import Finding
 
 
-class Shape(BaseModel):
+class ViewModel(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Fault(Shape):
+class Fault(ViewModel):
     """One thing that is wrong with one file."""
 
     path: str
@@ -22,18 +22,18 @@ class Fault(Shape):
     hint: str | None
 
     @classmethod
-    def each_of(cls, findings: Iterable[Finding]) -> list[Self]:
+    def from_findings(cls, findings: Iterable[Finding]) -> list[Self]:
         return [cls.model_validate(each, from_attributes=True) for each in findings]
 
 
-class Point(Shape):
+class Point(ViewModel):
     x: float
     y: float
     low: float | None
     high: float | None
 
 
-class Series(Shape):
+class Series(ViewModel):
     """A line, and a band around it."""
 
     name: str

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn, SupportsFloat
 
+from audit.agents.checked.errors import ContractError, whole_number
 from audit.agents.contract import Agent, Arena, Discovery, Feedback, Moment, Start
-from audit.agents.watch.breach import Breach, whole
 from audit.base.wording import count
 from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
 
 
-class Sights(dict[str, Any]):
+class CheckedObservation(dict[str, Any]):
     """An observation that says why a sight is not in it."""
 
     def __missing__(self, name: str) -> NoReturn:
         hint = f"it is shown [{', '.join(self)}]; add the sight to the declaration's 'sees'"
-        raise Breach("undeclared-sight", f"looked for the sight {name!r}", hint)
+        raise ContractError("undeclared-sight", f"looked for the sight {name!r}", hint)
 
 
 class _NoCells(list[tuple[int, ...]]):
@@ -27,7 +27,7 @@ class _NoCells(list[tuple[int, ...]]):
         raise _unstated("memory_cells", "read Feedback.cells")
 
 
-class WatchedArena:
+class CheckedArena:
     """It lasts for one call of `begin` or `advance`."""
 
     def __init__(self, arena: Arena, agent: Agent, assistance: Sequence[str]) -> None:
@@ -54,14 +54,16 @@ class WatchedArena:
 
     def observe(self) -> Observation:
         if not self._agent.looks:
-            raise Breach("undeclared-sight", "observed, though `looks` is False", "make it True")
-        return Sights(self._arena.observe())
+            raise ContractError(
+                "undeclared-sight", "observed, though `looks` is False", "make it True"
+            )
+        return CheckedObservation(self._arena.observe())
 
     def step(self, buttons: Sequence[int]) -> Feedback:
-        pressed = [whole(button, "pressed the button", 0, ACTIONS - 1) for button in buttons]
+        pressed = [whole_number(button, "pressed the button", 0, ACTIONS - 1) for button in buttons]
         if len(pressed) > self._agent.lanes:
             what = f"pressed {len(pressed)} buttons at once, with lanes: {self._agent.lanes}"
-            raise Breach("contract", what, "press one in each lane")
+            raise ContractError("contract", what, "press one in each lane")
         self._afford(len(pressed))
         feedback = self._arena.step(pressed)
         given = "memory_cells" in self._assistance
@@ -82,20 +84,22 @@ class WatchedArena:
     def _afford(self, actions: int) -> None:
         if actions > self.remaining:
             what = f"asked for {count(actions, 'action')} with {self.remaining} left in the budget"
-            raise Breach("budget", what, "play no more than arena.remaining")
+            raise ContractError("budget", what, "play no more than arena.remaining")
 
     def _lane(self, lane: int) -> int:
-        return whole(lane, "named the lane", 0, self._agent.lanes - 1)
+        return whole_number(lane, "named the lane", 0, self._agent.lanes - 1)
 
     def _start(self, start: Start) -> Start:
-        idle = whole(start.idle, "asked for idle frames:", 0, MAX_IDLE)
+        idle = whole_number(start.idle, "asked for idle frames:", 0, MAX_IDLE)
         if start.place is None:
             return Start(None, idle)
         if "restores" not in self._assistance:
             raise _unstated("restores", "began an episode at a place")
-        return Start(Place(*(whole(each, "named a place by", 0) for each in start.place)), idle)
+        return Start(
+            Place(*(whole_number(each, "named a place by", 0) for each in start.place)), idle
+        )
 
 
-def _unstated(assistance: str, what: str) -> Breach:
+def _unstated(assistance: str, what: str) -> ContractError:
     hint = f"give its class needs = Needs(assistance=({assistance!r},)), and declare that too"
-    return Breach("undeclared-assistance", f"{what} without stating {assistance!r}", hint)
+    return ContractError("undeclared-assistance", f"{what} without stating {assistance!r}", hint)

@@ -1,26 +1,27 @@
 """Holding a value to one of the JSON Schemas in schemas/, in words that its author can act on.
 
-A stored value that fits needs neither jsonschema nor the YAML reader, so both are imported late.
+`load_schema` writes in the files that a schema refers to. The validator itself fetches nothing.
 """
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import cache, reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
+from jsonschema_rs import Draft202012Validator, ValidationError, ValidationErrorKind
+
 from audit.base.files import shipped
-from audit.base.fitting import Fits, compile_schema
 from audit.base.text import loose, suggest
 
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
-
+if TYPE_CHECKING:  # checking a stored value needs no YAML parser
     from audit.base.document import Document, Key
+
+    Mistake = tuple[Key, str, str, str]  # its key, rule, message and hint
 
 Schema = dict[str, Any]
 
@@ -51,10 +52,7 @@ _TRUTHS = {"yes": True, "on": True, "true": True, "no": False, "off": False, "fa
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[, '][0-9]{3})+")
 # To the same half, 60.000 is sixty thousand.
 _POINTED = re.compile(r"[1-9][0-9]{0,2}\.000")
-# What word processors and East Asian keyboards put in a number.
-_TYPESET = str.maketrans("\xa0\u2009\u202f\u2019\u2212\u2013", "   '--") | {
-    ord(plain) + 0xFEE0: ord(plain) for plain in "0123456789.,+-"
-}
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _IN_DIGITS = "write it in digits, with no unit and a point for decimals, as in 60_000 or 0.5"
 
 
@@ -86,33 +84,65 @@ def conform(document: Document, name: str) -> None:
         if _POINTED.fullmatch(word) and type(_at(document.value, key)) is int:
             hint = f"write {word.removesuffix('.000')} or {word.replace('.', '_')}"
             document.report(key, "wrong-form", f"{word} could be either of two numbers", hint)
-    for key, rule, message, hint in _mistakes(document.value, name):
-        document.report(key, rule, message, hint)
+    for mistake in _mistakes(document.value, schema, _shipped_validator(name)):
+        document.report(*mistake)
 
 
-def first_violation(value: Any, schema: str | Schema) -> str | None:
-    """Why a stored value, taken exactly as it is, does not fit the schema; None if it does."""
-    for key, _, message, _ in _mistakes(value, schema):
+def first_violation(value: Any, name: str) -> str | None:
+    """Why a stored value, taken exactly as it is, does not fit a shipped schema, or None."""
+    return _first_violation(value, load_schema(name), _shipped_validator(name))
+
+
+def violation_finder(schema: Schema) -> Callable[[Any], str | None]:
+    """`first_violation` for any schema, which is compiled once for all the values to come."""
+    validator = _validator(schema)
+    return lambda value: _first_violation(value, schema, validator)
+
+
+def _validator(schema: Schema) -> Draft202012Validator:
+    return Draft202012Validator(schema, offline=True)
+
+
+@cache
+def _shipped_validator(name: str) -> Draft202012Validator:
+    return _validator(load_schema(name))
+
+
+def _first_violation(value: Any, schema: Schema, validator: Draft202012Validator) -> str | None:
+    for key, _, message, _ in _mistakes(value, schema, validator):
         from audit.base.document import dotted
 
         return f"{dotted(key)}: {message}" if key else message
     return None
 
 
-def _mistakes(value: Any, schema: str | Schema) -> Iterator[tuple[Key, str, str, str]]:
-    """A shipped schema is given by its name."""
-    fits = _compiled(schema) if isinstance(schema, str) else compile_schema(schema, schema)
-    if not fits(value):
-        from jsonschema import Draft202012Validator
+def _mistakes(value: Any, schema: Schema, validator: Draft202012Validator) -> Iterator[Mistake]:
+    try:
+        errors = _errors(value, validator)
+    except (TypeError, ValueError) as reason:  # such as bytes, or hundreds of levels of nesting
+        yield (), "wrong-type", f"not plain JSON: {reason}", "use only text, numbers and lists"
+        return
+    for error in errors:
+        yield from _explain(error, _key_in(value, error.instance_path), schema)
 
-        whole = load_schema(schema) if isinstance(schema, str) else schema
-        for error in Draft202012Validator(whole).iter_errors(value):
-            yield from _explain(error)
+
+def _errors(value: Any, validator: Draft202012Validator) -> list[ValidationError]:
+    try:
+        return [] if validator.is_valid(value) else list(validator.iter_errors(value))
+    except ValueError:
+        # The validator takes neither subclasses of str and float, nor the lone surrogates with
+        # which Python spells a file name that is not UTF-8. Private-use characters stand in.
+        text = json.dumps(value, ensure_ascii=False)
+        text = _SURROGATE.sub(lambda match: chr(0xF0000 + ord(match[0])), text)
+        return list(validator.iter_errors(json.loads(text)))
 
 
-@cache
-def _compiled(name: str) -> Fits:
-    return compile_schema(load_schema(name), load_schema(name))
+def _key_in(value: Any, path: list[str | int]) -> Key:
+    """The validator gives a mapping's key as a number if it looks like one."""
+    key: Key = ()
+    for part in path:
+        key += (str(part) if isinstance(_at(value, key), dict) else part,)
+    return key
 
 
 def _at(value: Any, key: Key) -> Any:
@@ -153,7 +183,7 @@ def _listed(value: str | float, item: Schema, root: Schema) -> Any:
     numbers = "integer" in _types(item)
     if not isinstance(value, str) or not (numbers or "enum" in item):
         return [value]
-    return value if numbers and _GROUPED.fullmatch(value.translate(_TYPESET)) else value.split(",")
+    return value if numbers and _GROUPED.fullmatch(value) else value.split(",")
 
 
 def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
@@ -170,9 +200,14 @@ def _mapping_as_meant(value: dict[str, Any], schema: Schema, root: Schema) -> di
     for branch in schema.get("allOf", ()):
         if "if" not in branch:
             meant = _as_meant(meant, branch, root)
-        elif compile_schema(branch["if"], root)(meant):
+        elif _meets(meant, branch["if"], root):
             meant = _as_meant(meant, branch.get("then", {}), root)
     return meant
+
+
+def _meets(value: Any, condition: Schema, root: Schema) -> bool:
+    condition = condition | {"$defs": root.get("$defs", {})}
+    return next(_mistakes(value, condition, _validator(condition)), None) is None
 
 
 def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
@@ -183,16 +218,14 @@ def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
             return choice
     if "string" in types and re.search(schema.get("pattern", ""), text):
         return text
-    plain = text.translate(_TYPESET)
-    if "string" in types and re.search(schema["pattern"], plain):
-        return plain
     if "boolean" in types and text.lower() in _TRUTHS:
         return _TRUTHS[text.lower()]
-    if "integer" in types and _GROUPED.fullmatch(plain):
-        return scalar(re.sub(r"\D", "", plain))
-    if "integer" in types and _POINTED.fullmatch(plain):
+    if "integer" in types and _GROUPED.fullmatch(text):
+        return scalar(re.sub(r"\D", "", text))
+    if "integer" in types and _POINTED.fullmatch(text):
         return text
-    if {"integer", "number"} & set(types) and type(number := scalar(plain)) in (int, float):
+    number = scalar(text)
+    if {"integer", "number"} & set(types) and type(number) in (int, float):
         return number
     return text
 
@@ -202,25 +235,27 @@ def _types(schema: Schema) -> list[str]:
     return [types] if isinstance(types, str) else list(types)
 
 
-def _explain(error: ValidationError) -> Iterator[tuple[Key, str, str, str]]:
-    """Yields the key, rule, message and hint of each mistake that an error stands for."""
-    key: Key = tuple(error.absolute_path)
-    schema: Any = error.schema if isinstance(error.schema, dict) else {}
+def _explain(error: ValidationError, key: Key, root: Schema) -> Iterator[Mistake]:
+    """The mistakes that an error at `key` stands for."""
+    if isinstance(error.kind, ValidationErrorKind.PropertyNames):
+        error = error.kind.error  # which is about the name
+    *place, keyword = error.schema_path
+    schema: Schema = _at(root, tuple(place)) or {}
     value: Any = error.instance
-    limit: Any = error.validator_value
+    limit: Any = schema.get(str(keyword))
     purpose = schema.get("description", "see the schema in schemas/")
     properties = schema.get("properties", {})
-    match error.validator:
+    match error.kind.name:
         case "additionalProperties":
-            for name in (name for name in value if name not in properties):
+            for name in error.kind.value:
                 hint = suggest(name, properties)
                 if name.isdigit():
                     hint = "inside braces a comma ends the value: write 200_000, or 0.5"
                 yield (*key, name), "unknown-key", "unknown key", hint
         case "required":
-            for name in (name for name in limit if name not in value):
-                about = properties.get(name, {}).get("description", "")
-                yield (*key, name), "missing-key", "missing", f"add '{name}'. {about}".strip()
+            name = error.kind.value
+            about = properties.get(name, {}).get("description", "")
+            yield (*key, name), "missing-key", "missing", f"add '{name}'. {about}".strip()
         case "type" if value is None and not key:
             yield key, "wrong-type", "it is empty", purpose
         case "type":

@@ -9,7 +9,6 @@ from audit.base.errors import EvidenceError
 from audit.base.files import is_plain_file, list_entries
 from audit.base.findings import Finding
 from audit.base.hashing import files_sha256, json_sha256, readable
-from audit.base.nesting import too_deep
 
 MAX_JSON_BYTES = 16 * 1024 * 1024
 MAX_JSON_DEPTH = 100
@@ -31,6 +30,19 @@ def refuse_newer(path: Path, found: object, known: int, what: str = "format") ->
         hint = "upgrade playaudit"
         finding = Finding(str(path), "unknown-format", message, hint=hint)
         raise NewerFormatError(f"{path.name} needs a newer playaudit", hint, [finding])
+
+
+def too_deep(value: Any, limit: int) -> bool:
+    """Whether a JSON value has more than `limit` lists and mappings, one inside another."""
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
+    return True
 
 
 def read_stored(path: Path, limit: int = MAX_JSON_BYTES) -> bytes:

@@ -14,10 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from audit.base.errors import InputError
-from audit.base.fitting import compile_schema
 from audit.base.hashing import canonical
 from audit.base.parquet import page_sizes
-from audit.base.schema import Schema, first_violation, load_schema
+from audit.base.schema import Schema, load_schema, violation_finder
 from audit.base.stored import damage
 from audit.bundle.layout import table_file
 
@@ -181,12 +180,12 @@ def _default(column: Schema) -> Any:
 
 
 def _validate(name: str, schema: Schema, values: Iterable[Any]) -> None:
-    fits = compile_schema(schema, schema)
+    find_violation = violation_finder(schema)
     for value in values:
         if isinstance(value, float) and math.isnan(value):  # which passes every bound
             raise ValueError(f"{name} is not a number")
-        if not fits(value):
-            raise ValueError(f"{name}: {first_violation(value, schema)}")
+        if violation := find_violation(value):
+            raise ValueError(f"{name}: {violation}")
 
 
 def _unpacked_size(column: pa.Array) -> int:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from audit.base.nesting import too_deep
+from audit.base.stored import too_deep
 from audit.guard import credentials
 from audit.live.game.refusals import Refusal
 

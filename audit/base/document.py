@@ -20,7 +20,7 @@ from ruamel.yaml.reader import ReaderError
 
 from audit.base.errors import DocumentError
 from audit.base.findings import Finding
-from audit.base.text import read_text, unfenced
+from audit.base.text import read_text
 
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 20
@@ -91,7 +91,6 @@ def parse_document(text: str, name: str) -> Document:
     if len(text) > MAX_BYTES:
         message = f"longer than {MAX_BYTES:,} characters"
         raise DocumentError([Finding(name, "limit", message, 1, None, "make it smaller")])
-    text = unfenced(text)
     text = _json_as_yaml(text) or _PASTED_SPACE.sub(lambda space: " " * len(space[0]), text)
     try:
         return _parse(text, name)
@@ -128,11 +127,7 @@ def _parse(text: str, name: str) -> Document:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         line = mark.line + 1 if mark else 1
-    except (
-        AssertionError,
-        OverflowError,
-        ValueError,
-    ):  # the parser lets these two mistakes through
+    except (AssertionError, OverflowError, ValueError):  # which the parser lets through
         problem = "an escape names no character, or %YAML names no known version"
         line = max(document.lines.values(), default=1)
     raise DocumentError([Finding(name, "syntax", problem, line, None, _remedy(problem))])
@@ -158,6 +153,8 @@ def _remedy(problem: str) -> str:
         return "indent with spaces, not tabs"
     if "control character" in problem:
         return "delete it; it may be invisible in your editor"
+    if "'`'" in problem:
+        return "delete a Markdown fence, and put text that starts with ` in quotes"
     if "mapping values" in problem:
         return "put text that contains ': ' in quotes, and check the indentation"
     if "escape" in problem:
@@ -254,7 +251,7 @@ class _Builder:
                     merged |= source
                 # The newest come first, so here too the first source has the last word.
                 for place, word in self._spellings_since(spelled, (*key, name)).items():
-                    borrowed[place[isinstance(value, list) :]] = word
+                    borrowed[place[1:] if isinstance(value, list) else place] = word
             else:
                 mapping[name] = value
         for place, word in borrowed.items():

@@ -132,10 +132,10 @@ def _copy_schemas(root: Path) -> list[Change]:
 def _ignore_private_files(path: Path) -> Change:
     existed = path.exists()
     old = read_bytes(path, 16 * MAX_BYTES) if existed else b""
-    text = decode(old, str(path))
     if b"\0" in old:  # PowerShell writes UTF-16, in which git finds no patterns
-        old = text.encode()
-    present = {line.strip().strip("/") for line in text.split("\n")}
+        old = decode(old, str(path)).encode()
+    lines = old.decode("utf-8-sig", "replace").splitlines()  # to git they are bytes
+    present = {line.strip().strip("/") for line in lines}
     missing = [pattern for pattern in _IGNORED if pattern.strip("/") not in present]
     if not missing:
         return Change(path, "kept")
@@ -144,7 +144,11 @@ def _ignore_private_files(path: Path) -> Change:
     if any(line.startswith("!") for line in present):
         # Git obeys the last pattern that matches, so the user's exceptions must stay last.
         merged = block + end + old.removeprefix(codecs.BOM_UTF8)
+    elif not old:
+        merged = block
+    elif old.endswith(b"\n"):
+        merged = old + end + block
     else:
-        merged = old + end * (bool(old) + (old[-1:] not in b"\n")) + block
+        merged = old + end + end + block
     write_durably(path, merged)
     return Change(path, "extended" if existed else "created")

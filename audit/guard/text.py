@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from audit.base.text import BYTE_ORDER_MARKS
 from audit.guard import credentials, private_paths
 from audit.guard.blob import Blob, Contents, byte_mask
 from audit.guard.encoded import EncodedRuns
@@ -12,6 +11,12 @@ from audit.guard.rules import Hit
 
 OVERLAP = 4096  # longer than anything that is matched, with its context
 
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
 _UNMARKED = re.compile(rb"((?:[\t-~]\0){8})|(?:\0[\t-~]){8}")
 _ESCAPES = re.compile(rb"\\\\{0,6}(/|u002[fFbB]|u005[cC])")
 _PERCENT_PATH = re.compile(rb"%(?:3A%)?(?:2F|5C)(?:(?:%2F|%5C)*(?:home|Users)%(?:2F|5C))")
@@ -114,7 +119,7 @@ def _unescaped(chunk: bytes) -> bytes:
 
 def _wide_encoding(head: bytes) -> str | None:
     """UTF-16 or UTF-32, if the start of the content really decodes as that."""
-    encoding = next((name for mark, name in BYTE_ORDER_MARKS if head.startswith(mark)), None)
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if head.startswith(mark)), None)
     if not encoding and (match := _UNMARKED.match(head)):
         encoding = "utf-16-le" if match[1] else "utf-16-be"
     if not encoding:

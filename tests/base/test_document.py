@@ -110,7 +110,6 @@ def test_spellings_are_kept():
     [
         "a:\n\xa0\xa0b:\xa01\t\n",
         "a:\n  b:\t1\t# tabs between words\n",
-        "```yaml\na: {b: 1}\n```\n",
         "%YAML 1.2\n---\na: {b: 1}\n---\n",
         '\t{"a"\n:{"b":1}}',
         '// note\n{"a": { /* more\n */ "b": 1, // and\n},}',

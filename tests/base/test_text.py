@@ -11,27 +11,22 @@ TEXT = "é: café “x” – 5 €\nb: 2\n"
 
 @pytest.mark.parametrize("mark", ["", "\ufeff", "\ufeff\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", [TEXT, "日本: 😀 1\n"])
+@pytest.mark.parametrize("text", [TEXT, "a: 日本 😀 1\n"])
 def test_unicode_is_read_with_or_without_a_mark(text, encoding, mark):
     assert decode((mark + text).encode(encoding), "f") == text
 
 
-@pytest.mark.parametrize("text", [TEXT, "„Spaß“ für alle"])
-def test_windows_1252_is_read(text):
-    assert decode(text.encode("cp1252"), "f") == text
-
-
-@pytest.mark.parametrize(
-    ("data", "text"),
-    [(codecs.BOM_UTF8 + b"caf\xe9", "café"), ("é\n".encode() + b"\xe9", "é\né")],
-)
-def test_a_file_saved_in_two_encodings_is_not_garbled(data, text):
-    assert decode(data, "f") == text
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_another_encoding_is_refused_with_its_line_and_never_guessed(mark):
+    with pytest.raises(InputError) as refusal:
+        decode(mark + "a: 1\nb: café\n".encode("cp1252"), "f")
+    assert refusal.value.message == "f is not UTF-8 text: line 2 has the byte 0xe9"
+    assert refusal.value.hint == "save it as UTF-8"
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r", b"\r\r\n"])
 def test_line_ends_become_lf(end):
-    assert decode(b"a" + end + b"b" + end + b"\x1a", "f") == "a\nb\n"
+    assert decode(b"a" + end + b"b" + end, "f") == "a\nb\n"
 
 
 @pytest.mark.parametrize(
@@ -39,7 +34,7 @@ def test_line_ends_become_lf(end):
     [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", bytes(range(6)), bytes(64), b"\x81\x8d", b"\xff\xfea"],
 )
 def test_binary_data_is_refused(data):
-    with pytest.raises(InputError, match="f is not a text file"):
+    with pytest.raises(InputError, match=r"f is not (a|UTF\S+) text"):
         decode(data, "f")
 
 

@@ -91,7 +91,7 @@ def test_from_flags(audit):
 
 
 @pytest.mark.parametrize("text", [YAML, json.dumps(DRAFT, indent="\t", ensure_ascii=False)])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_from_a_file(audit, text, encoding):
     Path("draft").write_text(text, encoding, newline="\r\n")
     assert content(audit("decide", "--file", "draft", "--json")) == MEANT

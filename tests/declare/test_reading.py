@@ -42,7 +42,7 @@ def test_numbers_are_numbers_and_defaults_are_filled_in(load):
         (LEAST.replace("\n", "\r\n"), {}),
         (LEAST.replace("\n", "\r\n"), {"encoding": "utf-16"}),
         (LEAST, {"encoding": "utf-16-be"}),
-        (LEAST, {"encoding": "cp1252"}),
+        (LEAST, {"encoding": "utf-32"}),
         (LEAST.replace("200_000", "2e5"), {}),
         (LEAST.replace("200_000", '"200,000"'), {}),
         (LEAST.replace("ppo", "PPO").replace("practice", "Practice"), {}),

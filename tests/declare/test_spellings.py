@@ -99,9 +99,9 @@ def test_a_mistake_in_a_request_is_the_requests(change):
         registry.declare(registry.find("minimal"), change)
 
 
-def test_buttons_copied_from_a_page(tmp_path):
+def test_buttons_in_any_letter_case(tmp_path):
     path = tmp_path / "buttons.txt"
-    path.write_text("```text\nUp.\n\uff41\nno-op\n```\n", "utf-8")
+    path.write_text("Up.\nA\nno-op\n", "utf-8")
     assert read_script(path) == "UA."
-    path.write_text("```\nup\njump\n```\n")
+    path.write_text("up\n\njump\n")
     assert only_finding(read_script, path).line == 3

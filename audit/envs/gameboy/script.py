@@ -4,7 +4,7 @@ from pathlib import Path
 
 from audit.base.errors import DocumentError
 from audit.base.findings import Finding
-from audit.base.text import loose, read_text, suggest, unfenced
+from audit.base.text import loose, read_text, suggest
 from audit.envs.gameboy.steps import BUTTONS, LETTERS
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -16,7 +16,7 @@ _LETTER = dict(zip(BUTTONS, LETTERS, strict=True))
 def read_script(path: Path) -> str:
     """The buttons of a script, one letter each."""
     letters, findings = [], []
-    for number, line in enumerate(unfenced(read_text(path, MAX_BYTES)).split("\n"), 1):
+    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         # A spreadsheet quotes its cells and pads its rows with separators.
         word = line.partition("#")[0].strip().strip(",;").strip().strip("\"'").lower()
         if letter := _LETTER.get(word) or _LETTER.get(loose(word)):

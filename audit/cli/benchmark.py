@@ -117,8 +117,8 @@ def _baseline(ask: Ask, kind: str, document: "Document | None") -> "tuple[Benchm
 
 def _run_configs(ask: Ask, document: "Document | None") -> None:
     from audit.declare.writer import as_yaml
+    from audit.studies.benchmarks.declarations import check_declaration, declare_study
     from audit.studies.benchmarks.parameters import inexact_batch, translate
-    from audit.studies.benchmarks.writing import check_declaration, declare_study
 
     file, base = _baseline(ask, "benchmark", document)
     if document and file.space:
@@ -143,7 +143,7 @@ def _run_configs(ask: Ask, document: "Document | None") -> None:
 
 def _run_declared(ask: Ask, path: Path) -> None:
     """A declaration is run as it is, and each option that changes it is a recorded deviation."""
-    from audit.studies.benchmarks.declared import load_declared
+    from audit.studies.benchmarks.declarations import load_declared
 
     if ask.game:
         raise InputError("a declaration names its own game", "leave out --game")
@@ -156,10 +156,10 @@ def _run_declared(ask: Ask, path: Path) -> None:
 
 def _search(ask: Ask, planned: "Search", wanted: int, seeds: int) -> None:
     require("search", "a search")
+    from audit.studies.benchmarks.declarations import declare_study
     from audit.studies.benchmarks.results import save, tables
     from audit.studies.benchmarks.search import run_search
     from audit.studies.benchmarks.trials import ranked, trials_table
-    from audit.studies.benchmarks.writing import declare_study
 
     with mirrored(planned.open_folders(wanted)), run_context(ask.rom) as context:
         trials, failures = run_search(planned, wanted, context, ask.workers, ask.cluster)

@@ -24,9 +24,9 @@ from audit.record.folder import RunFolder
 from audit.record.writer import BusyError
 from audit.runner.context import Context
 from audit.runner.jobs import Job
-from audit.studies.executors import POLL_SECONDS, Executor, Outcome
+from audit.studies.executors import POLL_SECONDS, Executor, JobResult
 from audit.studies.lease import leasing
-from audit.studies.remote import DiedError, UnfitError, fulfil, order
+from audit.studies.remote import DiedError, UnfitError, make_task, run_task
 from audit.studies.scheduler import Scheduler
 
 MAX_DEATHS = 3
@@ -43,7 +43,7 @@ def cluster_executor(
     for name in ("distributed", "distributed.client"):  # we say what went wrong ourselves
         logging.getLogger(name).setLevel(logging.CRITICAL)
     with _connected(scheduler) as client, leasing(folder) as lease:
-        yield _Cluster(client, lease, context, limit)
+        yield ClusterExecutor(client, lease, context, limit)
 
 
 @contextmanager
@@ -97,37 +97,39 @@ class _Task:
     """The workers that could not resume it exactly, and why."""
 
 
-class _Cluster:
+class ClusterExecutor(Executor):
     def __init__(self, client: Any, lease: Path, context: Context, limit: int) -> None:
-        self._client, self._lease, self._context, self._limit = client, lease, context, limit
+        super().__init__(context)
+        self._client, self._lease, self._limit = client, lease, limit
         self._tasks: list[_Task] = []
         self._refused: dict[str, UnfitError] = {}
-        self._said: set[str] = set()
+        self._noticed: set[str] = set()
         self._threads: dict[str, int] = {}
         """Of each worker that is there and was not refused."""
         self._present: dict[str, int] = {}
-        self._look()
+        self._refresh_workers()
 
-    def has_room(self) -> bool:
+    def _capacity(self) -> int:
         """One job may wait for a worker to come."""
-        return len(self._tasks) < min(self._limit, sum(self._threads.values()) or 1)
+        return min(self._limit, sum(self._threads.values()) or 1)
 
-    def start(self, job: Job) -> None:
-        self._tasks.append(task := _Task(job))
-        self._place(task)
+    def _start(self, job: Job) -> None:
+        task = _Task(job)
+        self._tasks.append(task)
+        self._assign(task)
 
-    def collect(self) -> list[Outcome]:
+    def _collect(self) -> list[JobResult]:
         time.sleep(POLL_SECONDS)
-        self._look()
-        outcomes = []
+        self._refresh_workers()
+        results = []
         for task in list(self._tasks):
-            outcome = self._follow(task) if task.worker else self._place(task)
-            if outcome:
+            result = self._poll(task) if task.worker else self._assign(task)
+            if result:
                 self._tasks.remove(task)
-                outcomes.append(outcome)
-        return outcomes
+                results.append(result)
+        return results
 
-    def _look(self) -> None:
+    def _refresh_workers(self) -> None:
         try:
             if self._client.status != "running":
                 raise ConnectionError
@@ -137,29 +139,29 @@ class _Cluster:
             raise RunError("the connection to the scheduler was lost", hint) from None
         self._threads = {name: n for name, n in present.items() if name not in self._refused}
         if not present:
-            self._say("the cluster has no workers; waiting for one")
+            self._notice_once("the cluster has no workers; waiting for one")
         elif not self._threads and not any(task.worker for task in self._tasks):
             refusal = self._refused[min(present)]
             raise InputError(f"every worker was refused: {refusal.message}", refusal.hint)
 
-    def _place(self, task: _Task) -> Outcome | None:
-        """Sends a waiting job to the worker with the most room. An outcome means giving up."""
+    def _assign(self, task: _Task) -> JobResult | None:
+        """Sends a waiting job to the worker with the most room. A result means giving up."""
         if self._context.stop.reason:
-            return Outcome(task.job, None)
+            return (task.job, None)
         room = Counter(
             {name: n for name, n in self._threads.items() if name not in task.mismatched}
         )
         if self._threads and not room:
-            return Outcome(task.job, next(iter(task.mismatched.values())))
-        room.subtract(each.worker for each in self._tasks if each.worker)
+            return (task.job, next(iter(task.mismatched.values())))
+        room.subtract(other.worker for other in self._tasks if other.worker)
         for worker, _ in (+room).most_common(1):
-            sent = order(_absolute(task.job), self._context.rom, self._lease)
+            payload = make_task(_absolute(task.job), self._context.rom, self._lease)
             task.worker = worker
-            task.future = self._client.submit(fulfil, sent, workers=[worker], pure=False)
+            task.future = self._client.submit(run_task, payload, workers=[worker], pure=False)
         return None
 
-    def _follow(self, task: _Task) -> Outcome | None:
-        """The job's outcome, unless it is still under way or must now wait for another worker."""
+    def _poll(self, task: _Task) -> JobResult | None:
+        """The job's result, unless it is still under way or must now wait for another worker."""
         worker = str(task.worker)
         try:
             if not task.future.done():
@@ -176,17 +178,19 @@ class _Cluster:
             failure = UnfitError(f"it failed with {type(error).__name__}: {error}", hint)
         task.future.cancel()
         task.worker = task.future = None
-        return self._judge(task, worker, failure)
+        return self._handle_ending(task, worker, failure)
 
-    def _judge(self, task: _Task, worker: str, failure: AuditError | None) -> Outcome | None:
+    def _handle_ending(
+        self, task: _Task, worker: str, failure: AuditError | None
+    ) -> JobResult | None:
         folder = task.job.folder
         match failure:
             case UnfitError():
                 self._refused[worker] = failure
                 self._threads.pop(worker, None)
-                self._say(f"the worker {worker} is refused: {failure.message}")
+                self._notice_once(f"the worker {worker} is refused: {failure.message}")
             case BusyError():
-                self._say(f"waiting for the process that is still writing {folder.path}")
+                self._notice_once(f"waiting for the process that is still writing {folder.path}")
             case EvidenceError() if not failure.findings:  # no damage, so another platform
                 task.mismatched[worker] = failure
             case DiedError():
@@ -195,17 +199,17 @@ class _Cluster:
                 if task.deaths[sealed] >= MAX_DEATHS:
                     message = f"{folder.path} lost {MAX_DEATHS} workers without getting further"
                     hint = "check the workers' memory and time limits, then repeat the command"
-                    return Outcome(task.job, WorkerError(message, hint))
+                    return (task.job, WorkerError(message, hint))
                 self._context.on_notice(
                     f"{folder.path}: {failure.message}; it resumes from {sealed:,} actions"
                 )
             case _:
-                return Outcome(task.job, failure)
+                return (task.job, failure)
         return None
 
-    def _say(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+    def _notice_once(self, text: str) -> None:
+        if text not in self._noticed:
+            self._noticed.add(text)
             self._context.on_notice(text)
 
 

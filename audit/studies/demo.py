@@ -21,6 +21,8 @@ def demo_jobs(folder: Path) -> list[Job]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
     (folder / ".gitignore").write_text("*\n")
-    names = ["practice-random", "practice-archive", *["practice-ppo"] * installed("learn")]
+    names = ["practice-random", "practice-archive"]
+    if installed("learn"):
+        names.append("practice-ppo")
     studies = (load_variants(shipped("experiments") / name) for name in names)
     return [job for variants in studies for job in plan(variants, folder / "runs")]

@@ -1,122 +1,200 @@
-"""Who does a study's jobs: this process, or several others on this machine."""
+"""Doing a study's jobs, one after another in this process or several at once in others.
 
-from collections.abc import Iterator, Sequence
+A job in another process is watched and stopped through its folder alone, so the same supervision
+serves local workers and a cluster.
+"""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any
 
 from audit.agents.families import require_family
 from audit.base.errors import AuditError, WorkerError
+from audit.base.files import replace_file
 from audit.base.workers import Worker
 from audit.envs.gameboy.rom import load_rom
-from audit.runner.context import Context
+from audit.record.folder import STOP, is_run
+from audit.runner.context import Context, Progress
 from audit.runner.experiment import Experiment
 from audit.runner.jobs import Job
 from audit.runner.reopening import refuse_external
 
 POLL_SECONDS = 0.25
 
+_REPORT_SECONDS = 1.0
 
-class Outcome(NamedTuple):
-    job: Job
-    failure: AuditError | None
+JobResult = tuple[Job, AuditError | None]
+"""A job that has ended, and its failure if it has one."""
 
 
-class Executor(Protocol):
-    """Does jobs, and gives one outcome for each."""
+class Executor(ABC):
+    """Supervises jobs. A subclass says where they are done."""
 
-    def has_room(self) -> bool: ...
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
-    def start(self, job: Job) -> None: ...
+    def run(self, next_job: Callable[[], Job | None]) -> Iterator[JobResult]:
+        """Gives one result for each job, reports progress and passes on a request to stop.
 
-    def collect(self) -> list[Outcome]:
+        `next_job` is asked whenever there is room, so it can depend on the results so far. The work
+        ends when it has nothing to give and no job is under way.
+        """
+        stop = self._context.stop
+        active: dict[Path, Job] = {}
+        reported = time.monotonic()
+        while True:
+            while not stop.reason and len(active) < self._capacity() and (job := next_job()):
+                active[job.folder.path] = job
+                self._start(job)
+            if not active:
+                return
+            for job, failure in self._collect():
+                del active[job.folder.path]
+                if stop.reason and is_run(job.folder.path):
+                    (job.folder.path / STOP).unlink(missing_ok=True)
+                self._report(job, ended=True)
+                yield job, failure
+            if stop.reason:
+                for job in active.values():
+                    _ask_to_stop(job, stop.reason)
+            if time.monotonic() - reported >= _REPORT_SECONDS:
+                reported = time.monotonic()
+                for job in active.values():
+                    self._report(job, ended=False)
+
+    @abstractmethod
+    def _capacity(self) -> int:
+        """How many jobs may be under way now."""
+
+    @abstractmethod
+    def _start(self, job: Job) -> None: ...
+
+    @abstractmethod
+    def _collect(self) -> list[JobResult]:
         """The jobs that have ended. If none has, waits a moment for one."""
 
+    def _report(self, job: Job, ended: bool) -> None:
+        with suppress(AuditError, OSError):  # it may not have begun
+            summary = job.folder.summary()
+            running = summary["status"] == "running"
+            if running == ended:  # not yet taken up, or written by someone else
+                return
+            self._context.on_progress(
+                Progress(
+                    job.folder.title(summary["name"]),
+                    "training" if running else summary["status"],
+                    summary["actions"] + summary["unsealed_actions"],
+                    job.experiment.declaration.budget.actions,
+                    tuple(summary["milestones"] + summary["unsealed_milestones"]),
+                )
+            )
 
-@contextmanager
+
+class SerialExecutor(Executor):
+    """One job at a time, in this process."""
+
+    def _capacity(self) -> int:
+        return 1
+
+    def _start(self, job: Job) -> None:
+        self._job = job
+
+    def _collect(self) -> list[JobResult]:
+        return [(self._job, self._job.execute(self._context))]
+
+
+class ProcessExecutor(Executor):
+    """A process does one job after another, so that each imports torch only once."""
+
+    def __init__(self, context: Context, processes: int) -> None:
+        super().__init__(context)
+        self._processes = processes
+        self._threads = ThreadPoolExecutor(processes)
+        self._idle: list[JobProcess] = []
+        self._busy: dict[Future[AuditError | None], tuple[Job, JobProcess]] = {}
+
+    def close(self) -> None:
+        for process in (*self._idle, *(process for _, process in self._busy.values())):
+            process.close()
+        self._threads.shutdown()
+
+    def _capacity(self) -> int:
+        return self._processes
+
+    def _start(self, job: Job) -> None:
+        process = self._idle.pop() if self._idle else JobProcess()
+        rom, cores = self._context.rom, self._context.cores // self._processes
+        self._busy[self._threads.submit(process.call, _execute, job, rom, cores)] = job, process
+
+    def _collect(self) -> list[JobResult]:
+        results = []
+        for future in wait(self._busy, POLL_SECONDS, FIRST_COMPLETED).done:
+            job, process = self._busy.pop(future)
+            try:
+                failure = future.result()
+                self._idle.append(process)
+            except WorkerError:
+                process.close()
+                hint = "check the free memory, then repeat the command to resume it"
+                failure = WorkerError(f"the process running {job.folder.path} died", hint)
+            results.append((job, failure))
+        return results
+
+
+class JobProcess(Worker):
+    """A fresh interpreter in which jobs are done, here or on a cluster's worker."""
+
+    def __init__(self) -> None:
+        super().__init__(_Caller)
+
+    def call(
+        self, function: Callable[..., AuditError | None], *arguments: Any
+    ) -> AuditError | None:
+        """Calls a module's function there. Raises `WorkerError` if the process dies."""
+        self.ask("call", function, *arguments)
+        failure: AuditError | None = self.answer()
+        return failure
+
+
+class _Caller:
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(*arguments)
+
+
 def local_executor(
     experiments: Sequence[Experiment], context: Context, workers: int, jobs: int
-) -> Iterator[Executor]:
+) -> AbstractContextManager[Executor]:
     """Up to `workers` runs at a time, which share the cores and never outnumber them."""
     for each in experiments:  # what would refuse one run should refuse before any has begun
         refuse_external(each.declaration.agent)
         require_family(each.declaration.agent["kind"])
-    for profile in {each.profile.sha256: each.profile for each in experiments}.values():
+    profiles = {experiment.profile.sha256: experiment.profile for experiment in experiments}
+    for profile in profiles.values():
         load_rom(profile, context.rom)
-    threads = max((each.declaration.agent.get("threads", 1) for each in experiments), default=1)
-    places = min(workers, jobs, max(1, context.cores // threads))
-    if places < min(workers, jobs):
-        cores = "is 1 core" if context.cores == 1 else f"are {context.cores} cores"
-        each_takes = f", and a run takes {threads} threads" * (threads > 1)
-        context.on_notice(f"running {places} at a time, not {workers}: there {cores}{each_takes}")
-    if places <= 1:
-        yield _Here(context)
-        return
-    crew = _Processes(context.rom, places, context.cores // places)
-    try:
-        yield crew
-    finally:
-        crew.close()
+    agents = [experiment.declaration.agent for experiment in experiments]
+    threads = max((agent.get("threads", 1) for agent in agents), default=1)
+    processes = min(workers, jobs, max(1, context.cores // threads))
+    if processes < min(workers, jobs):
+        why = "there is 1 core" if context.cores == 1 else f"there are {context.cores} cores"
+        if threads > 1:
+            why += f", and a run takes {threads} threads"
+        context.on_notice(f"running {processes} at a time, not {workers}: {why}")
+    if processes <= 1:
+        return nullcontext(SerialExecutor(context))
+    return closing(ProcessExecutor(context, processes))
 
 
-class _Here:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._jobs: list[Job] = []
-
-    def has_room(self) -> bool:
-        return not self._jobs
-
-    def start(self, job: Job) -> None:
-        self._jobs.append(job)
-
-    def collect(self) -> list[Outcome]:
-        job = self._jobs.pop()
-        return [Outcome(job, job.execute(self._context))]
+def _execute(job: Job, rom: Path | None, cores: int) -> AuditError | None:
+    return job.execute(Context(rom, cores))
 
 
-class _Processes:
-    """A process does one job after another, so that each imports torch only once."""
-
-    def __init__(self, rom: Path | None, places: int, cores_each: int) -> None:
-        self._rom, self._places, self._cores_each = rom, places, cores_each
-        self._listeners = ThreadPoolExecutor(places)
-        self._idle: list[Worker] = []
-        self._busy: dict[Future[AuditError | None], tuple[Job, Worker]] = {}
-
-    def has_room(self) -> bool:
-        return len(self._busy) < self._places
-
-    def start(self, job: Job) -> None:
-        worker = self._idle.pop() if self._idle else Worker(_Runner)
-        self._busy[self._listeners.submit(self._do, job, worker)] = job, worker
-
-    def collect(self) -> list[Outcome]:
-        outcomes = []
-        for future in wait(self._busy, POLL_SECONDS, FIRST_COMPLETED).done:
-            job, worker = self._busy.pop(future)
-            try:
-                outcomes.append(Outcome(job, future.result()))
-                self._idle.append(worker)
-            except WorkerError:
-                worker.close()
-                message = f"the process running {job.folder.path} died"
-                hint = "check the free memory, then repeat the command to resume it"
-                outcomes.append(Outcome(job, WorkerError(message, hint)))
-        return outcomes
-
-    def close(self) -> None:
-        for worker in (*self._idle, *(worker for _, worker in self._busy.values())):
-            worker.close()
-        self._listeners.shutdown()
-
-    def _do(self, job: Job, worker: Worker) -> AuditError | None:
-        worker.ask("execute", job, self._rom, self._cores_each)
-        failure: AuditError | None = worker.answer()
-        return failure
-
-
-class _Runner:
-    def execute(self, job: Job, rom: Path | None, cores: int) -> AuditError | None:
-        return job.execute(Context(rom, cores))
+def _ask_to_stop(job: Job, reason: str) -> None:
+    """Done again at every turn: the run may not have begun, and resuming clears the file."""
+    path = job.folder.path / STOP
+    if is_run(job.folder.path) and not path.exists():
+        with suppress(OSError):
+            replace_file(path, reason.encode(), job.folder.unsealed)

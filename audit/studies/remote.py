@@ -15,12 +15,12 @@ from typing import Any
 
 from audit.agents.families import require_family
 from audit.base.errors import AuditError, InputError, WorkerError
-from audit.base.workers import Worker
 from audit.envs.gameboy.emulator import settings
 from audit.envs.gameboy.rom import load_rom
 from audit.record import fingerprints
 from audit.runner.context import Context
 from audit.runner.jobs import Job
+from audit.studies.executors import JobProcess
 from audit.studies.lease import is_held
 
 ABANDONED = "the study's command was gone"
@@ -36,7 +36,7 @@ class DiedError(WorkerError):
     """The run's process is gone, and left no word."""
 
 
-def order(job: Job, rom: Path | None, lease: Path) -> dict[str, Any]:
+def make_task(job: Job, rom: Path | None, lease: Path) -> dict[str, Any]:
     """Plain values, and the job as bytes, which are not opened by other source than ours."""
     return {
         "lease": str(lease),
@@ -47,32 +47,30 @@ def order(job: Job, rom: Path | None, lease: Path) -> dict[str, Any]:
     }
 
 
-def fulfil(order: dict[str, Any]) -> AuditError | None:
-    """The task that Dask runs. Returns the run's failure, if it has one."""
+def run_task(payload: dict[str, Any]) -> AuditError | None:
+    """What Dask runs. Returns the run's failure, if it has one."""
     try:
-        with closing(Worker(_Runner)) as process:
-            process.ask("execute", order)
-            failure: AuditError | None = process.answer()
+        with closing(JobProcess()) as process:
+            return process.call(check_and_execute, payload)
     except WorkerError:
         return DiedError("its process died")
-    return failure
 
 
-class _Runner:
-    def execute(self, order: dict[str, Any]) -> AuditError | None:
-        lease = Path(order["lease"])
-        try:
-            _expect_same(order["playaudit"], fingerprints.source(lease.parent, ())["files"])
-            _expect_shared(lease)
-            job: Job = pickle.loads(order["job"])
-            _expect_same(order["setting"], _setting(job))
-            require_family(job.experiment.declaration.agent["kind"])
-            rom = _find_rom(job, order["rom"])
-        except InputError as error:
-            return UnfitError(error.message, error.hint)
-        context = Context(rom, cores=1)
-        threading.Thread(target=_stop_when_abandoned, args=(lease, context), daemon=True).start()
-        return job.execute(context)
+def check_and_execute(payload: dict[str, Any]) -> AuditError | None:
+    """Returns an `UnfitError`, and begins nothing, if this machine differs from the command's."""
+    lease = Path(payload["lease"])
+    try:
+        _expect_same(payload["playaudit"], fingerprints.source(lease.parent, ())["files"])
+        _expect_shared(lease)
+        job: Job = pickle.loads(payload["job"])
+        _expect_same(payload["setting"], _setting(job))
+        require_family(job.experiment.declaration.agent["kind"])
+        rom = _find_rom(job, payload["rom"])
+    except InputError as error:
+        return UnfitError(error.message, error.hint)
+    context = Context(rom, cores=1)
+    threading.Thread(target=_stop_when_abandoned, args=(lease, context), daemon=True).start()
+    return job.execute(context)
 
 
 def _setting(job: Job) -> dict[str, Any]:
@@ -85,7 +83,9 @@ def _setting(job: Job) -> dict[str, Any]:
 
 def _expect_same(wanted: dict[str, Any], found: dict[str, Any]) -> None:
     if names := [name for name, _, _ in fingerprints.changed_values(wanted, found)]:
-        listed = ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+        listed = ", ".join(names[:3])
+        if len(names) > 3:
+            listed += f" and {len(names) - 3} more"
         hint = "give the worker the same playaudit, and the same files of your own, as here"
         raise InputError(f"its source differs in {listed}", hint)
 

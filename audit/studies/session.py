@@ -52,7 +52,7 @@ class Session:
         require_family("ppo")
         self._name, self._flags, self._runs = name, flags, runs
         self._home = Path(EXPERIMENTS, name)
-        paths = [self._home / each for each in FILE_NAMES]
+        paths = [self._home / file_name for file_name in FILE_NAMES]
         self.path = next(filter(Path.exists, paths), paths[0])
         self._declared = self._read() if self.path.exists() else None
         self.profile = self._declared.profile if self._declared else self._asked_profile()
@@ -103,7 +103,7 @@ class Session:
         return experiment
 
     def _declare(self, context: Context) -> Experiment:
-        created = [each for each in (self._home, self._home.parent) if not each.exists()]
+        created = [folder for folder in (self._home, self._home.parent) if not folder.exists()]
         self._home.mkdir(parents=True, exist_ok=True)
         try:
             replace_file(self.path, (_HEADING + as_yaml(self._values())).encode())
@@ -155,15 +155,15 @@ class Session:
 
     def _budgets(self, experiment: Experiment, seed: int) -> dict[RunFolder, int | None]:
         """The runs of this declaration and seed, forks last, whatever their budgets of actions."""
-        wanted, found = _but_for_length(experiment.declaration.as_json()), {}
+        wanted, found = _without_action_budget(experiment.declaration.as_json()), {}
         studies = self._runs.glob(f"{experiment.declaration.name}-{'[0-9a-f]' * 8}/")
         for run in find_runs(sorted(studies)):
             if run.summary_or_damage()["seed"] in (seed, None):
                 declared = run.read_history().start["declaration"]
-                if _but_for_length(declared) == wanted:
+                if _without_action_budget(declared) == wanted:
                     found[run] = declared["budget"].get("actions")
         return found
 
 
-def _but_for_length(declaration: dict[str, Any]) -> dict[str, Any]:
+def _without_action_budget(declaration: dict[str, Any]) -> dict[str, Any]:
     return declaration | {"budget": declaration["budget"] | {"actions": None}}

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audit.base.errors import AuditError
+from audit.cli.check import check_file
 from audit.envs.gameboy.profile import read_profile
 from audit.envs.gameboy.referee import Referee
 from audit.envs.gameboy.state import state_reader
-from audit.studies.checking import check_file
 
 DECLARATION = {
     "name": "any",

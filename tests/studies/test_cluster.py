@@ -15,7 +15,7 @@ from audit.record.writer import RunWriter
 from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan
 from audit.studies.lease import leasing
-from audit.studies.remote import UnfitError, _Runner, order
+from audit.studies.remote import UnfitError, check_and_execute, make_task
 from tests.runs import children_of, declare, execute, ledger_entries, until
 from tests.studies.dask_cluster import DaskCluster
 from tests.studies.small import endings, summaries, until_running
@@ -195,25 +195,25 @@ class TestAWorkersChecks:
             yield held
 
     def refusal(self, sent):
-        failure = _Runner().execute(sent)
+        failure = check_and_execute(sent)
         assert isinstance(failure, UnfitError)
         return failure.message
 
     def test_it_finds_its_own_rom_and_checks_it(self, job, lease, monkeypatch):
-        sent = order(job, Path("only-on-the-client.gb"), lease)
+        sent = make_task(job, Path("only-on-the-client.gb"), lease)
         assert "needs your own copy of its ROM" in self.refusal(sent)
         monkeypatch.setenv("OWN", str(EMBEDDED / "practice-1.gb"))
         assert "is not the ROM of" in self.refusal(sent)
         monkeypatch.setenv("OWN", "own.gb")
-        assert (_Runner().execute(sent), job.finished) == (None, True)
+        assert (check_and_execute(sent), job.finished) == (None, True)
 
     def test_the_users_source_must_be_the_same(self, job, lease):
-        sent = order(job, Path("own.gb"), lease)
+        sent = make_task(job, Path("own.gb"), lease)
         Path("mine.py").write_text("RATE = 2\n")
         assert self.refusal(sent) == "its source differs in ./mine.py"
 
     def test_the_folder_and_its_locks_must_be_shared(self, job, tmp_path):
-        sent = order(job, Path("own.gb"), tmp_path / "lease")
+        sent = make_task(job, Path("own.gb"), tmp_path / "lease")
         assert "cannot see" in self.refusal(sent)
         (tmp_path / "lease").touch()
         assert "does not share the locks" in self.refusal(sent)

@@ -64,7 +64,7 @@ def read_benchmark(document: Document, profile: Profile | None = None) -> Benchm
         document.value.pop("$schema", None)
     configs = _mapping(document, "configs")
     for key in (("benchmark",), *(("configs", name) for name in configs)):
-        notices += _take_out_foreign(document, key)
+        notices += _remove_foreign_keys(document, key)
     conform(document, "benchmark")
     for index, name in enumerate(configs):
         check_name(document, ("configs", name), name, list(configs)[:index])
@@ -89,7 +89,7 @@ def _mapping(document: Document, *key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _take_out_foreign(document: Document, key: tuple[str, ...]) -> list[str]:
+def _remove_foreign_keys(document: Document, key: tuple[str, ...]) -> list[str]:
     """Deals with the keys that KantoRL or SB3 know and we do not. Returns the notices."""
     values, notices = _mapping(document, *key), []
     for name in list(values):
@@ -123,8 +123,10 @@ def _check_range(document: Document, name: str) -> None:
         if part not in span:
             document.report((*key, part), "missing-key", "missing", f"add '{part}'")
     if listed and isinstance(choices := span.get("choices"), list):
-        places = ((*key, "choices", index) for index in range(len(choices)))
-        span["choices"] = [_held(document, *each) for each in zip(places, choices, strict=True)]
+        span["choices"] = [
+            _check_value(document, (*key, "choices", index), choice)
+            for index, choice in enumerate(choices)
+        ]
     elif not listed and all(isinstance(span.get(end), float) for end in ("low", "high")):
         _check_ends(document, key, span, whole=parameters[name]["type"] == "integer")
 
@@ -144,11 +146,11 @@ def _check_ends(document: Document, key: Key, span: dict[str, Any], whole: bool)
         message = "a logarithmic range must begin above 0"
         document.report((*key, "low"), "out-of-range", message, "raise it, or remove 'log'")
     for end in ("low", "high"):
-        _held(document, (*key, end), span[end])
+        _check_value(document, (*key, end), span[end])
         span[end] = int(span[end]) if span["type"] == "int" else span[end]
 
 
-def _held(document: Document, key: Key, value: Any) -> Any:
+def _check_value(document: Document, key: Key, value: Any) -> Any:
     """Holds one of a range's values to the rules of its parameter, and returns what it means."""
     if value is None:
         document.report(key, "wrong-type", "expected a value, found nothing", "remove it")

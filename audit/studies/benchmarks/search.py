@@ -18,12 +18,12 @@ from audit.record.writer import RunWriter
 from audit.runner.context import Context, Progress, StudyProgress
 from audit.runner.jobs import Job
 from audit.runner.stopping import PAUSED
+from audit.studies.benchmarks.declarations import check_declaration, write_declaration
 from audit.studies.benchmarks.journal import Journal, opened
 from audit.studies.benchmarks.parameters import inexact_batch
 from audit.studies.benchmarks.tiers import pace, score, tier_result
 from audit.studies.benchmarks.trials import PRUNED, Search, TrialResult
-from audit.studies.benchmarks.writing import check_declaration, write_declaration
-from audit.studies.pool import hire, supervise
+from audit.studies.pool import open_executor
 from audit.studies.scheduler import Scheduler
 
 RUNGS = (0.25, 0.5, 0.75)
@@ -49,31 +49,33 @@ def run_search(
     quiet = replace(context, on_progress=on_progress)
     experiments = check_declaration(search.baseline.values)
     with opened(search.folder, search.id) as journal:
-        course = _Course(search, journal, trials, context)
-        if course.left:
-            with hire(experiments, search.folder, quiet, workers, cluster, course.left) as crew:
-                course.tell()
-                for job, failure in supervise(crew, course.next_job, quiet):
-                    course.take(job, failure)
-        return course.results(), course.failures
+        driver = _SearchDriver(search, journal, trials, context)
+        if left := driver.left:
+            with open_executor(
+                experiments, search.folder, quiet, workers, cluster, left
+            ) as executor:
+                driver.report_progress()
+                for job, failure in executor.run(driver.next_job):
+                    driver.job_ended(job, failure)
+        return driver.results(), driver.failures
 
 
-class _Course:
+class _SearchDriver:
     """One command's part of a search."""
 
     def __init__(self, search: Search, journal: Journal, trials: int, context: Context) -> None:
         self._search, self._journal, self._context = search, journal, context
         self._wanted = max(trials, len(journal.trials))
         self._rungs = sorted({round(search.budget * share) for share in RUNGS} - {0})
-        unfinished = (each for each in journal.trials if each.state == TrialState.RUNNING)
-        self._waiting = deque(journal.reopen(each.number) for each in unfinished)
+        unfinished = (trial for trial in journal.trials if trial.state == TrialState.RUNNING)
+        self._waiting = deque(journal.reopen(trial.number) for trial in unfinished)
         self._active: dict[Path, Trial] = {}
         self._halted = False
         self.failures: list[AuditError] = []
 
     @property
     def left(self) -> int:
-        return self._wanted - sum(each.state.is_finished() for each in self._journal.trials)
+        return self._wanted - sum(trial.state.is_finished() for trial in self._journal.trials)
 
     def next_job(self) -> Job | None:
         """The next stretch of a trial that is under way, or else the first of a new one."""
@@ -87,10 +89,11 @@ class _Course:
                 return replace(job, pause_at=next(rungs, None))
         return None
 
-    def take(self, job: Job, failure: AuditError | None) -> None:
+    def job_ended(self, job: Job, failure: AuditError | None) -> None:
         """Trouble that is not the trial's own halts the search, and leaves the trial open."""
         trial = self._active.pop(job.folder.path)
-        self.failures += [failure] if failure else []
+        if failure:
+            self.failures.append(failure)
         summary = job.folder.summary_or_damage()
         if summary["status"] in ("finished", "failed") and self._settle(trial, job):
             return
@@ -99,8 +102,8 @@ class _Course:
         else:
             self._waiting.append(trial)
 
-    def tell(self) -> None:
-        failed = sum(each.state == TrialState.FAIL for each in self._journal.trials)
+    def report_progress(self) -> None:
+        failed = sum(trial.state == TrialState.FAIL for trial in self._journal.trials)
         self._context.on_study_progress(
             StudyProgress("trials", self._wanted, self._wanted - self.left, failed)
         )
@@ -108,14 +111,14 @@ class _Course:
     def results(self) -> list[TrialResult]:
         return [
             TrialResult(
-                number=each.number + 1,
-                state=_STATES[each.state],
-                score=each.value if each.state == TrialState.COMPLETE else None,
-                parameters={n: each.params[n] for n in self._search.space if n in each.params},
-                seed=self._search.seed_of(each.number + 1),
-                folder=self._search.folder_of(each.number + 1),
+                number=trial.number + 1,
+                state=_STATES[trial.state],
+                score=trial.value if trial.state == TrialState.COMPLETE else None,
+                parameters={n: trial.params[n] for n in self._search.space if n in trial.params},
+                seed=self._search.seed_of(trial.number + 1),
+                folder=self._search.folder_of(trial.number + 1),
             )
-            for each in self._journal.trials
+            for trial in self._journal.trials
         ]
 
     def _job(self, trial: Trial) -> Job:
@@ -144,7 +147,7 @@ class _Course:
             study.tell(trial, state=TrialState.PRUNED)
         else:
             return False
-        self.tell()
+        self.report_progress()
         return True
 
     def _lags(self, trial: Trial, record: RunRecord) -> bool:

@@ -34,12 +34,12 @@ def way_to(profile: Profile, tier: str) -> list[str]:
 def tier_result(record: RunRecord, tier: str) -> TierResult:
     way = set(way_to(record.profile, tier))
     grades = record.grades(record.final) if record.final else []
-    earned = {each.skill for each in grades if each.kind == "skill" and each.earned}
+    earned = {grade.skill for grade in grades if grade.kind == "skill" and grade.earned}
     kept = {key for skill in record.skills if skill.key in earned for key in skill.milestones}
-    exams = [each for each in grades if each.attempts and _reaches(record, each, tier)]
+    exams = [grade for grade in grades if grade.attempts and _reaches(record, grade, tier)]
     return TierResult(
         discovered_at=_discovered_at(record, tier),
-        exam=max(exams, key=lambda each: (each.earned, each.passes["policy"]), default=None),
+        exam=max(exams, key=lambda grade: (grade.earned, grade.passes["policy"]), default=None),
         found=len(way.intersection(record.milestones)),
         kept=len(way & kept),
     )

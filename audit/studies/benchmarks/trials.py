@@ -78,11 +78,13 @@ class Search:
 
     def open_folders(self, trials: int) -> list[RunFolder]:
         """Those of the first trials that may still be written to."""
-        folders = (self.folder_of(number) for number in range(1, trials + 1))
-        summaries = ((each, each.summary_or_damage()) for each in folders)
-        return [
-            each for each, s in summaries if s["status"] != "finished" and s["reason"] != PRUNED
-        ]
+        folders = []
+        for number in range(1, trials + 1):
+            folder = self.folder_of(number)
+            summary = folder.summary_or_damage()
+            if summary["status"] != "finished" and summary["reason"] != PRUNED:
+                folders.append(folder)
+        return folders
 
     def trial_values(self, trial: int, parameters: Mapping[str, Any]) -> dict[str, Any]:
         base = self.baseline.values
@@ -97,7 +99,7 @@ class Search:
         self, trials: Sequence[TrialResult], winner: TrialResult, seeds: int
     ) -> dict[str, Any]:
         """The winner beside the baseline, on fresh seeds, with the number that were tried."""
-        base, states = self.baseline.values, [each.state for each in trials]
+        base, states = self.baseline.values, [trial.state for trial in trials]
         return {
             **base,
             "question": f"Does the best of {len(trials)} trials hold up on seeds that the search "
@@ -109,7 +111,7 @@ class Search:
                 "pruned": states.count("pruned"),
                 "failed": states.count("failed"),
                 "winner": winner.number,
-                "seeds": sorted({each.seed for each in trials}),
+                "seeds": sorted({trial.seed for trial in trials}),
             },
             "variants": {"winner": translate(winner.parameters, base), "baseline": {}},
         }
@@ -125,15 +127,14 @@ class Search:
 
 def ranked(trials: Sequence[TrialResult]) -> list[TrialResult]:
     """The complete trials, best first. Of equals, the earlier."""
-    scores = {each.number: each.score for each in trials if each.score is not None}
-    complete = (each for each in trials if each.number in scores)
-    return sorted(complete, key=lambda each: -scores[each.number])
+    complete = (trial for trial in trials if trial.score is not None)
+    return sorted(complete, key=lambda trial: trial.score or 0.0, reverse=True)
 
 
 def trials_table(trials: Sequence[TrialResult], space: Mapping[str, Range]) -> Table:
     def row(trial: TrialResult) -> tuple[object, ...]:
         values = (trial.score, *map(trial.parameters.get, space))
-        shown = (f"{each:.4g}" if isinstance(each, float) else each for each in values)
-        return trial.number, trial.state, *("-" if each is None else each for each in shown)
+        shown = (f"{value:.4g}" if isinstance(value, float) else value for value in values)
+        return trial.number, trial.state, *("-" if value is None else value for value in shown)
 
     return Table(("trial", "state", "score", *space), list(map(row, trials)))

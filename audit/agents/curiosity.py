@@ -57,7 +57,8 @@ class Novelty:
 
     def _slots(self, screens: NDArray[np.uint8]) -> NDArray[np.intp]:
         """One for each region of each screen. The same picture elsewhere takes another slot."""
-        count, height, width = (tiles := pool(screens)).shape
+        tiles = pool(screens)
+        count, height, width = tiles.shape
         regions = tiles.reshape(count, _ROWS, height // _ROWS, _COLUMNS, width // _COLUMNS)
         hashes = signatures(regions.swapaxes(2, 3)).reshape(count, _REGIONS)
         slots = (hashes >> np.uint64(32)).astype(np.intp) + np.arange(_REGIONS)
@@ -95,5 +96,6 @@ class CuriosityAgent(PPOAgent):
         self._novelty.begin(starting, arena.observe()["pixels"][starting, -1])
 
     def _score(self, arena: Arena, buttons: list[int], feedback: Feedback) -> Score:
-        self._earned.append(rewards := self._novelty.pay(arena.observe()["pixels"][:, -1]))
+        rewards = self._novelty.pay(arena.observe()["pixels"][:, -1])
+        self._earned.append(rewards)
         return super()._score(arena, buttons, feedback)._replace(rewards=rewards)

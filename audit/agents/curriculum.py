@@ -101,7 +101,8 @@ class CurriculumAgent(PPOAgent):
         for skill in arena.discoveries[len(self._ladders) :]:
             if skill.steps > arena.remaining:
                 break
-            self._take_up(skill, route := arena.retrace(skill), arena.mark(0))
+            route = arena.retrace(skill)
+            self._take_up(skill, route, arena.mark(0))
             if self._tasks:
                 self._keep[0] = 0
                 self._restart(arena, [0])
@@ -110,9 +111,11 @@ class CurriculumAgent(PPOAgent):
         if not self._tasks:
             self._restart(arena, range(self.lanes))
         super().advance(arena)
-        if ladders := [each for each in self._ladders.values() if each.steps]:
-            reach = sum(each.reach for each in ladders) / sum(each.steps for each in ladders)
-            wins = [each.wins for each in ladders]
+        if ladders := [ladder for ladder in self._ladders.values() if ladder.steps]:
+            reach = sum(ladder.reach for ladder in ladders) / sum(
+                ladder.steps for ladder in ladders
+            )
+            wins = [ladder.wins for ladder in ladders]
             arena.log(reach=reach, wins=np.mean(wins), weakest=min(wins))
 
     def save(self) -> dict[str, bytes]:
@@ -149,7 +152,7 @@ class CurriculumAgent(PPOAgent):
 
     def _start(self, arena: Arena, lane: int) -> Start:
         start, generator = super()._start(arena, lane), self._generator
-        ladders = [each for each in self._ladders.values() if each.steps]
+        ladders = [ladder for ladder in self._ladders.values() if ladder.steps]
         if not ladders or (arena.undiscovered and generator.random() < self._settings["frontier"]):
             self._tasks[lane] = _Task(None, 0, self._settings["episode"])
             return start._replace(place=ladders[-1].places[-1] if ladders else None)
@@ -161,7 +164,7 @@ class CurriculumAgent(PPOAgent):
 
     def _pick(self, ladders: list[Ladder]) -> int:
         """Each skill by how much is left to learn of it, and none by less than `rehearsal`."""
-        left = [1 - each.wins * each.climbed for each in ladders]
+        left = [1 - ladder.wins * ladder.climbed for ladder in ladders]
         weights = np.array(left) + self._settings["rehearsal"]
         return int(self._generator.choice(len(ladders), p=weights / weights.sum()))
 
@@ -188,8 +191,8 @@ class CurriculumAgent(PPOAgent):
 
     def _go_on(self, lane: int, done: Ladder) -> bool:
         """Sets the lane a skill that follows the one that it has just won, if there is one."""
-        following = [each for each in self._ladders.values() if each.prerequisite == done.key]
-        following = [each for each in following if each.climbed and each.steps]
+        following = [ladder for ladder in self._ladders.values() if ladder.prerequisite == done.key]
+        following = [ladder for ladder in following if ladder.climbed and ladder.steps]
         if not following or self._generator.random() >= self._settings["carry_on"]:
             return False
         ladder = following[self._pick(following)]

@@ -52,7 +52,9 @@ class Lessons:
 
     def __init__(self, plays: list[Play], horizon: int, tolerance: float) -> None:
         seen, buttons, results, over = zip(*plays, strict=True)
-        self._seen = {name: np.stack([each[name] for each in seen]) for name in seen[0]}
+        self._seen = {
+            name: np.stack([observation[name] for observation in seen]) for name in seen[0]
+        }
         self._buttons, self._results = np.array(buttons), np.stack(results)
         before, after = pool(self._seen["pixels"][:, :, -1]), pool(self._results)
         goes_on = ~np.stack(over)
@@ -127,8 +129,8 @@ class HindsightAgent(PPOAgent):
             return {}
         seen, goals, buttons = self._lessons.draw(self._settings["lessons"], self._generator)
         true, blank, shuffled = (
-            self._likelihood(seen, each, buttons).item()
-            for each in (goals, BLANK, np.roll(goals, 1, 0))
+            self._likelihood(seen, goal, buttons).item()
+            for goal in (goals, BLANK, np.roll(goals, 1, 0))
         )
         return {
             "goal_loss": -true,

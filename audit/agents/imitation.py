@@ -71,7 +71,7 @@ class ImitationAgent(CurriculumAgent):
         self._lessons[skill.key] = _Lesson(*network.to_inputs(seen), buttons)
         self._optimizer.param_groups[0]["lr"] = self._settings["learning_rate"]
         for _ in range(self._settings["distil"] * self._ladders[skill.key].steps // _WINDOW):
-            self._descend(self._imitate(fading=False))
+            self._optimize(self._imitate(fading=False))
             self.updates += 1
 
     def _side_loss(self) -> Tensor | float:
@@ -81,8 +81,8 @@ class ImitationAgent(CurriculumAgent):
     def _imitate(self, fading: bool) -> Tensor:
         """The loss on excerpts of the routes, each begun with a clear memory."""
         ladders = [self._ladders[key] for key in self._lessons]
-        need = np.array([1 - each.wins * each.climbed if fading else 1.0 for each in ladders])
-        odds = (need + 1e-6) * [each.steps for each in ladders]
+        need = np.array([1 - ladder.wins * ladder.climbed if fading else 1.0 for ladder in ladders])
+        odds = (need + 1e-6) * [ladder.steps for ladder in ladders]
         rows = []
         for index in self._generator.choice(
             len(odds), self._settings["excerpts"], p=odds / sum(odds)

@@ -27,7 +27,8 @@ Inputs = tuple[Tensor, Tensor]
 
 def to_inputs(observation: Observation, device: torch.device | None = None) -> Inputs:
     """From a batch of observations. `pixels` may hold any number of frames."""
-    rows = len(pixels := np.ascontiguousarray(observation["pixels"]))
+    pixels = np.ascontiguousarray(observation["pixels"])
+    rows = len(pixels)
     # A patch's row is eight bytes, so it moves as one word: many times faster than byte by byte.
     grid = pixels.view(np.uint64).reshape(rows, -1, _HEIGHT // PATCH, PATCH, _WIDTH // PATCH)
     words = np.ascontiguousarray(grid.transpose(0, 2, 4, 1, 3))
@@ -147,14 +148,14 @@ def freeze(network: Network, temperature: float = 1.0) -> Policy:
 
 def save_tensors(tensors: Iterable[tuple[str, Tensor]]) -> bytes:
     return safetensors.torch.save(
-        {name: each.detach().cpu().contiguous() for name, each in tensors}
+        {name: tensor.detach().cpu().contiguous() for name, tensor in tensors}
     )
 
 
 def save_optimizer(optimizer: torch.optim.Optimizer) -> bytes:
     """Its running state. Its settings come from the declaration."""
     state = optimizer.state_dict()["state"]
-    return save_tensors((f"{n}.{key}", each) for n in state for key, each in state[n].items())
+    return save_tensors((f"{n}.{key}", tensor) for n in state for key, tensor in state[n].items())
 
 
 def load_optimizer(optimizer: torch.optim.Optimizer, data: bytes) -> None:

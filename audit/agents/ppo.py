@@ -86,14 +86,14 @@ class PPOAgent(Agent):
         steps = min(self._settings["rollout"], arena.remaining // self.lanes)
         if not steps:  # the last few actions of the budget: too few to learn from
             with torch.no_grad():
-                buttons = network.sample(self._think(arena)[1], self._generator)
+                buttons = network.sample(self._forward(arena)[1], self._generator)
             arena.step(buttons[: arena.remaining].tolist())
             return
         state = self._state
         with torch.no_grad():
             rows = [self._step(arena) for _ in range(steps)]
             rollout = Rollout(*(torch.stack(column) for column in zip(*rows, strict=True)))
-            advantages = self._advantages(rollout, self._think(arena)[2])
+            advantages = self._advantages(rollout, self._forward(arena)[2])
         arena.log(**self._update(rollout, state, advantages, arena.progress))
         self.updates += 1
 
@@ -146,7 +146,7 @@ class PPOAgent(Agent):
         """Added to PPO's loss in each minibatch."""
         return 0.0
 
-    def _think(self, arena: Arena) -> tuple[network.Inputs, Tensor, Tensor, Tensor]:
+    def _forward(self, arena: Arena) -> tuple[network.Inputs, Tensor, Tensor, Tensor]:
         """The inputs, log-probabilities, values and next memory for what the lanes now show."""
         inputs = network.to_inputs(self._see(arena), self._device)
         log_probabilities, values, state = self._network(inputs, self._state, self._keep[None])
@@ -155,9 +155,10 @@ class PPOAgent(Agent):
     def _step(self, arena: Arena) -> Rollout:
         """Plays one action in every lane. The result has no time index yet."""
         keep = self._keep
-        inputs, log_probabilities, values, self._state = self._think(arena)
+        inputs, log_probabilities, values, self._state = self._forward(arena)
         chosen = network.sample(log_probabilities, self._generator)
-        feedback = arena.step(pressed := chosen.tolist())
+        pressed = chosen.tolist()
+        feedback = arena.step(pressed)
         self._ages += 1
         self._discounts[:] = self._settings["gamma"]
         paid, settled, over = self._score(arena, pressed, feedback)
@@ -215,7 +216,7 @@ class PPOAgent(Agent):
                 value_loss = (values - returns[:, lanes]).square().mean()
                 entropy = -(logs.exp() * logs).sum(-1).mean()
                 loss = policy_loss + settings["value"] * value_loss - bonus * entropy
-                self._descend(loss - settings["spread"] * logs.mean() + self._side_loss())
+                self._optimize(loss - settings["spread"] * logs.mean() + self._side_loss())
                 divergence = (ratio - 1 - log_ratio).mean()
                 measures.append(
                     torch.stack((policy_loss, value_loss, entropy, divergence)).detach()
@@ -223,7 +224,7 @@ class PPOAgent(Agent):
         names = ("policy_loss", "value_loss", "entropy", "approx_kl")
         return dict(zip(names, torch.stack(measures).mean(0).tolist(), strict=True))
 
-    def _descend(self, loss: Tensor) -> None:
+    def _optimize(self, loss: Tensor) -> None:
         self._optimizer.zero_grad()
         torch.autograd.backward(loss)
         parameters = self._optimizer.param_groups[0]["params"]

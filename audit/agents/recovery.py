@@ -30,7 +30,7 @@ from audit.agents.screens import TILE, alike, pool
 from audit.envs.gameboy.sights import SHAPES
 from audit.envs.gameboy.steps import ACTIONS, BUTTONS
 
-_WATCH, _WINDOWS = "watch.safetensors", "windows.safetensors"
+_SCREENS, _WINDOWS = "watch.safetensors", "windows.safetensors"
 _TALLIED = ("opened", "escaped", "drifted", "expired", "abandoned")
 _FRESH_TO_ESCAPE = 2
 _NO_BUTTON = np.arange(ACTIONS) == BUTTONS.index("noop")
@@ -51,7 +51,9 @@ class _Arrays:
     """State that is all in the arrays among its attributes."""
 
     def save(self) -> bytes:
-        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         return safetensors.numpy.save(arrays)
 
     def load(self, data: bytes) -> None:
@@ -59,7 +61,7 @@ class _Arrays:
             getattr(self, name)[:] = array
 
 
-class Watch(_Arrays):
+class ScreenHistory(_Arrays):
     """Each lane's recent distinct screens, and the buttons that did nothing on the present one."""
 
     def __init__(self, lanes: int, settings: Mapping[str, Any]) -> None:
@@ -128,7 +130,7 @@ class Windows(_Arrays):
 class RecoveryAgent(PPOAgent):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._watch = Watch(self.lanes, setup.settings)
+        self._screens = ScreenHistory(self.lanes, setup.settings)
         self._windows = Windows(self.lanes, setup.settings)
         self._effects: list[Effect] = []
 
@@ -141,21 +143,21 @@ class RecoveryAgent(PPOAgent):
             arena.log(ineffective=ineffective, looping=looping, **tally)
 
     def save(self) -> dict[str, bytes]:
-        return super().save() | {_WATCH: self._watch.save(), _WINDOWS: self._windows.save()}
+        return super().save() | {_SCREENS: self._screens.save(), _WINDOWS: self._windows.save()}
 
     def load(self, files: Mapping[str, bytes]) -> None:
         super().load(files)
-        self._watch.load(files[_WATCH])
+        self._screens.load(files[_SCREENS])
         self._windows.load(files[_WINDOWS])
 
     def _restart(self, arena: Arena, lanes: Iterable[int]) -> None:
-        super()._restart(arena, starting := list(lanes))
-        self._watch.begin(starting, arena.observe()["pixels"][starting, -1])
+        starting = list(lanes)
+        super()._restart(arena, starting)
+        self._screens.begin(starting, arena.observe()["pixels"][starting, -1])
 
     def _score(self, arena: Arena, buttons: list[int], feedback: Feedback) -> Score:
         rewards, settled, over = super()._score(arena, buttons, feedback)
-        self._effects.append(
-            effect := self._watch.follow(buttons, arena.observe()["pixels"][:, -1])
-        )
+        effect = self._screens.follow(buttons, arena.observe()["pixels"][:, -1])
+        self._effects.append(effect)
         pay, expired = self._windows.follow(effect, over)
         return Score(rewards + pay, settled, over | expired)

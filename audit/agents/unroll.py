@@ -2,7 +2,7 @@
 
 torch's own sequence GRU cannot clear a lane's memory in mid-sequence, and a loop over its cell
 spends most of its time on autograd's bookkeeping. Here only what depends on the step before is
-done step by step.
+done step by step. Read `unroll_reference` for what is computed: a test holds the two equal.
 """
 
 from typing import Any
@@ -12,8 +12,24 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def unroll_reference(cell: nn.GRUCell, drive: Tensor, state: Tensor, keep: Tensor) -> Tensor:
+    """The memory after each time, by the plain loop.
+
+    Args:
+        cell: The GRU's weights.
+        drive: Its inputs, indexed by time and then lane.
+        state: Each lane's memory before the first time.
+        keep: By time and lane, 1 to keep the memory before that step, and 0 to clear it.
+    """
+    states = []
+    for inputs, kept in zip(drive, keep, strict=True):
+        state = cell(inputs, state * kept[:, None])
+        states.append(state)
+    return torch.stack(states)
+
+
 def unroll(cell: nn.GRUCell, drive: Tensor, state: Tensor, keep: Tensor) -> Tensor:
-    """The memory after each time. `keep` multiplies the memory before it."""
+    """The values and gradients of `unroll_reference`, to within rounding, in less time."""
     gates = functional.linear(drive, cell.weight_ih, cell.bias_ih)
     states: Tensor = _Unroll.apply(gates, state, keep[..., None], cell.weight_hh, cell.bias_hh)  # type: ignore[no-untyped-call]
     return states

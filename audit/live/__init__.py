@@ -1,4 +1,4 @@
-"""Live play: the HTTP API, its page, and the SDK for agents that use language models.
+"""Live play: the recorded game, and the SDK for agents that use language models.
 
 The public names are those below and `audit.live.llm`'s.
 """

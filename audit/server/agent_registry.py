@@ -61,11 +61,11 @@ class AgentRegistry:
         conform(document, "agents")
         document.raise_findings()
         for index, values in enumerate(document.value["agents"]):
-            self._enter(document, path, ("agents", index), values)
+            self._register(document, path, ("agents", index), values)
         document.raise_findings()
 
     def find(self, name: str) -> AgentSpec:
-        if (name := _plain(name)) not in self.specs:
+        if (name := _normalised(name)) not in self.specs:
             hint = suggest(name, self.specs) if self.specs else f"add it to {FILE_NAMES[0]}"
             raise Refusal("not_found", f"no agent is called {name!r}", hint)
         return self.specs[name]
@@ -74,17 +74,17 @@ class AgentRegistry:
         """Changes to an entry of the file are recorded as deviations from it."""
         if not spec.command:
             spec, changes = replace(spec, values={**spec.values, **changes}), {}
-        overrides = [
-            f"{'agent.' * (key in _OF_AGENT)}{key}={dumps(_limited(v) if key == 'budget' else v)}"
-            for key, v in changes.items()
-        ]
+        overrides = []
+        for key, value in changes.items():
+            setting = f"agent.{key}" if key in _OF_AGENT else key
+            overrides.append(f"{setting}={dumps(_with_limit(value) if key == 'budget' else value)}")
         as_written = spec.command and not overrides
         name, lines = (str(spec.path), spec.lines) if as_written else (_REQUEST, {})
         document = Document(name, self._values(spec), dict(lines))
         return variants_of(document, spec.path, overrides, _REQUEST)[0]
 
-    def _enter(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:
-        values["name"] = _plain(values["name"])
+    def _register(self, document: Document, path: Path, key: Key, values: dict[str, Any]) -> None:
+        values["name"] = _normalised(values["name"])
         if values["name"] in self.specs:
             document.report(
                 (*key, "name"), "duplicate-value", "two agents have this name", "rename one"
@@ -123,7 +123,7 @@ class AgentRegistry:
         } | {key: given[key] for key in _OF_DECLARATION if key in given}
         if "description" in given:
             values["card"] = {"description": given["description"]}
-        return values | {"budget": _limited(given.get("budget", {}))}
+        return values | {"budget": _with_limit(given.get("budget", {}))}
 
 
 def find_agents_file(named: Path | None) -> Path:
@@ -135,7 +135,7 @@ def unlisted_agent() -> AgentSpec:
     return AgentSpec({}, Path("(request)"))
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     """One spelling of a name, however its accents and spaces were typed."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
@@ -171,7 +171,7 @@ def _files_in(command: tuple[str, ...], home: Path) -> list[str]:
     return [glob.escape(word) for word in relative if os.path.isfile(home / word)]  # noqa: PTH113
 
 
-def _limited(budget: Any) -> Any:
+def _with_limit(budget: Any) -> Any:
     if isinstance(budget, dict) and budget.keys().isdisjoint(("actions", "work", "minutes")):
         return budget | {"actions": _ACTIONS}
     return budget

@@ -8,16 +8,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from audit.base.errors import AuditError
-from audit.server.answers import STATUSES, on_error
-from audit.server.auth import API, AuthMiddleware
-from audit.server.common import people_only
+from audit.server.auth import API, AuthMiddleware, people_only
 from audit.server.manager import GameManager
 from audit.server.managing import managing_router
 from audit.server.page import page_router
 from audit.server.playing import playing_router
 from audit.server.reading import reading_router
 from audit.server.responses import Refused
-from audit.server.views import views_router
+from audit.server.routing import STATUSES, on_error
+from audit.server.views.router import views_router
 
 _ABOUT = """Play, watch and inspect games, each of which is a recorded run.
 

@@ -6,11 +6,12 @@ The token also says who is acting. The server's own is a person's, and a game's 
 import hmac
 import re
 
+from fastapi import Request
 from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from audit.live.game.refusals import Refusal
-from audit.server.answers import refusal_response
+from audit.server.routing import refusal_response
 from audit.server.state import ServerState
 
 API = "/api/v1"
@@ -60,6 +61,12 @@ class AuthMiddleware:
             "send the token of the address that `audit serve` printed, as `Authorization: Bearer`"
         )
         raise Refusal("unauthorized", "this token is not valid here" if token else "no token", hint)
+
+
+async def people_only(request: Request) -> None:
+    """Traces and summaries hold more than `sees` allows, and pausing is not the agent's to do."""
+    if request.state.by != "human":
+        raise Refusal("forbidden", "a game's token cannot do this", "use the server's token")
 
 
 def _check_site(headers: Headers) -> None:

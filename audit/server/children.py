@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_TETHER = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+_WATCHDOG = ("/bin/sh", "-c", "read line; kill -s KILL 0")
 """Leads the child's process group, and kills it once the server's end of its input closes."""
 _PATIENCE = 2.0  # seconds between SIGTERM and SIGKILL
 
@@ -16,7 +16,7 @@ class Child:
     def __init__(
         self, command: Sequence[str], folder: Path, environment: Mapping[str, str], log: Path
     ) -> None:
-        self._tether = subprocess.Popen(_TETHER, stdin=subprocess.PIPE, process_group=0)
+        self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
         try:
             with log.open("ab") as output:
                 self._process = subprocess.Popen(
@@ -26,10 +26,10 @@ class Child:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=subprocess.STDOUT,
-                    process_group=self._tether.pid,
+                    process_group=self._watchdog.pid,
                 )
         except BaseException:
-            self._tether.communicate()
+            self._watchdog.communicate()
             raise
 
     @property
@@ -38,7 +38,7 @@ class Child:
         return self._process.poll()
 
     @property
-    def fate(self) -> str:
+    def ending(self) -> str:
         code = self._process.returncode
         return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
 
@@ -49,5 +49,5 @@ class Child:
             self._process.wait(_PATIENCE)
         self._process.kill()
         self._process.wait()
-        if self._tether.returncode is None:
-            self._tether.communicate()
+        if self._watchdog.returncode is None:
+            self._watchdog.communicate()

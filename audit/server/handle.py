@@ -60,9 +60,14 @@ class GameHandle:
         reader = self.reader()
         if key is not None and (earlier := reader.trace.requests.get(key_digest(by, key))):
             return reader.answer(earlier[1]) | {"over": self._reason()}
-        raise self.closed()
+        raise self._closed()
 
-    def closed(self) -> Refusal:
+    def require_open(self) -> LiveGame:
+        if game := self.game:
+            return game
+        raise self._closed()
+
+    def _closed(self) -> Refusal:
         hint = "start another" if self.reader().history.finished else "resume it"
         return Refusal("over", f"the game is not open: {self._reason()}", hint)
 

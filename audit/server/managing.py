@@ -4,22 +4,15 @@ from fastapi import APIRouter, Request, Response
 
 from audit.base.version import VERSION
 from audit.envs.gameboy.steps import BUTTONS
-from audit.live.game.live_game import SPEEDS, LiveGame
+from audit.live.game.live_game import SPEEDS
 from audit.live.game.refusals import Refusal
 from audit.server import requests, responses
-from audit.server.answers import answer
-from audit.server.common import GameId, key_of, keyed
 from audit.server.manager import GameManager
+from audit.server.routing import GameId, answer, key_of, keyed
 
 
 def managing_router(manager: GameManager) -> APIRouter:
     router = APIRouter(tags=["managing"])
-
-    def open_game(id: str) -> LiveGame:
-        handle = manager.handle(id)
-        if game := handle.game:
-            return game
-        raise handle.closed()
 
     def go_back(id: str, seq: int, name: str | None, key: str | None) -> Response:
         return answer(
@@ -72,13 +65,13 @@ def managing_router(manager: GameManager) -> APIRouter:
     @router.post("/games/{id}/pause", response_model=responses.Summary)
     def pause(id: GameId, body: requests.Pause) -> Response:
         """Holds the agent, or lets it go on. A person can press in a pause."""
-        open_game(id).set_paused(body.paused)
+        manager.handle(id).require_open().set_paused(body.paused)
         return read_game(id)
 
     @router.post("/games/{id}/speed", response_model=responses.Summary)
     def set_speed(id: GameId, body: requests.Pace) -> Response:
         """Slows the agent to a multiple of real time, for watching."""
-        open_game(id).set_speed(body.speed)
+        manager.handle(id).require_open().set_speed(body.speed)
         return read_game(id)
 
     @router.post("/games/{id}/resume", response_model=responses.Summary)

@@ -11,9 +11,8 @@ from starlette.concurrency import run_in_threadpool
 
 from audit.live.game.live_game import SPEEDS, LiveGame
 from audit.server import requests, responses
-from audit.server.answers import answer
-from audit.server.common import GameId, key_of, keyed, media
 from audit.server.manager import MAX_OPEN, GameManager
+from audit.server.routing import GameId, answer, key_of, keyed, media
 
 MAX_WAIT = 30
 
@@ -104,8 +103,8 @@ def playing_router(manager: GameManager) -> APIRouter:
     @router.post("/turns/end", **keyed(responses.Recorded))
     async def end_turn(request: Request, id: GameId, body: requests.EndTurn) -> Response:
         """Ends the open turn. Send the agent's memory with it, so that a rewind can restore it."""
-        result = body.status, body.error, body.given_memory
-        return await change(request, id, body, LiveGame.end_turn, *result)
+        arguments = body.status, body.error, body.given_memory
+        return await change(request, id, body, LiveGame.end_turn, *arguments)
 
     @router.post("/events", **keyed(responses.Recorded))
     async def emit(request: Request, id: GameId, body: requests.Emit) -> Response:
@@ -138,8 +137,8 @@ def playing_router(manager: GameManager) -> APIRouter:
     @router.post("/save", **keyed(responses.Recorded))
     async def save(request: Request, id: GameId, body: requests.Save) -> Response:
         """Names this place, with the agent's memory, and writes a checkpoint."""
-        result = body.name, body.shared, body.given_memory
-        return await change(request, id, body, LiveGame.save, *result)
+        arguments = body.name, body.shared, body.given_memory
+        return await change(request, id, body, LiveGame.save, *arguments)
 
     @router.post("/load", **keyed(responses.Restored))
     async def load(request: Request, id: GameId, body: requests.Load) -> Response:

@@ -7,9 +7,8 @@ from fastapi.responses import StreamingResponse
 
 from audit.live.game.scrubbing import Scrubber
 from audit.server import responses
-from audit.server.answers import answer
-from audit.server.common import GameId, media
 from audit.server.manager import GameManager
+from audit.server.routing import GameId, answer, media
 from audit.server.stream import abridged, follow
 
 _Number = Annotated[int, Query(ge=0, description="Only those numbered above this.")]

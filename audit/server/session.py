@@ -124,7 +124,7 @@ class GameSession:
             while not self.game.over and not self._config.closing.wait(_TICK):
                 with suppress(Refusal):  # the disk is full, and the agent is gone all the same
                     self._poll_agent()
-            self.examining = self._wind_down()
+            self.examining = self._seal()
         except Exception as error:
             self._config.notice(str(seal_failure(self._writer, error)))
         finally:
@@ -141,19 +141,19 @@ class GameSession:
                 return
             self._reap()
             if child.code:
-                self._died(child.fate)
+                self._died(child.ending)
             else:
                 self.stop("exam", "agent")
 
-    def _died(self, fate: str) -> None:
+    def _died(self, ending: str) -> None:
         self.process = "died"
         log = self._folder.unsealed / AGENT_LOG
-        self._config.notice(f"{self._title}: its agent {fate}; see {log}")
+        self._config.notice(f"{self._title}: its agent {ending}; see {log}")
         with suppress(Refusal):  # no turn was open
             self.game.end_turn("aborted", "the agent died", by="system")
-        self.game.announce("agent_died", f"it {fate}")
+        self.game.announce("agent_died", f"it {ending}")
 
-    def _wind_down(self) -> bool:
+    def _seal(self) -> bool:
         """Seals the run. Returns whether it is to be examined."""
         game, closing = self.game, self._config.closing
         interrupted = not game.over
@@ -177,7 +177,7 @@ class GameSession:
             game.close(reason)
         if examined and not suspended:
             return True
-        self._let_go()
+        self._mark_closed()
         return False
 
     def _wait_for_the_agent(self) -> None:
@@ -194,15 +194,10 @@ class GameSession:
 
     def _examine(self) -> None:
         """In a process of its own, since the agent's code runs in it."""
-        command = [
-            sys.executable,
-            "-m",
-            "audit",
-            "exam",
-            str(self._folder.path.resolve()),
-            "--final",
-        ]
-        command += ["--rom", str(self._config.rom.resolve())] if self._config.rom else []
+        run = str(self._folder.path.resolve())
+        command = [sys.executable, "-m", "audit", "exam", run, "--final"]
+        if self._config.rom:
+            command += ["--rom", str(self._config.rom.resolve())]
         try:
             assert self._spec is not None
             child = self._start(command, self._spec.path.parent, EXAM_LOG)
@@ -214,7 +209,7 @@ class GameSession:
                 if child.code:
                     log = self._folder.unsealed / EXAM_LOG
                     self._config.notice(f"{self._title}: its exams failed; see {log}")
-                self._let_go()
+                self._mark_closed()
         except OSError as error:
             self._config.notice(f"{self._title}: its exams could not be started: {error.strerror}")
         finally:
@@ -229,7 +224,7 @@ class GameSession:
             self._child, self.process = None, "exited"
             child.close()
 
-    def _let_go(self) -> None:
+    def _mark_closed(self) -> None:
         self._config.state.mark_closed(self._id)
         result = self._folder.summary()
         self._config.notice(f"{self._title}: {result['status']} ({result['reason']})")

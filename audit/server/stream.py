@@ -14,8 +14,8 @@ from starlette.concurrency import run_in_threadpool
 
 from audit.base.errors import AuditError
 from audit.live.game.trace import OWN_TYPES, Event
-from audit.server.answers import written
 from audit.server.handle import GameHandle
+from audit.server.routing import to_json
 
 BRIEF_CHARACTERS = 400
 
@@ -45,7 +45,7 @@ def abridged(event: Event) -> Event:
 
 
 def _cut(value: Any) -> Any:
-    text = value if isinstance(value, str) else written(value)
+    text = value if isinstance(value, str) else to_json(value)
     return value if len(text) <= BRIEF_CHARACTERS else f"{text[:BRIEF_CHARACTERS]}…"
 
 
@@ -63,7 +63,7 @@ class _Follower:
         if self._sent is not None:
             page = reader.events(self._after, _BATCH)
             for event in map(abridged, page["events"]) if self._brief else page["events"]:
-                parts.append(f"event: trace\nid: {event['seq']}\ndata: {written(event)}\n\n")
+                parts.append(f"event: trace\nid: {event['seq']}\ndata: {to_json(event)}\n\n")
                 self._after = event["seq"]
             if page["more"]:
                 self.behind = True
@@ -72,6 +72,6 @@ class _Follower:
         progress = self._after, status, session and session.process
         self.behind = self._sent is None
         if progress != self._sent or time.monotonic() - self._sent_at > _HEARTBEAT:
-            parts.append(f"event: game\ndata: {written(self._handle.summary())}\n\n")
+            parts.append(f"event: game\ndata: {to_json(self._handle.summary())}\n\n")
             self._sent, self._sent_at = progress, time.monotonic()
         return "".join(parts)

@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from audit.agents import network
-from audit.agents.unroll import unroll
+from audit.agents.unroll import unroll, unroll_reference
 from tests.agents.arenas import pictures
 
 
@@ -29,10 +29,7 @@ def test_the_unrolled_gru_has_the_values_and_gradients_of_torchs_cell():
         torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in ((7, 3, 5), (3, 4))
     )
     keep = (torch.rand(7, 3) > 0.3).double()
-    states = [first]
-    for now, kept in zip(drive, keep, strict=True):
-        states.append(cell(now, states[-1] * kept[:, None]))
-    theirs, ours = torch.stack(states[1:]), unroll(cell, drive, first, keep)
+    theirs, ours = unroll_reference(cell, drive, first, keep), unroll(cell, drive, first, keep)
     torch.testing.assert_close(ours, theirs)
     leaves, pull = [drive, first, *cell.parameters()], torch.randn_like(ours)
     torch.testing.assert_close(*(torch.autograd.grad(y, leaves, pull) for y in (ours, theirs)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from audit.agents.recovery import Watch, Windows
+from audit.agents.recovery import ScreenHistory, Windows
 from audit.record.metrics import series_of
 from tests.agents.arenas import (
     NOOP,
@@ -27,7 +27,7 @@ STUCK = [(UP, 0), (UP, 0)]
 
 def play(moves, episode=99, screens=SCREENS):
     """From buttons, each with the screen that followed, to their pay and the tally."""
-    watch, windows, paid = Watch(1, SETTINGS), Windows(1, SETTINGS), []
+    watch, windows, paid = ScreenHistory(1, SETTINGS), Windows(1, SETTINGS), []
     watch.begin([0], screens[:1])
     for age, (button, screen) in enumerate(moves, 1):
         effect = watch.follow([button], screens[screen][None])
@@ -73,7 +73,7 @@ def test_a_passer_by_is_no_escape():
 def test_no_play_earns_more_than_never_being_stuck_and_every_window_is_tallied():
     lanes, generator = 64, np.random.default_rng(0)
     settings = SETTINGS | {"refund": 0.99}
-    watch, windows = Watch(lanes, settings), Windows(lanes, settings)
+    watch, windows = ScreenHistory(lanes, settings), Windows(lanes, settings)
     shown, earned = np.zeros((2, lanes))
     watch.begin(list(range(lanes)), SCREENS[[0] * lanes])
     for _ in range(100):

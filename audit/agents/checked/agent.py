@@ -112,26 +112,31 @@ def checked_family(family: type[Agent], source: LearnerSource, needs: Needs) -> 
             )
         for name in family.libraries:
             version(name)
-    facts = {"family": family, "suspect": source, "needs": needs}
+    facts = {"family": family, "source": source, "needs": needs}
     return type(family.__name__, (CheckedAgent,), facts | {"libraries": tuple(family.libraries)})
 
 
 def _checked_files(files: object) -> dict[str, bytes]:
-    def refuse(what: str, hint: str) -> ContractError:
-        return ContractError("checkpoint", what, hint)
-
     if not isinstance(files, Mapping):
-        raise refuse(f"saved {files!r:.80}", "return a dict from file names to bytes")
+        raise ContractError(
+            "checkpoint", f"saved {files!r:.80}", "return a dict from file names to bytes"
+        )
     for name, data in files.items():
         if not isinstance(name, str) or not _FILE_NAME.fullmatch(name) or name in _TAKEN:
             hint = f"use small letters, digits, '.', '-' and '_', and none of {', '.join(_TAKEN)}"
-            raise refuse(f"saved a file named {name!r:.80}", hint)
+            raise ContractError("checkpoint", f"saved a file named {name!r:.80}", hint)
         if not isinstance(data, bytes):
-            raise refuse(f"saved {type(data).__name__} as {name}", "give bytes, as by .encode()")
+            raise ContractError(
+                "checkpoint",
+                f"saved {type(data).__name__} as {name}",
+                "give bytes, as by .encode()",
+            )
     try:
         if MODEL in files:
             safetensors.deserialize(files[MODEL])  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError:
         hint = "use safetensors.numpy.save or safetensors.torch.save"
-        raise refuse(f"saved something other than safetensors as {MODEL}", hint) from None
+        raise ContractError(
+            "checkpoint", f"saved something other than safetensors as {MODEL}", hint
+        ) from None
     return dict(files)

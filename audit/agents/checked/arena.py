@@ -50,7 +50,9 @@ class CheckedArena:
         return self._arena.undiscovered
 
     def restart(self, starts: Mapping[int, Start]) -> None:
-        self._arena.restart({self._lane(lane): self._start(each) for lane, each in starts.items()})
+        self._arena.restart(
+            {self._lane(lane): self._start(start) for lane, start in starts.items()}
+        )
 
     def observe(self) -> Observation:
         if not self._agent.looks:
@@ -96,7 +98,7 @@ class CheckedArena:
         if "restores" not in self._assistance:
             raise _unstated("restores", "began an episode at a place")
         return Start(
-            Place(*(whole_number(each, "named a place by", 0) for each in start.place)), idle
+            Place(*(whole_number(number, "named a place by", 0) for number in start.place)), idle
         )
 
 

@@ -1,4 +1,4 @@
-"""Neuroevolution: `brain` is the network, `agent` breeds it, `genealogy` records the births."""
+"""Neuroevolution: `agent` breeds the small `network`, and `genealogy` records the births."""
 
 from audit.agents.evolution.agent import EvolutionAgent
 

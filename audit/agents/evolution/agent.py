@@ -19,7 +19,14 @@ import safetensors.numpy
 from audit.agents.chance import GENERATORS
 from audit.agents.contract import Agent, Arena, Policy, Setup, Start
 from audit.agents.evolution.genealogy import Birth
-from audit.agents.evolution.network import Brain, Floats, actor, found, load_genome, tiles_of
+from audit.agents.evolution.network import (
+    Floats,
+    Network,
+    actor,
+    load_genome,
+    random_genome,
+    tiles_of,
+)
 from audit.agents.screens import signatures
 from audit.base.hashing import canonical
 from audit.envs.gameboy.steps import ACTIONS
@@ -45,14 +52,14 @@ class _Elite(NamedTuple):
     genome: Floats
 
     @property
-    def standing(self) -> tuple[int, float, int]:
-        """Of two equals the younger stands higher, so that a lineage can drift along a plateau."""
+    def rank(self) -> tuple[int, float, int]:
+        """Of two equals the younger ranks higher, so that a lineage can drift along a plateau."""
         return *self.birth.fitness, self.birth.number
 
 
 @dataclass
-class _Life:
-    brain: Brain
+class _Individual:
+    network: Network
     parent: int = 0
     chance: float = 0.0
     sigma: float = 0.0
@@ -66,6 +73,11 @@ class _Life:
         """How far it got, how much it saw, and its favourite button."""
         return self.milestones, len(self.screens).bit_length(), int(np.argmax(self.presses))
 
+    def as_json(self) -> dict[str, Any]:
+        """Without the network's arrays. Checkpoints hold its last button as `brain`."""
+        facts = {name: value for name, value in vars(self).items() if name != "network"}
+        return facts | {"brain": self.network.button, "screens": sorted(self.screens)}
+
 
 class EvolutionAgent(Agent):
     libraries = ("numpy",)
@@ -75,40 +87,37 @@ class EvolutionAgent(Agent):
         self._settings = setup.settings
         self._generator = np.random.default_rng(setup.seed)
         self._elites: dict[Niche, _Elite] = {}
-        self._lives = [self._conceive() for _ in range(self.lanes)]
+        self._lives = [self._new_individual() for _ in range(self.lanes)]
         self._age = 0
 
     def advance(self, arena: Arena) -> None:
         for _ in range(min(_UNIT, self._settings["life"] - self._age)):
             if arena.remaining < self.lanes:  # too few for all: these lives never end
                 if arena.remaining:
-                    self._live(arena, self._lives[: arena.remaining])
+                    self._step(arena, self._lives[: arena.remaining])
                 return
-            self._live(arena, self._lives)
+            self._step(arena, self._lives)
             self._age += 1
         if self._age == self._settings["life"]:
             for life in self._lives:
-                arena.log(**self._judge(life).as_metrics())
+                arena.log(**self._record_birth(life).as_metrics())
             arena.log(elites=len(self._elites), champion=self._ranking()[-1].birth.number)
-            self._lives, self._age = [self._conceive() for _ in self._lives], 0
+            self._lives, self._age = [self._new_individual() for _ in self._lives], 0
             arena.restart(dict.fromkeys(range(self.lanes), Start()))
 
     def save(self) -> dict[str, bytes]:
         elites = sorted(self._elites.items())
-        genomes = [life.brain.genome for life in self._lives] + [e.genome for _, e in elites]
+        genomes = [life.network.genome for life in self._lives] + [e.genome for _, e in elites]
         population = {
             "age": self._age,
             "births": self.updates,
             "elites": [(niche, elite.birth) for niche, elite in elites],
-            "lives": [
-                vars(life) | {"brain": life.brain.button, "screens": sorted(life.screens)}
-                for life in self._lives
-            ],
+            "lives": [life.as_json() for life in self._lives],
         }
-        memories = np.stack([life.brain.memory for life in self._lives])
+        memories = np.stack([life.network.memory for life in self._lives])
         champion = self._ranking()[-1].genome if elites else genomes[0]
         return {
-            MODEL: self._brain(champion).save(),
+            MODEL: self._network(champion).save(),
             _POPULATION: canonical(population),
             _GENOMES: safetensors.numpy.save({"genomes": np.stack(genomes), "memories": memories}),
             GENERATORS: canonical({"numpy": self._generator.bit_generator.state}),
@@ -120,9 +129,9 @@ class EvolutionAgent(Agent):
         self._age, self.updates = population["age"], population["births"]
         genomes, self._lives = iter(arrays["genomes"]), []
         for facts, memory in zip(population["lives"], arrays["memories"], strict=True):
-            brain = self._brain(next(genomes))
-            brain.memory, brain.button = memory, facts["brain"]
-            self._lives.append(_Life(**facts | {"brain": brain, "screens": set(facts["screens"])}))
+            network = self._network(next(genomes))
+            network.memory, network.button = memory, facts.pop("brain")
+            self._lives.append(_Individual(network, **facts | {"screens": set(facts["screens"])}))
         for niche, birth in population["elites"]:
             self._elites[tuple(niche)] = _Elite(Birth(*birth), next(genomes))
 
@@ -138,49 +147,49 @@ class EvolutionAgent(Agent):
         in_use = [*extensions.get("baseline", ()), *extensions.get("found", ())]
         return fingerprints.numerics() | {"simd": " ".join(in_use)}
 
-    def _live(self, arena: Arena, lives: list[_Life]) -> None:
+    def _step(self, arena: Arena, lives: list[_Individual]) -> None:
         tiles = tiles_of(arena.observe())
-        feedback = arena.step([life.brain.press(tiles[lane]) for lane, life in enumerate(lives)])
+        feedback = arena.step([life.network.press(tiles[lane]) for lane, life in enumerate(lives)])
         screens = signatures(tiles).tolist()
         for lane, life in enumerate(lives):
             life.milestones += len(feedback.reached[lane])
             life.reward += feedback.rewards[lane]
-            life.presses[life.brain.button] += 1
+            life.presses[life.network.button] += 1
             life.screens.add(screens[lane])
 
-    def _judge(self, life: _Life) -> Birth:
+    def _record_birth(self, life: _Individual) -> Birth:
         """A life takes its niche unless a fitter one holds it. A full archive drops its least."""
         self.updates += 1
         facts = self.updates, life.parent, life.chance, life.sigma, life.milestones, life.reward
-        child, niche = _Elite(Birth(*facts, elite=True), life.brain.genome), life.niche
-        if niche not in self._elites or child.standing > self._elites[niche].standing:
+        child, niche = _Elite(Birth(*facts, elite=True), life.network.genome), life.niche
+        if niche not in self._elites or child.rank > self._elites[niche].rank:
             self._elites[niche] = child
         if len(self._elites) > self._settings["elites"]:
-            del self._elites[min(self._elites, key=lambda each: self._elites[each].standing)]
+            del self._elites[min(self._elites, key=lambda key: self._elites[key].rank)]
         return Birth(*facts, elite=self._elites.get(niche) is child)
 
-    def _conceive(self) -> _Life:
+    def _new_individual(self) -> _Individual:
         generator, settings = self._generator, self._settings
         if self.updates < settings["founders"]:
-            return _Life(self._brain(found(settings["hidden"], generator)))
+            return _Individual(self._network(random_genome(settings["hidden"], generator)))
         parent, scales = self._select(), MUTATIONS[settings["mutation"]]
-        _, chance, sigma = scales[generator.choice(len(scales), p=[each[0] for each in scales])]
+        _, chance, sigma = scales[generator.choice(len(scales), p=[scale[0] for scale in scales])]
         genome = parent.genome.copy()
         changed = generator.random(len(genome)) < chance
         genome[changed] += sigma * generator.standard_normal(changed.sum())
-        return _Life(self._brain(genome), parent.birth.number, chance, sigma)
+        return _Individual(self._network(genome), parent.birth.number, chance, sigma)
 
     def _select(self) -> _Elite:
         """Any elite or, mostly, the best of three among those with the most milestones."""
         elites, generator = self._ranking(), self._generator
         if self._settings["selection"] == "uniform" or generator.random() >= _FRONTIER:
             return elites[generator.integers(len(elites))]
-        tier = [each for each in elites if each.birth.milestones == elites[-1].birth.milestones]
+        tier = [elite for elite in elites if elite.birth.milestones == elites[-1].birth.milestones]
         return tier[int(generator.integers(len(tier), size=_RIVALS).max())]
 
     def _ranking(self) -> list[_Elite]:
         """The champion is last."""
-        return sorted(self._elites.values(), key=lambda elite: elite.standing)
+        return sorted(self._elites.values(), key=lambda elite: elite.rank)
 
-    def _brain(self, genome: Floats) -> Brain:
-        return Brain(genome, self._settings["hidden"])
+    def _network(self, genome: Floats) -> Network:
+        return Network(genome, self._settings["hidden"])

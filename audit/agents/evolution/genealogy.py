@@ -34,7 +34,11 @@ class Birth(NamedTuple):
 
 
 def read_genealogy(run: str | PathLike[str]) -> list[Birth]:
-    """Every birth in a run's sealed work, oldest first."""
+    """Every birth in a run's sealed work, oldest first.
+
+    Args:
+        run: The folder of a run of the `evolution` agent.
+    """
     folder = one_run(Path(run))
     series: dict[str, list[float]] = defaultdict(list)
     for entry, sealed in folder.entries(folder.read_history(), "metrics"):

@@ -31,7 +31,7 @@ def _shapes(hidden: int) -> dict[str, tuple[int, ...]]:
     }
 
 
-def found(hidden: int, generator: np.random.Generator) -> Floats:
+def random_genome(hidden: int, generator: np.random.Generator) -> Floats:
     """A random genome, scaled so that no unit starts saturated. Biases start at zero."""
     layers = (
         generator.standard_normal(shape) / math.sqrt(shape[-1]) * (len(shape) > 1)
@@ -40,13 +40,13 @@ def found(hidden: int, generator: np.random.Generator) -> Floats:
     return np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
 
 
-class Brain:
+class Network:
     def __init__(self, genome: Floats, hidden: int) -> None:
         self.genome = genome
         self.memory: Floats = np.zeros(hidden, np.float32)
         self.button = 0
         shapes = _shapes(hidden)
-        parts = np.split(genome, np.cumsum([math.prod(each) for each in shapes.values()])[:-1])
+        parts = np.split(genome, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1])
         self._layers = {n: part.reshape(shapes[n]) for n, part in zip(shapes, parts, strict=True)}
 
     def press(self, tiles: NDArray[np.uint8]) -> int:
@@ -77,8 +77,8 @@ def tiles_of(observation: Observation) -> NDArray[np.uint8]:
 
 
 def actor(genome: Floats, hidden: int) -> Actor:
-    brain = Brain(genome, hidden)
-    return lambda observation: brain.press(tiles_of(observation))
+    network = Network(genome, hidden)
+    return lambda observation: network.press(tiles_of(observation))
 
 
 def _apply(weights: Floats, inputs: Floats) -> Floats:

@@ -23,7 +23,8 @@ class MinimalAgent(PokemonAgent):
                 self.emit("decision", {"action": direction, "reasoning": f"up to {steps} steps"})
                 screen = self.press("a")["screen_sha256"]
                 for _ in range(steps):
-                    if screen == (screen := self.press(direction)["screen_sha256"]):
+                    before, screen = screen, self.press(direction)["screen_sha256"]
+                    if screen == before:
                         break
                 self.turns += 1
 

@@ -63,15 +63,16 @@ class ModelAgent(PokemonAgent):
                     self._take_turn()
                 unusable = 0
             except UnusableReplyError:
-                if (unusable := unusable + 1) >= self.settings["patience"]:
+                unusable += 1
+                if unusable >= self.settings["patience"]:
                     raise
 
     def parse(self, reply: str) -> Any:
-        """What `act` is given. Raises ValueError if the reply is no move."""
+        """Turns the text of the model's `reply` into a move. Raises ValueError if it is none."""
         return parse_buttons(reply)
 
     def act(self, move: Any) -> str:
-        """Returns what the model is told of it in its next turn."""
+        """Plays a `move` from `parse`. Returns what the model is told of it in its next turn."""
         before = self.state().get("screen_sha256")
         after = self.sequence(move).get("screen_sha256")
         return "The screen did not change." if before and before == after else ""

@@ -16,7 +16,11 @@ _MARGIN = 2  # how far a way may stray beyond all that is known of a map
 
 
 class Navigator:
-    """It reads the position alone, and knows no map beforehand."""
+    """It reads the position alone, and knows no map beforehand.
+
+    Args:
+        agent: Whose buttons it presses. It needs the assistance `navigator` and sees `position`.
+    """
 
     def __init__(self, agent: PokemonAgent) -> None:
         if "navigator" not in agent.assistance or "position" not in agent.sees:
@@ -27,7 +31,7 @@ class Navigator:
         """By map, as JSON, for the agent's memory."""
 
     def go(self, x: int, y: int) -> str:
-        """Returns how it went, in words for a model."""
+        """Walks to the tile (`x`, `y`) of this map. Returns how it went, in words for a model."""
         state = self._agent.state()
         if state["position"] is None:
             return "The game has not started, so there is nowhere to walk."

@@ -26,9 +26,9 @@ class PlannerAgent(ModelAgent):
     def parse(self, reply: str) -> Any:
         if (tile := (last_object(reply) or {}).get("goto")) is None:
             return super().parse(reply)
-        if not isinstance(tile, list) or [type(each) for each in tile] != [int, int]:
+        if not isinstance(tile, list) or [type(coordinate) for coordinate in tile] != [int, int]:
             raise ValueError("goto is not [x, y], in whole numbers")
-        if not all(each in _EDGES for each in tile):
+        if not all(coordinate in _EDGES for coordinate in tile):
             raise ValueError("goto is outside every map")
         if (position := self.state()["position"]) in (None, {"x": tile[0], "y": tile[1]}):
             raise ValueError("you are there already" if position else "the game has not started")

@@ -15,6 +15,10 @@ def parse_buttons(text: str, most: int = 8) -> list[str]:
     """The buttons of `{"buttons": ["up", "a"]}`, or of a reply that is only their names.
 
     The object may stand in prose or a code fence. Raises ValueError for anything else.
+
+    Args:
+        text: The model's reply.
+        most: The most buttons that it may name.
     """
     found = last_object(text)
     named = text if found is None else next((found[key] for key in _KEYS if key in found), None)

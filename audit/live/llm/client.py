@@ -14,7 +14,7 @@ from audit.live.llm.messages import Message, without_images
 from audit.live.llm.meter import Meter, current_meter
 from audit.live.llm.replies import LLMError, LLMResponse, UnusableReplyError
 
-_HEED_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _RECORDED = (
     *("provider", "model", "input_tokens", "output_tokens", "cost", "latency_ms"),
     *("reasoning", "finish_reason"),
@@ -28,12 +28,19 @@ class LLMProvider(Protocol):
     def name(self) -> str: ...
 
     def complete(self, messages: Sequence[Message], model: str, **options: Any) -> LLMResponse:
-        """Makes one request. Raises `LLMError` if it fails, and never retries."""
+        """Makes one request. Raises `LLMError` if it fails, and never retries.
+
+        Args:
+            messages: The conversation, in the chat-completions shape.
+            model: The provider's name for the model.
+            **options: Those that `LLMClient.chat` was given.
+        """
 
 
 @dataclass(frozen=True)
 class Retries:
     times: int = 4
+    """The most requests that follow a call's first."""
     first: float = 1.0
     """Seconds before the first retry. Each wait doubles, less up to a quarter at random."""
     longest: float = 120.0
@@ -50,6 +57,13 @@ class Retries:
 
 
 class LLMClient:
+    """Calls models. Inside a `PokemonAgent`, each call is recorded and counts against the budget.
+
+    Args:
+        provider: An OpenAI-compatible server, or an object that speaks any other API.
+        retries: When a failed request is sent again. By default, `Retries()`.
+    """
+
     def __init__(
         self, provider: LLMProviderConfig | LLMProvider, retries: Retries | None = None
     ) -> None:
@@ -66,10 +80,16 @@ class LLMClient:
         parse: Callable[[str], Any] | None = None,
         **options: Any,
     ) -> LLMResponse:
-        """Asks the model. Options such as `max_tokens` go to the provider as they are.
+        """Asks the model.
 
         Raises `UnusableReplyError` if the reply is empty, or if `parse` raises ValueError,
         LookupError or TypeError on it, and `LLMError` if there is no reply.
+
+        Args:
+            messages: The conversation, such as `[user_message(text, png)]`.
+            model: The provider's name for the model.
+            parse: Reads the reply's text. What it returns is the response's `parsed`.
+            **options: Go to the provider as they are, such as `max_tokens`.
         """
         if not model or options.get("stream"):
             raise InputError("chat needs a model's name, and does not stream", "give model=NAME")
@@ -79,7 +99,7 @@ class LLMClient:
             meter.admit_call()
         call = _Call(self._provider, messages, model, options)
         try:
-            return call.judge(call.ask(self._retries, meter), parse)
+            return call.check_reply(call.ask(self._retries, meter), parse)
         finally:
             if meter is not None:
                 meter.record_call(call.as_json())
@@ -110,13 +130,13 @@ class _Call:
                     raise
             end = time.monotonic() + seconds
             while (left := end - time.monotonic()) > 0:
-                time.sleep(min(left, _HEED_SECONDS))
+                time.sleep(min(left, _POLL_SECONDS))
                 if meter is not None:
                     meter.admit_call()
 
-    def judge(self, response: LLMResponse, parse: Callable[[str], Any] | None) -> LLMResponse:
+    def check_reply(self, response: LLMResponse, parse: Callable[[str], Any] | None) -> LLMResponse:
         if not response.content:
-            ending = f", and ended by {response.finish_reason}" * bool(response.finish_reason)
+            ending = f", and ended by {response.finish_reason}" if response.finish_reason else ""
             raise self._unusable("empty", f"the reply is empty{ending}")
         self._status, self._error = "ok", None
         try:

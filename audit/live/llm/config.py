@@ -24,15 +24,23 @@ class LLMProviderConfig:
     base_url: str
     """All that comes before `/chat/completions`."""
     name: str = "compatible"
+    """What the trace and errors call it."""
     api_key: str | None = field(default=None, repr=False)
+    """Sent as a bearer token, and kept out of all that is recorded."""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Sent with every request."""
     timeout: float = 120.0
     """Seconds for one request."""
     prices: tuple[float, float] | None = None
     """US dollars for a million tokens in and out, for a server that reports no cost."""
 
     def __post_init__(self) -> None:
-        if not _is_plain_address(self.base_url):
+        url = self.base_url
+        if (
+            not is_http_address(url)
+            or re.search(r"[\s\0-\x1f?#]", url)
+            or "@" in urlsplit(url).netloc
+        ):
             hint = "write it like http://127.0.0.1:8080/v1, and give a key as api_key"
             raise InputError("base_url must be an http(s) address with no password or query", hint)
         if self.api_key:
@@ -46,10 +54,14 @@ class LLMProviderConfig:
 
 
 def provider_from_env(name: str | None = None) -> LLMProviderConfig:
-    """A preset with its key. With no name, the one hosted preset whose key is set."""
+    """A preset with its key.
+
+    Args:
+        name: `openrouter`, `openai`, `gemini` or `ollama`. By default, the only one with a key set.
+    """
     if name is None:
-        variables = {each: variable for each, (_, variable) in PRESETS.items() if variable}
-        ready = [each for each, variable in variables.items() if os.environ.get(variable)]
+        variables = {preset: variable for preset, (_, variable) in PRESETS.items() if variable}
+        ready = [preset for preset, variable in variables.items() if os.environ.get(variable)]
         if len(ready) != 1:
             found = f"keys are set for {' and '.join(ready)}" if ready else "no key is set"
             hint = (
@@ -70,10 +82,9 @@ def key_in(variable: str) -> str:
     return key
 
 
-def _is_plain_address(text: str) -> bool:
+def is_http_address(text: str) -> bool:
     try:
         url = urlsplit(text)
-        reachable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
     except ValueError:
         return False
-    return bool(reachable) and not re.search(r"[\s\0-\x1f?#]", text) and "@" not in url.netloc

@@ -13,7 +13,12 @@ _DATA_URL = re.compile(r"data:[\w/+.-]+;base64,")
 
 
 def user_message(text: str, *images: bytes) -> Message:
-    """Text with PNG images, such as `screenshot_bytes()`."""
+    """A message from the user.
+
+    Args:
+        text: What it says.
+        *images: PNG files, such as `screenshot_bytes()` gives.
+    """
     urls = (f"data:image/png;base64,{b64encode(image).decode()}" for image in images)
     parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     return {"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text}
@@ -22,9 +27,9 @@ def user_message(text: str, *images: bytes) -> Message:
 def without_images(value: Any) -> Any:
     """Messages for the record: the hash of each data URL stands in for it."""
     if isinstance(value, Mapping):
-        return {key: without_images(each) for key, each in value.items()}
+        return {key: without_images(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [without_images(each) for each in value]
+        return [without_images(item) for item in value]
     if isinstance(value, str) and _DATA_URL.match(value):
         return f"sha256:{sha256(value.encode(errors='replace'))}"
     return value

@@ -6,9 +6,9 @@ from typing import Any
 from audit.base.errors import RunError
 from audit.live.llm.keys import scrub
 
-PASSING = ("connection", "timeout", "rate_limit", "server", "malformed")
+TRANSIENT = ("connection", "timeout", "rate_limit", "server", "malformed")
 """The kinds of error that are worth another request."""
-OUTAGES = (*PASSING, "key", "credit")
+OUTAGES = (*TRANSIENT, "key", "credit")
 """Those that are no fault of what was asked."""
 
 _MAX_MESSAGE = 500
@@ -50,7 +50,15 @@ class LLMResponse:
 
 
 class LLMError(RunError):
-    """A call failed. `kind` says how, and decides whether it is tried again."""
+    """A call failed.
+
+    Args:
+        message: What went wrong. Keys are taken out of it.
+        kind: How it failed. `connection`, `timeout`, `rate_limit`, `server` and `malformed` are
+            tried again; `key`, `credit` and `request` are not.
+        status: The HTTP status, if there was one.
+        retry_after: The seconds that the server asked to wait.
+    """
 
     reason = "a model call failed"
 
@@ -67,7 +75,7 @@ class LLMError(RunError):
 
     @property
     def retryable(self) -> bool:
-        return self.kind in PASSING
+        return self.kind in TRANSIENT
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LLMError, (self.message, self.kind, self.status, self.retry_after)

@@ -98,7 +98,7 @@ class _ExamClient:
         self._agent._game_client, self._agent.resumed = self, True
         try:
             with metering(self):
-                self._look()
+                self._await_view()
                 self._agent.run()
         except Stopped:
             pass
@@ -132,7 +132,7 @@ class _ExamClient:
         self._played += len(moves)
         self._idle_calls = self._idle_requests = 0
         self.moves.put(moves)
-        self._look()
+        self._await_view()
         return self.state()
 
     def save(self, name: str, shared: bool) -> bool:
@@ -176,7 +176,7 @@ class _ExamClient:
         if call.get("error_kind") in OUTAGES:
             self.fault, self.over = LLMError(call["error"], call["error_kind"]), True
 
-    def _look(self) -> None:
+    def _await_view(self) -> None:
         if (view := self.views.get()) is None:
             raise Stopped
         self._view = view

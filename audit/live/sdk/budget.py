@@ -36,14 +36,17 @@ class ModelBudget:
             key: limit / most_attempts if key == "cost" else limit // most_attempts
             for key, limit in shared.items()
         }
-        self._each, self._all = replace(_NONE, **shares, **declared), replace(_NONE, **shared)
+        self._per_attempt, self._per_sitting = (
+            replace(_NONE, **shares, **declared),
+            replace(_NONE, **shared),
+        )
         self._log, self._lock = log, Lock()
         self.usage = Usage()
         self.notes: Counter[str] = Counter(dict.fromkeys(("cut_short", "crashed", "refused"), 0))
 
     def spent(self, attempt: Usage) -> str | None:
         """Why an attempt that has used this much may call no more."""
-        return spent(self._each, attempt) or spent(self._all, self.usage)
+        return spent(self._per_attempt, attempt) or spent(self._per_sitting, self.usage)
 
     def charge(self, seed: int, call: Mapping[str, Any]) -> None:
         with self._lock:

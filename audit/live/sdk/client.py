@@ -68,4 +68,8 @@ class BaseAgent(ABC):
         return None
 
     def restore_history(self, data: Any) -> None:  # noqa: B027
-        """Takes back a memory, when the game has gone back to where it was stored."""
+        """Takes back a memory, when the game has gone back to where it was stored.
+
+        Args:
+            data: What `serialize_history` returned there.
+        """

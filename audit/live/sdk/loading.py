@@ -19,7 +19,7 @@ class AgentModule:
         self._text, self._name, self._home = text, module_name(text), home.resolve()
         self._root = str((home / self._name.folder).resolve())
         own = source_files(self._name, home) if self._name.file(home) else []
-        self._files = {str((home / each).resolve()) for each in own}
+        self._files = {str((home / file).resolve()) for file in own}
 
     def __enter__(self) -> Self:
         if self._files:
@@ -54,11 +54,11 @@ class AgentModule:
 
     def _only_agent(self, values: list[object]) -> object:
         """Of those that the module defines, or else imports, the one that no other extends."""
-        agents = {each for each in values if isinstance(each, type) and _is_agent(each)}
-        agents = {each for each in agents if each.__module__ == self._name.module} or agents
-        last = [each for each in agents if not any(each in other.__mro__[1:] for other in agents)]
+        found = {value for value in values if isinstance(value, type) and _is_agent(value)}
+        agents = {agent for agent in found if agent.__module__ == self._name.module} or found
+        last = list(agents - {base for agent in agents for base in agent.__mro__[1:]})
         if len(last) > 1:
-            names = sorted(each.__name__ for each in last)
+            names = sorted(agent.__name__ for agent in last)
             message = f"{self._text} has several agents: {', '.join(names)}"
             raise InputError(message, f"name one, as in {self._text}:{names[0]}")
         return last[0] if last else None

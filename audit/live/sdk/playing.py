@@ -4,10 +4,10 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from audit.envs.gameboy.steps import Timing
-from audit.live.game.live_game import MAX_PAYLOAD, Answer
+from audit.live.game.live_game import MAX_PAYLOAD, Answer, LiveGame
 from audit.live.game.memories import MAX_MEMORY
 from audit.live.game.moves import read_steps, write_steps
 from audit.live.game.refusals import Refusal
@@ -16,40 +16,11 @@ from audit.live.llm.meter import metering
 from audit.live.sdk.client import BaseAgent, Rewound, State, Stopped
 from audit.live.sdk.configuration import card, configure
 from audit.live.sdk.faults import agents_code, describe, is_clean_exit
+from audit.live.sdk.remote import RemoteGame
 
 _PAUSE_SECONDS = 0.1
 _GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for
 _BULKY = ("messages", "options", "response", "reasoning")
-
-
-class Game(Protocol):
-    """The calls of `LiveGame` that an agent makes."""
-
-    def state(self) -> State: ...
-
-    def screenshot(self) -> bytes: ...
-
-    def control(self) -> Answer: ...
-
-    def memory(self) -> Answer: ...
-
-    def play(self, steps: Sequence[Mapping[str, Any]], *, branch: int | None) -> Answer: ...
-
-    def save(self, name: str, shared: bool, memory: Any, *, branch: int | None) -> Answer: ...
-
-    def load(self, name: str, *, branch: int | None) -> Answer: ...
-
-    def emit(self, type: str, payload: Mapping[str, Any], *, branch: int | None) -> Answer: ...
-
-    def begin_turn(self, goal: str | None, *, branch: int | None) -> Answer: ...
-
-    def end_turn(
-        self, status: str, error: str | None, memory: Any, *, branch: int | None
-    ) -> Answer: ...
-
-    def remember(self, memory: Any, *, branch: int | None) -> Answer: ...
-
-    def introduce(self, card: Mapping[str, Any]) -> Answer: ...
 
 
 class RecordedClient:
@@ -59,17 +30,22 @@ class RecordedClient:
     """
 
     def __init__(
-        self, agent: BaseAgent, game: Game, leaving: Callable[[], bool] = lambda: False
+        self,
+        agent: BaseAgent,
+        game: LiveGame | RemoteGame,
+        leaving: Callable[[], bool] = lambda: False,
     ) -> None:
         self._agent, self._game, self._leaving = agent, game, leaving
-        told = game.control()
-        self._branch: int = told["branch"]
-        self._timing, self._in_turn, self._grace = Timing(**told["timing"]), False, _GRACE
+        control = game.control()
+        self._branch: int = control["branch"]
+        self._timing, self._in_turn, self._grace = Timing(**control["timing"]), False, _GRACE
         self._stored: Any = None
         self._opening_load: str | None = None
         """One that `run` has made before. To repeat it would undo a rewind or a resume."""
         with agents_code():
-            configure(agent, told["agent"], told["sees"], told["assistance"], told["seed"])
+            configure(
+                agent, control["agent"], control["sees"], control["assistance"], control["seed"]
+            )
             self._blank = json.dumps(self._memory())
 
     def run(self) -> None:
@@ -114,7 +90,7 @@ class RecordedClient:
         opening, self._opening_load = self._opening_load, None
         if opening and name == opening:
             return False
-        self._take_back(self._ask(self._game.load, name))
+        self._restore_memory(self._ask(self._game.load, name))
         return True
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
@@ -139,11 +115,11 @@ class RecordedClient:
 
     def should_stop(self) -> bool:
         self._remember()
-        while (told := self._game.control())["status"] == "paused" and not self._leaving():
+        while (control := self._game.control())["status"] == "paused" and not self._leaving():
             time.sleep(_PAUSE_SECONDS)
-        if told["status"] == "over" or self._leaving():
+        if control["status"] == "over" or self._leaving():
             return True
-        if told["branch"] != self._branch:
+        if control["branch"] != self._branch:
             raise Rewound
         return False
 
@@ -163,12 +139,12 @@ class RecordedClient:
     def _run_from_memory(self) -> bool:
         """False if the game was rewound meanwhile."""
         try:
-            self._take_back(self._game.memory())
-            told, begun = self._game.control(), self.state()["frame"] > 0
-            if told["turn"]:  # left open by a process that died
+            self._restore_memory(self._game.memory())
+            control, begun = self._game.control(), self.state()["frame"] > 0
+            if control["turn"]:  # left open by a process that died
                 self._end_turn("aborted", "the agent was started again", self._stored)
             self._agent.resumed = self._branch > 0 or begun
-            self._opening_load = told["opening_load"] if begun else None
+            self._opening_load = control["opening_load"] if begun else None
             try:
                 self._agent.run()
             except SystemExit as exit:
@@ -211,7 +187,7 @@ class RecordedClient:
             self._ask(self._game.remember, memory)
             self._stored = memory
 
-    def _take_back(self, found: Answer) -> None:
+    def _restore_memory(self, found: Answer) -> None:
         """Where no memory was stored, the agent goes back to the one that it began with."""
         self._branch, self._stored = found["branch"], found["memory"]
         memory = json.loads(self._blank if self._stored is None else json.dumps(self._stored))

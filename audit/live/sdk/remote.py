@@ -20,7 +20,7 @@ PATIENCE = 120.0
 """Seconds for which a server that has answered before is waited for."""
 
 _REPLY_SECONDS = 900.0  # the longest sequence, at the game's own speed, takes ten minutes
-_PASSING = (502, 503, 504)
+_TRANSIENT = (502, 503, 504)
 
 
 class Connection:
@@ -35,7 +35,7 @@ class Connection:
         remember(token)
         self._headers = {"Authorization": f"Bearer {token}"}
 
-    def impatient(self) -> None:
+    def stop_waiting(self) -> None:
         """The next request is sent twice at most, in case its connection had gone stale."""
         self._patience = min(self._patience, 0.01)
 
@@ -62,7 +62,8 @@ class Connection:
                     kind = RunError if self._patience else InputError
                     message = f"no `audit serve` answers at {self._host}: {error}"
                     raise kind(message, "start it, and give the address that it prints") from None
-            time.sleep(pause := min(2 * pause, 1.0))
+            pause = min(2 * pause, 1.0)
+            time.sleep(pause)
 
     def _once(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> bytes:
         with self._lock:
@@ -73,28 +74,30 @@ class Connection:
             except BaseException:
                 self._http.close()  # the next request connects anew
                 raise
-        if reply.status in _PASSING:
+        if reply.status in _TRANSIENT:
             raise HTTPException(f"it answered {reply.status}")
         self._patience = PATIENCE
         if reply.status < 300:
             return data
         error = self._json(data).get("error")
         if not isinstance(error, dict) or "code" not in error:
-            raise self._stranger()
+            raise self._unexpected_answer()
         raise Refusal(error["code"], error.get("message", ""), error.get("hint", ""))
 
     def _json(self, data: bytes) -> Answer:
         try:
             return dict(json.loads(data))
         except (TypeError, ValueError):
-            raise self._stranger() from None
+            raise self._unexpected_answer() from None
 
-    def _stranger(self) -> InputError:
+    def _unexpected_answer(self) -> InputError:
         message = f"{self._host} did not answer as `audit serve` does"
         return InputError(message, "give the address that it printed, and see its output")
 
 
 class RemoteGame:
+    """Has the methods of `LiveGame` that an agent calls."""
+
     def __init__(self, connection: Connection, game: str) -> None:
         self._connection, self._path = connection, f"/games/{game}"
 
@@ -136,9 +139,9 @@ class RemoteGame:
     def introduce(self, card: Mapping[str, Any]) -> Answer:
         return self._post("agent", **card)
 
-    def farewell(self, path: str, **body: Any) -> None:
-        """A last word, which does not wait for a lost server or mind a game that has ended."""
-        self._connection.impatient()
+    def try_post(self, path: str, **body: Any) -> None:
+        """Does not wait for a lost server, or mind a game that has ended."""
+        self._connection.stop_waiting()
         with suppress(AuditError):
             self._post(path, **body)
 

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from audit.base.errors import AuditError, InputError
 from audit.base.text import read_text
+from audit.live.llm.config import is_http_address
 from audit.live.sdk.client import BaseAgent
 from audit.live.sdk.configuration import needed
 from audit.live.sdk.faults import describe
@@ -32,7 +33,7 @@ def serve(agent: BaseAgent, url: str | None, budget: Mapping[str, Any] | None) -
             try:
                 then = "close" if _play(agent, game) else "suspend"
             finally:
-                game.farewell("stop", then=then)
+                game.try_post("stop", then=then)
 
 
 @contextmanager
@@ -42,7 +43,9 @@ def exiting_on_error() -> Iterator[None]:
         yield
     except AuditError as error:
         lines = [*getattr(error, "__notes__", ()), f"error: {describe(error)}"]
-        print(*lines, *[f"hint: {error.hint}"] * bool(error.hint), sep="\n", file=sys.stderr)
+        if error.hint:
+            lines.append(f"hint: {error.hint}")
+        print("\n".join(lines), file=sys.stderr)
         raise SystemExit(error.exit_code) from None
 
 
@@ -52,8 +55,8 @@ def _play(agent: BaseAgent, game: RemoteGame) -> bool:
         try:
             RecordedClient(agent, game, lambda: stop.reason is not None).run()
         except AuditError as error:
-            told = {"message": describe(error), "hint": error.hint}
-            game.farewell("events", type="error", payload=told)
+            payload = {"message": describe(error), "hint": error.hint}
+            game.try_post("events", type="error", payload=payload)
             raise
     if stop.reason and "AUDIT_GAME" in os.environ:
         raise SystemExit(f"stopped by {stop.reason}")  # which is not the end of its game
@@ -84,14 +87,11 @@ def _connect(url: str | None) -> Connection:
     if not url and not ADDRESS_FILE.is_file():
         raise InputError("no server is known", hint)
     url = (url or read_text(ADDRESS_FILE, 4096)).strip()
-    try:
-        address = urlsplit(url)
-        sound = address.scheme in ("http", "https") and address.hostname and address.port != 0
-    except ValueError:
-        sound = False
-    if not sound or re.search(r"[^!-~]", url):
+    if not is_http_address(url) or re.search(r"[^!-~]", url):
         raise InputError("the server's address is not like http://127.0.0.1:PORT/?token=T", hint)
-    token = parse_qs(address.query).get("token", [os.environ.get("AUDIT_TOKEN", "")])[0].strip()
+    token = (
+        parse_qs(urlsplit(url).query).get("token", [os.environ.get("AUDIT_TOKEN", "")])[0].strip()
+    )
     if not re.fullmatch("[!-~]+", token):
         raise InputError("neither the server's address nor AUDIT_TOKEN has a token", hint)
     return Connection(url, token)

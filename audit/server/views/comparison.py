@@ -56,13 +56,13 @@ def compared(folders: Sequence[RunFolder], baseline: str | None) -> Compared:
     evidence = read_evidence([folder.path for folder in folders])
     comparison = compare(evidence.outcomes, baseline=baseline)
     return Compared(
-        blocks=[each for block in blocks(comparison) for each in _spelled(block, comparison)],
-        baselines=[each.name for ranking in comparison.rankings for each in ranking.ranked],
+        blocks=[part for block in blocks(comparison) for part in _convert(block, comparison)],
+        baselines=[summary.name for ranking in comparison.rankings for summary in ranking.ranked],
         findings=Fault.from_findings(evidence.findings),
     )
 
 
-def _spelled(block: "Block", comparison: "Comparison") -> Iterator[Prose | Grid | Chart]:
+def _convert(block: "Block", comparison: "Comparison") -> Iterator[Prose | Grid | Chart]:
     from audit.report.markup import Bullets, Figure, Heading, Paragraph, Table
 
     match block:
@@ -97,19 +97,23 @@ def _chart(comparison: "Comparison", file: str, caption: str) -> Iterator[Chart]
         if file == files.get("scores"):
             series = [
                 _series(
-                    each.name, enumerate([each.curve[-1][1], *map(Estimate, each.group.scores)])
+                    summary.name,
+                    enumerate([summary.curve[-1][1], *map(Estimate, summary.group.scores)]),
                 )
-                for each in ranked[:MAX_ROWS_DRAWN]
+                for summary in ranked[:MAX_ROWS_DRAWN]
             ]
             yield Chart(kind="scores", caption=caption, series=series)
         elif file == files.get("curves"):
-            series = [_series(each.name, each.curve) for each in ranked[:MAX_DRAWN]]
+            series = [_series(summary.name, summary.curve) for summary in ranked[:MAX_DRAWN]]
             yield Chart(kind="curves", caption=caption, series=series)
         elif file == files.get("profiles"):
-            series = [_series(each.name, each.profile) for each in ranked[:MAX_DRAWN]]
+            series = [_series(summary.name, summary.profile) for summary in ranked[:MAX_DRAWN]]
             yield Chart(kind="profiles", caption=caption, series=series)
 
 
 def _series(name: str, estimates: Iterable[tuple[float, "Estimate"]]) -> Series:
-    points = [Point(x=x, y=each.value, low=each.low, high=each.high) for x, each in estimates]
+    points = [
+        Point(x=x, y=estimate.value, low=estimate.low, high=estimate.high)
+        for x, estimate in estimates
+    ]
     return Series(name=name, points=points)

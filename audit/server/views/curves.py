@@ -43,7 +43,8 @@ def curves(folder: RunFolder) -> RunCurves:
                 drawn[name].add(np.array(steps, np.int64), np.array(values))
             else:
                 left_out.add(name)
-    return RunCurves(curves=[_outline(*each) for each in drawn.items()], left_out=len(left_out))
+    outlines = [_outline(name, curve) for name, curve in drawn.items()]
+    return RunCurves(curves=outlines, left_out=len(left_out))
 
 
 def _outline(name: str, curve: "Curve") -> RunCurve:

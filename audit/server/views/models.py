@@ -23,7 +23,7 @@ class Fault(ViewModel):
 
     @classmethod
     def from_findings(cls, findings: Iterable[Finding]) -> list[Self]:
-        return [cls.model_validate(each, from_attributes=True) for each in findings]
+        return [cls.model_validate(finding, from_attributes=True) for finding in findings]
 
 
 class Point(ViewModel):

@@ -132,11 +132,13 @@ def detail(folder: RunFolder) -> RunDetail:
         ],
         limits=list(limits(record)),
         labels=[
-            RunLabel(name=LABELS[each.key], phase=each.phase, standing=each.standing, why=each.why)
-            for each in labels(record)
+            RunLabel(
+                name=LABELS[label.key], phase=label.phase, standing=label.standing, why=label.why
+            )
+            for label in labels(record)
         ],
         milestones=_milestones(record, list(map(Skill.from_json, work.skills))),
-        sittings=[_sitting(record, each) for each in graded],
+        sittings=[_sitting(record, sitting) for sitting in graded],
         deciding=last.sitting.number if last else None,
         resources=[RunResource(name=n, amount=a, basis=b) for n, a, b in resources(record)],
         declaration=record.declaration.as_json(),
@@ -145,7 +147,7 @@ def detail(folder: RunFolder) -> RunDetail:
 
 def _milestones(record: RunRecord, skills: list[Skill]) -> list[RunMilestone]:
     """In the order of their discovery, and then the game's other ones."""
-    found: dict[str, Skill | None] = {key: each for each in skills for key in each.milestones}
+    found: dict[str, Skill | None] = {key: skill for skill in skills for key in skill.milestones}
     found |= {key: None for key in record.profile.milestones if key not in found}
     return [
         RunMilestone(
@@ -170,7 +172,7 @@ def _sitting(record: RunRecord, graded: Graded) -> RunSitting:
 
 def _grade(record: RunRecord, graded: Graded, grade: Grade) -> RunGrade:
     outcomes: dict[str, list[bool]] = {}
-    for attempt in sorted(graded.sitting.attempts, key=lambda each: each.number):
+    for attempt in sorted(graded.sitting.attempts, key=lambda attempt: attempt.number):
         if (attempt.kind, attempt.skill) == (grade.kind, grade.skill):
             outcomes.setdefault(attempt.player, []).append(attempt.counts)
     return RunGrade(

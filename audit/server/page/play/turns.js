@@ -28,9 +28,9 @@ export function turns(game, screens) {
       element.tabIndex = -1;
     },
   });
-  const [tally, veil] = [h("span.quiet.tally"), h("div.veil")];
+  const [shownCount, veil] = [h("span.quiet.shown-count"), h("div.veil")];
   const newest = h("button.newest", { hidden: true, onclick: toNewest }, "To the newest");
-  const showTally = whenChanged(tally, (text) => text);
+  const showCount = whenChanged(shownCount, (text) => text);
   const showVeil = whenChanged(veil, (state) => VEILS[state[0]]?.(state[1]));
   let [viewed, ready] = [null, false];
 
@@ -95,13 +95,13 @@ export function turns(game, screens) {
     viewed = viewing;
     newest.hidden = list.isAtEnd;
     const all = list.items.length === trace.rows.length;
-    showTally(all ? "" : `${number(list.items.length)} of ${number(trace.rows.length)}`);
+    showCount(all ? "" : `${number(list.items.length)} of ${number(trace.rows.length)}`);
     showVeil([rows.length ? null : trace.rows.length ? "unmatched" : "unplayed"]);
   });
   return h(
     "section.turns",
     { "aria-label": "Turns" },
-    h("div.row.filters", filterFields(game), tally),
+    h("div.row.filters", filterFields(game), shownCount),
     h("div.turn-list", list.element, veil, newest),
   );
 }

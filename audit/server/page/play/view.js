@@ -10,7 +10,7 @@ import { Game } from "./game.js";
 import { gamePicker, newGameButton, welcome } from "./picker.js";
 import { canvas, Screens } from "./screens.js";
 import { stage } from "./stage.js";
-import { standing } from "./standing.js";
+import { summary } from "./summary.js";
 import { transport } from "./transport.js";
 import { turns } from "./turns.js";
 
@@ -61,6 +61,6 @@ function build(game, server, tools, body) {
   fill(
     body,
     h("div.left", stage(game, screens, bezel), pad, checkpoints(game, screens), branches(game)),
-    h("div.right", standing(game, server), turns(game, screens)),
+    h("div.right", summary(game, server), turns(game, screens)),
   );
 }

@@ -8,7 +8,7 @@ import { complain } from "../common/states.js";
 
 const STANDINGS = { refuted: "warn", supported: "good", "declared only": null };
 
-export function standing(game, server) {
+export function summary(game, server) {
   const [figures, labels] = [
     h("div.figures"),
     h("div.row.labels", { role: "group", "aria-label": "Labels" }),
@@ -20,7 +20,7 @@ export function standing(game, server) {
     showFigures(figuresOf(game.summary, server));
     showLabels(game.summary.labels);
   });
-  return h("section.standing", { "aria-label": "Standing" }, figures, link, labels);
+  return h("section.game-summary", { "aria-label": "Summary" }, figures, link, labels);
 }
 
 function figuresOf({ turns, actions, milestones, usage, referee, title }, server) {

@@ -1,15 +1,17 @@
-"""Answers as JSON, and the one shape of every error."""
+"""What the routes share: answers as JSON, one shape for every error, and common parameters."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import Path, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from audit.base.errors import AuditError, EvidenceError
 from audit.base.findings import Finding
+from audit.live.game.reader import ID_DIGITS
 from audit.live.game.refusals import Code, Refusal
 from audit.record.writer import BusyError
 
@@ -29,13 +31,13 @@ STATUSES: dict[Code, int] = {
 _SEE = "see /api/v1/openapi.json"
 
 
-def written(value: object) -> str:
+def to_json(value: object) -> str:
     """In ASCII, so that any text that a model wrote can be sent."""
     return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(written(value), status, headers, "application/json")
+    return Response(to_json(value), status, headers, "application/json")
 
 
 def refusal_response(refusal: Refusal, findings: Sequence[Finding] = ()) -> Response:
@@ -56,7 +58,9 @@ def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
-        places = ((".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()[:5])
+        places = (
+            (".".join(map(str, problem["loc"])), problem["msg"]) for problem in error.errors()[:5]
+        )
         return Refusal("invalid", "; ".join(f"{at:.80}: {why}" for at, why in places), _SEE)
     if isinstance(error, EvidenceError | BusyError):
         return Refusal("conflict", error.message, error.hint)
@@ -67,5 +71,30 @@ def _as_refusal(error: Exception) -> Refusal:
 
 
 def _error(code: str, message: str, hint: str, findings: Sequence[Finding] = ()) -> dict[str, Any]:
-    result = {"code": code, "message": message, "hint": hint}
-    return {"error": result | {"findings": [each.as_json() for each in findings]}}
+    listed = [finding.as_json() for finding in findings]
+    return {"error": {"code": code, "message": message, "hint": hint, "findings": listed}}
+
+
+GameId = Annotated[str, Path(max_length=ID_DIGITS, description="An `id` from the list of games.")]
+
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "schema": {"type": "string"},
+    "description": "A request that repeats one with this key changes nothing and gets the same "
+    "answer, even after a crash.",
+}
+
+
+def keyed(model: type[BaseModel]) -> dict[str, Any]:
+    """The arguments of a route that reads `key_of`. As a parameter, the key would slow a press."""
+    return {"response_model": model, "openapi_extra": {"parameters": [_KEY]}}
+
+
+def key_of(request: Request) -> str | None:
+    return request.headers.get("idempotency-key") or None
+
+
+def media(kind: str) -> dict[str, Any]:
+    """The arguments of a route whose answer is not JSON."""
+    return {"response_class": Response, "responses": {200: {"content": {kind: {}}}}}

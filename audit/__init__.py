@@ -6,7 +6,6 @@ The public Python names are those below, and those in `__all__` of `audit.kanto`
 
 from typing import TYPE_CHECKING
 
-from audit.base.lazy import lazy_names
 from audit.base.version import VERSION
 
 if TYPE_CHECKING:
@@ -17,9 +16,19 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = ["AuditError", "Run", "start"]
 
-_HOMES = {
-    "AuditError": "audit.base.errors",
-    "Run": "audit.runner.external.run",
-    "start": "audit.runner.external.start",
-}
-__getattr__ = lazy_names(__name__, _HOMES)
+
+def __getattr__(name: str) -> object:
+    """Imports a public name when it is first used, so that commands and workers start quickly."""
+    if name == "Run":
+        from audit.runner.external.run import Run
+
+        return Run
+    if name == "start":
+        from audit.runner.external.start import start
+
+        return start
+    if name == "AuditError":
+        from audit.base.errors import AuditError
+
+        return AuditError
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

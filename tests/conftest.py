@@ -6,10 +6,10 @@ from json import loads
 import pytest
 from hypothesis import settings
 
-from audit.base.process import claim
+from audit.base.process import tune_process
 from audit.cli import invoke
 
-claim()  # as the command does, which most tests call in this process
+tune_process()  # as the command does, which most tests call in this process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

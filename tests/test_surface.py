@@ -96,8 +96,8 @@ def command_lines(path, command):
 
 
 def commands():
-    for name, module in COMMANDS.items():
-        app = found = getattr(import_module(f"audit.cli.{module}"), name.replace("-", "_"))
+    for name, found in COMMANDS.items():
+        app = found
         if not isinstance(found, typer.Typer):
             app = typer.Typer()
             app.command()(found)

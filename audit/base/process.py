@@ -1,4 +1,4 @@
-"""Liberties that only a process of our own may take: a command or a worker, never a user's."""
+"""Speeding up the start of a command or a worker. A user's own process is left as it is."""
 
 import gc
 import sys
@@ -9,19 +9,20 @@ from contextlib import contextmanager
 # dropped emulators would pile up, since each is a megabyte in few objects.
 _ALLOCATIONS = 5_000
 
-_claimed = False
+_tuned = False
 
 
-def claim() -> None:
-    global _claimed
-    _claimed = True
+def tune_process() -> None:
+    global _tuned
+    _tuned = True
     gc.set_threshold(_ALLOCATIONS)
+    gc.freeze()  # the modules imported so far are never garbage, so no collection need visit them
 
 
 @contextmanager
-def hidden(module: str) -> Iterator[None]:
-    """In a process of our own, a library that is imported meanwhile does without this module."""
-    if not _claimed or module in sys.modules:
+def hide_module(module: str) -> Iterator[None]:
+    """In a tuned process, a library that is imported meanwhile does without this module."""
+    if not _tuned or module in sys.modules:
         yield
         return
     sys.modules[module] = None  # type: ignore[assignment]

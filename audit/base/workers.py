@@ -18,13 +18,13 @@ from typing import Any, Protocol
 from audit.base.errors import WorkerError
 from audit.base.files import PACKAGE
 from audit.base.hashing import cores
-from audit.base.process import claim
+from audit.base.process import tune_process
 
 _START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class Host(Protocol):
+class WorkerHandle(Protocol):
     """Holds one object. Each `ask` calls a method of it, and is followed by one `answer`."""
 
     def ask(self, method: str, *arguments: Any) -> None: ...
@@ -104,19 +104,19 @@ def parallel_map(
     waiting = list(enumerate(jobs))[::-1]
     results: list[Any] = [None] * len(jobs)
 
-    def work(kind: Callable[..., Host]) -> None:
-        host = kind(factory, *arguments)
+    def work(kind: Callable[..., WorkerHandle]) -> None:
+        worker = kind(factory, *arguments)
         try:
             while True:
                 try:
                     index, job = waiting.pop()
                 except IndexError:
                     return
-                host.ask(*job)
-                results[index] = host.answer()
+                worker.ask(*job)
+                results[index] = worker.answer()
         finally:
             waiting.clear()  # after a failure or Ctrl-C, nobody starts another job
-            host.close()
+            worker.close()
 
     with ThreadPoolExecutor(cores()) as pool:
         helpers = [pool.submit(work, Worker) for _ in range(min(cores(), len(jobs)) - 1)]
@@ -128,7 +128,7 @@ def parallel_map(
 
 def serve() -> None:
     """The life of a worker process."""
-    claim()
+    tune_process()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

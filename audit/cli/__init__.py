@@ -1,48 +1,68 @@
 """The `audit` command: argument handling and printing only.
 
-A command's module is imported when that command is asked for, and imports its heavy parts inside
-the function, so that `audit --help` and the git hook start quickly.
+Each command imports its heavy parts inside its function, so that `audit --help` and the git hook
+start quickly.
 """
 
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from audit.base.errors import MALFORMED, AuditError, InputError
-from audit.base.process import claim
+from audit.base.process import tune_process
 from audit.base.version import VERSION
+from audit.cli import (
+    benchmark,
+    check,
+    compare,
+    decisions,
+    demo,
+    eval,
+    guard,
+    harness,
+    mlflow,
+    publish,
+    read,
+    replay,
+    run,
+    serve,
+    train,
+    verify,
+    workspace,
+)
+from audit.cli.conversion import LIGHT_SETTINGS, LightCommand
 from audit.cli.output import note_error, say
 
-# Each command, in the order of the help, and the module that has a function of its name.
-COMMANDS = {
-    "init": "workspace",
-    "new": "workspace",
-    "check": "check",
-    "doctor": "harness",
-    "smoke-test": "harness",
-    "bootstrap-test": "harness",
-    "demo": "demo",
-    "run": "run",
-    "resume": "run",
-    "exam": "run",
-    "replay": "replay",
-    "train": "train",
-    "eval": "eval",
-    "serve": "serve",
-    "ls": "read",
-    "show": "read",
-    "diff": "read",
-    "verify": "verify",
-    "compare": "compare",
-    "benchmark": "benchmark",
-    "publish": "publish",
-    "guard": "guard",
-    "decide": "decisions",
-    "decisions": "decisions",
-    "mlflow": "mlflow",
+# In the order of the help.
+COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
+    "init": workspace.init,
+    "new": workspace.new,
+    "check": check.check,
+    "doctor": harness.doctor,
+    "smoke-test": harness.smoke_test,
+    "bootstrap-test": harness.bootstrap_test,
+    "demo": demo.demo,
+    "run": run.run,
+    "resume": run.resume,
+    "exam": run.exam,
+    "replay": replay.replay,
+    "train": train.train,
+    "eval": eval.eval,
+    "serve": serve.serve,
+    "ls": read.ls,
+    "show": read.show,
+    "diff": read.diff,
+    "verify": verify.verify,
+    "compare": compare.compare,
+    "benchmark": benchmark.benchmark,
+    "publish": publish.publish,
+    "guard": guard.guard,
+    "decide": decisions.decide,
+    "decisions": decisions.decisions,
+    "mlflow": mlflow.mlflow,
 }
 EXIT_CODES = (
     "Exit 0: all is well. Exit 1: a check found something, or a run failed. "
@@ -51,20 +71,23 @@ EXIT_CODES = (
 
 
 def main() -> None:
-    claim()
+    tune_process()
     sys.exit(invoke(sys.argv[1:]))
 
 
 def command_line(asked: str | None = None) -> Any:
     """The parser of every command, or of one alone, which is quicker to make."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, epilog=EXIT_CODES)
-    app.callback()(_options)
+    app.callback(context_settings=LIGHT_SETTINGS)(_options)
     for name in [asked] if asked else COMMANDS:
-        found = _function(name)
-        if isinstance(found, typer.Typer):  # it has commands of its own
-            app.add_typer(found, name=name, epilog=EXIT_CODES)
+        command = COMMANDS[name]
+        if isinstance(command, typer.Typer):  # it has commands of its own
+            app.add_typer(command, name=name, epilog=EXIT_CODES)
         else:
-            app.command(name, epilog=EXIT_CODES)(found)
+            register = app.command(
+                name, cls=LightCommand, context_settings=LIGHT_SETTINGS, epilog=EXIT_CODES
+            )
+            register(command)
     return typer.main.get_command(app)
 
 
@@ -72,9 +95,6 @@ def invoke(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
     asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
     try:
-        if asked and (given := _plainly(arguments)) is not None:
-            _function(asked)(**given)
-            return 0
         code = command_line(asked).main(
             arguments or ["--help"],
             "audit",
@@ -82,8 +102,6 @@ def invoke(arguments: list[str]) -> int:
             help_option_names=["-h", "--help"],
         )
         return int(code or 0)
-    except typer.Exit as done:
-        return done.exit_code
     except KeyboardInterrupt:
         return 130
     except AuditError as error:
@@ -107,24 +125,6 @@ def invoke(arguments: list[str]) -> int:
         failure = InputError(str(error), "mend or remove the link")
     note_error(failure)
     return failure.exit_code
-
-
-def _plainly(arguments: list[str]) -> dict[str, Any] | None:
-    """The parameters of the commonest short commands, which run as quickly as the parser loads."""
-    match arguments:
-        case ["guard", "--staged"]:
-            return {"staged": True}
-        case [*_] if any(each.startswith("-") for each in arguments):
-            return None
-        case ["show" | "verify", path]:
-            return {"path": Path(path)}
-        case ["check", *files]:
-            return {"files": list(map(Path, files))}
-    return None
-
-
-def _function(name: str) -> Any:
-    return getattr(import_module(f"audit.cli.{COMMANDS[name]}"), name.replace("-", "_"))
 
 
 def _show_version(asked: bool) -> None:

@@ -2,27 +2,48 @@
 
 import re
 from collections.abc import Callable
-from importlib import import_module
+from typing import TypeVar
 
-from audit.guard import cartridges, compression, credentials, text, training
+from audit.guard import cartridges, compression, credentials, tables, text, training
 from audit.guard.blob import Blob, Contents
 from audit.guard.rules import Hit, Rule
 
-# Each signature, and the module and function that open it. They are imported when needed.
-_OPENERS = {
-    rb"PK(?:\x03\x04|\x05\x06|\x07\x08)": "archives.zip_members",
-    rb".{257}ustar(?:\x0000|  \0)|[^\0].{98}\0(?:[0-7 ]{6,7}[ \0]{1,2}){3}": "archives.tar_members",
-    rb"\x1f\x8b\x08[\0-\x1f]": "compression.gzip",
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": "compression.bzip2",
-    rb"\xfd7zXZ\0|\x5d\0\0..(?:\xff{8}|....\0{4})\0": "compression.xz",
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "compression.zstd",
-    rb"%PDF-\d": "compression.pdf_streams",
-    rb"PAR1[\x15\x16]": "tables.parquet",
-    rb"ARROW1\0\0": "tables.arrow",
-    rb"SQLite format 3\0": "tables.sqlite",
+_T = TypeVar("_T")
+
+
+# These three import late, since most commits hold no archive and no picture.
+def _zip(blob: Blob) -> Contents:
+    from audit.guard.archives import zip_members
+
+    return zip_members(blob)
+
+
+def _tar(blob: Blob) -> Contents:
+    from audit.guard.archives import tar_members
+
+    return tar_members(blob)
+
+
+def _picture(blob: Blob) -> Contents:
+    from audit.guard.images import picture
+
+    return picture(blob)
+
+
+_OPENERS: dict[bytes, Callable[[Blob], Contents]] = {
+    rb"PK(?:\x03\x04|\x05\x06|\x07\x08)": _zip,
+    rb".{257}ustar(?:\x0000|  \0)|[^\0].{98}\0(?:[0-7 ]{6,7}[ \0]{1,2}){3}": _tar,
+    rb"\x1f\x8b\x08[\0-\x1f]": compression.gzip,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": compression.bzip2,
+    rb"\xfd7zXZ\0|\x5d\0\0..(?:\xff{8}|....\0{4})\0": compression.xz,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": compression.zstd,
+    rb"%PDF-\d": compression.pdf_streams,
+    rb"PAR1[\x15\x16]": tables.parquet,
+    rb"ARROW1\0\0": tables.arrow,
+    rb"SQLite format 3\0": tables.sqlite,
     rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff[\xdb\xe0-\xef\xfe]\0|\xff\xd8\xff\xe1..(?:Exif|http)"
     rb"|GIF8[79]a.[\0-\x1f]|BM.{4}\0{4}..\0\0[\x0c-\x7c]\0\0\0|RIFF....WEBP|II\*\0|MM\0\*"
-    rb"|P[56]\s\d+\s\d+\s255\s|....ftypavi[fs]|qoif\0\0": "images.picture",
+    rb"|P[56]\s\d+\s\d+\s255\s|....ftypavi[fs]|qoif\0\0": _picture,
 }
 _VIDEOS = {
     rb"\0\0..(?:ftyp(?!M4A|hei|mif1|crx)|moov|mdat)": "an MP4 or QuickTime video",
@@ -52,13 +73,21 @@ _ZLIB_HEADERS = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _ZIP_END = b"PK\x05\x06"
 
 
-def _matcher(table: dict[bytes, str]) -> Callable[[bytes], str | None]:
+def _matcher(table: dict[bytes, _T]) -> Callable[[bytes], _T | None]:
+    """A function from the start of some content to the value of the first signature it has."""
     pattern = re.compile(b"|".join(b"(%s)" % signature for signature in table), re.DOTALL)
     values = list(table.values())
-    return lambda head: values[(m.lastindex or 1) - 1] if (m := pattern.match(head)) else None
+
+    def find(head: bytes) -> _T | None:
+        match = pattern.match(head)
+        return values[match.lastindex - 1] if match and match.lastindex else None
+
+    return find
 
 
-_opener, _video, _closed = map(_matcher, (_OPENERS, _VIDEOS, _CLOSED))
+_opener = _matcher(_OPENERS)
+_video = _matcher(_VIDEOS)
+_closed = _matcher(_CLOSED)
 
 
 def contents(blob: Blob) -> Contents:
@@ -66,16 +95,15 @@ def contents(blob: Blob) -> Contents:
     head = blob.head
     opener = _opener(head)
     if head.startswith(_ZLIB_HEADERS) and compression.is_deflate(head):
-        opener = "compression.deflate"
+        opener = compression.deflate
     hit = None if opener else _recognise(blob)
     if opener:
-        module, function = opener.split(".")
-        yield from getattr(import_module(f"audit.guard.{module}"), function)(blob)
+        yield from opener(blob)
     elif hit:
         yield hit
     else:
         yield from text.contents(blob)
-    if not hit and opener in (None, "images.picture") and _ends_like_zip(blob):
+    if not hit and opener in (None, _picture) and _ends_like_zip(blob):
         from audit.guard.archives import appended_zip
 
         with blob.seekable() as file:

@@ -5,7 +5,7 @@ import pytest
 
 PROGRAM = """
 import sys
-from audit.base.process import claim
+from audit.base.process import tune_process
 from audit.envs.gameboy.choice import choose_game
 from audit.envs.gameboy.console import Console
 
@@ -16,7 +16,7 @@ import sdl2
 """
 
 
-@pytest.mark.parametrize(("first", "imported"), [("claim()", "False"), ("", "True")])
+@pytest.mark.parametrize(("first", "imported"), [("tune_process()", "False"), ("", "True")])
 def test_pyboy_keeps_its_window_in_a_users_process_alone(first, imported):
     command = [sys.executable, "-c", PROGRAM.format(first)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

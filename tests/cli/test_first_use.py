@@ -3,16 +3,21 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 import traceback
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Annotated
 
 import pytest
+import typer
+from typer.core import TyperCommand
 
 import audit as toolkit
-from audit import cli
 from audit.base.extras import install_command
 from audit.cli import COMMANDS
+from audit.cli.conversion import LightCommand
 from tests.runs import declare
 
 OWN_LOOP = """\
@@ -79,7 +84,7 @@ def test_one_of_anything_is_singular(audit):
         audit("verify", "runs", "--reexamine", "--replay-training"),
         audit("check", "--set=exams.attempts=1", "--set=exams.pass=2"),
     ]
-    text = "".join(each.out + each.err for each in said)
+    text = "".join(result.out + result.err for result in said)
     assert "1 training episode," in text
     assert "of 1 sitting\n" in text
     assert re.findall(r"(?<![\d,/-])(?<!seed )1 (?:[a-z]+ )?[a-z]{2,}[^s ]s\b", text) == []
@@ -109,9 +114,31 @@ def test_a_link_to_itself_is_refused(audit, line):
     assert (refused.code, "loop" in refused.err, "hint:" in refused.err) == (2, True, True)
 
 
-@pytest.mark.parametrize("line", ["guard --staged", "show é", "verify a/b", "check", "check a b"])
-def test_skipping_the_parser_changes_no_answer(audit, monkeypatch, line):
-    assert cli._plainly(line.split()) is not None
-    skipped = audit(*line.split())
-    monkeypatch.setattr(cli, "_plainly", lambda arguments: None)
-    assert audit(*line.split()) == skipped
+def test_text_and_paths_reach_a_command_as_typer_would_give_them():
+    def parsed(command_class, line):
+        app = typer.Typer(add_completion=False)
+        app.command(cls=command_class)(command)
+        return typer.main.get_command(app).main(shlex.split(line), standalone_mode=False)
+
+    def command(
+        first: Path,
+        rest: Annotated[list[Path] | None, typer.Argument()] = None,
+        out: Path = Path("runs"),
+        key: Path | None = None,
+        name: str | None = None,
+        tag: list[str] | None = None,
+        seed: int = 0,
+    ):
+        return first, rest, out, key, name, tag, seed
+
+    for line in ("é", "a b/ '' --out=~/x --key ./k --name '' --tag 1 --tag ' b' --seed 3", "-- -a"):
+        assert parsed(LightCommand, line) == parsed(TyperCommand, line)
+
+
+@pytest.mark.parametrize("line", ["--help", "guard --staged", "show é", "verify a/b", "check a b"])
+def test_a_short_command_starts_without_pydantic(line):
+    command = [sys.executable, "-X", "importtime", "-m", "audit", *line.split()]
+    imports = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "typer" in imports
+    assert "pydantic" not in imports
+    assert "Traceback" not in imports

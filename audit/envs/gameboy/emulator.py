@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from audit.base.errors import InputError
 from audit.base.hashing import sha256
-from audit.base.process import hidden
+from audit.base.process import hide_module
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.steps import BUTTONS, Step
 
@@ -60,7 +60,7 @@ class Emulator:
 
     def __init__(self, rom: bytes, profile: Profile) -> None:
         # SDL is for PyBoy's own window, and is three quarters of the time that importing it takes.
-        with hidden("sdl2"), warnings.catch_warnings():
+        with hide_module("sdl2"), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # on import, SDL announces which binaries it uses
             from pyboy import PyBoy
             from pyboy.utils import PyBoyException

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from audit.base.workers import Host, InProcess, Worker
+from audit.base.workers import InProcess, Worker, WorkerHandle
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.episodes import Leg
 from audit.envs.gameboy.lane import Lane
@@ -61,7 +61,7 @@ class Lanes:
     def __init__(self, spec: LaneSpec, lanes: int, cores: int) -> None:
         self.spec = spec
         count = min(lanes, cores)
-        self._hosts: list[Host] = []
+        self._hosts: list[WorkerHandle] = []
         try:
             for index in reversed(range(count)):  # workers start up while we make our own lanes
                 kind = Worker if index else InProcess

@@ -1,20 +1,12 @@
-"""The game as a learning environment: its state, what an actor may see, and rewards.
+"""A Game Boy game as a Gymnasium environment, registered as `Kanto-v0`, and its rewards."""
 
-The public names are imported when first used, because every emulator worker imports this package
-and none of them needs Gymnasium.
-"""
+import gymnasium
 
-from typing import TYPE_CHECKING
-
-from audit.base.lazy import lazy_names
-from audit.kanto.registration import register
-
-if TYPE_CHECKING:
-    from audit.declare.rewards import REWARDS
-    from audit.envs.gameboy.state import GameState
-    from audit.kanto.env import KantoRedEnv
-    from audit.kanto.reward import RewardFunction, WeightedReward
-    from audit.kanto.wrappers import StreamWrapper
+from audit.declare.rewards import REWARDS
+from audit.envs.gameboy.state import GameState
+from audit.kanto.env import KantoRedEnv
+from audit.kanto.reward import RewardFunction, WeightedReward
+from audit.kanto.stream import StreamWrapper
 
 __all__ = [
     "REWARDS",
@@ -25,14 +17,4 @@ __all__ = [
     "WeightedReward",
 ]
 
-_HOMES = {
-    "REWARDS": "audit.declare.rewards",
-    "GameState": "audit.envs.gameboy.state",
-    "KantoRedEnv": "audit.kanto.env",
-    "RewardFunction": "audit.kanto.reward",
-    "StreamWrapper": "audit.kanto.wrappers",
-    "WeightedReward": "audit.kanto.reward",
-}
-__getattr__ = lazy_names(__name__, _HOMES)
-
-register()
+gymnasium.register("Kanto-v0", "audit.kanto.env:KantoRedEnv")

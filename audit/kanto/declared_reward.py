@@ -36,7 +36,7 @@ class RewardSpec:
         """One lane's reward. Each imports a user's module anew, so that lanes share nothing."""
         if not isinstance(self.declared, OwnName):
             return WeightedReward(self.declared)
-        with _blaming(self.declared):
+        with _as_reward_error(self.declared):
             factory = import_reward(self.declared, self.home)
         return _ResumableReward(self.declared, factory)
 
@@ -52,12 +52,12 @@ class _ResumableReward:
         self._name, self._factory = name, factory
         self._paid = 0.0
         self._diary: list[dict[str, Any]] = []
-        with _blaming(name):
+        with _as_reward_error(name):
             self._reward = OwnReward(factory())
 
     def reset(self) -> None:
         self._paid, self._diary = 0.0, []
-        with _blaming(self._name):
+        with _as_reward_error(self._name):
             if not self._reward.resumable:
                 self._reward = OwnReward(self._factory())
             self._reward.reset()
@@ -65,21 +65,21 @@ class _ResumableReward:
     def calculate(self, state: GameState, prev: GameState | None) -> float:
         if not self._reward.resumable:
             self._diary.append(_changes(prev or GameState(), state))
-        with _blaming(self._name):
+        with _as_reward_error(self._name):
             pay = self._reward.calculate(state, prev)
         self._paid += pay
         return pay
 
     def get_info(self) -> dict[str, float]:
-        with _blaming(self._name):
+        with _as_reward_error(self._name):
             info = self._reward.get_info()
-        numbers = {str(key): float(each) for key, each in info.items() if isinstance(each, Real)}
+        numbers = {str(key): float(value) for key, value in info.items() if isinstance(value, Real)}
         return numbers | {TOTAL: self._paid}
 
     def state(self) -> dict[str, Any]:
         if not self._reward.resumable:
             return {"diary": self._diary}
-        with _blaming(self._name):
+        with _as_reward_error(self._name):
             canonical(own := self._reward.state())
         return {"own": own, "paid": self._paid}
 
@@ -87,7 +87,7 @@ class _ResumableReward:
         self.reset()
         if "own" in state:
             self._paid = state["paid"]
-            with _blaming(self._name):
+            with _as_reward_error(self._name):
                 self._reward.restore(state["own"])
             return
         prev = None
@@ -103,7 +103,7 @@ def _changes(prev: GameState, state: GameState) -> dict[str, Any]:
 
 
 @contextmanager
-def _blaming(name: OwnName) -> Iterator[None]:
+def _as_reward_error(name: OwnName) -> Iterator[None]:
     """Words whatever a user's code raises, in an error that can cross between processes."""
     try:
         yield

@@ -87,6 +87,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
+        """Begins an episode. `seed` seeds its idle frames, and `options` is not used."""
         super().reset(seed=seed)
         wait = idle(int(self.np_random.integers(self._max_idle + 1)))
         self._lane.console.restore(self._origin.snapshot)
@@ -100,6 +101,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
         }
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        """Presses the button whose number is `action`."""
         if self._steps is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         reward, _ = self._lane.press(_button(action))

@@ -16,7 +16,12 @@ class RewardFunction(Protocol):
     """Any object with these three methods is a reward. It need not inherit from this class."""
 
     def calculate(self, state: GameState, prev: GameState | None) -> float:
-        """The reward for the action that led to `state`. `prev` is None at an episode's first."""
+        """The reward for one action.
+
+        Args:
+            state: The game after it.
+            prev: The game before it, or None at an episode's first action.
+        """
 
     def reset(self) -> None:
         """Called as each episode begins."""
@@ -54,6 +59,9 @@ class WeightedReward:
     Healing pays the share of the party's HP that was restored. It cannot be farmed: recovering from
     a defeat pays nothing, and at most one whole party's worth is paid between two new events,
     badges or maps.
+
+    Args:
+        weights: What each term pays, by its name, as in `REWARDS["default"]`. Others pay nothing.
     """
 
     def __init__(self, weights: Mapping[str, float]) -> None:
@@ -93,6 +101,7 @@ class WeightedReward:
         return self._paid.copy()
 
     def state(self) -> dict[str, Any]:
+        """All that it remembers, as JSON."""
         seen = self._seen
         sets = {"maps": sorted(seen.maps), "tiles": sorted(seen.tiles)}
         return {
@@ -102,6 +111,7 @@ class WeightedReward:
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        """Takes back what `state()` returned."""
         seen = state["seen"]
         self._seen = _Seen(**seen | {"maps": set(seen["maps"]), "tiles": set(seen["tiles"])})
         self._visits = Counter(dict(state["visits"]))
@@ -122,10 +132,8 @@ class WeightedReward:
             seen.maps.add(state.map_id)
         if news:
             seen.healed = 0.0
-        if (
-            state.started
-            and (tile := state.map_id << 32 | state.x << 16 | state.y) not in seen.tiles
-        ):
+        tile = state.map_id << 32 | state.x << 16 | state.y
+        if state.started and tile not in seen.tiles:
             news["tile"] = 1
             seen.tiles.add(tile)
             if "novelty" in self._weights:

@@ -54,8 +54,8 @@ def managing_router(manager: GameManager) -> APIRouter:
         )
         if agent is not None and "name" in changes:
             raise Refusal("invalid", "an agent of agents.yaml has a name already", "leave it out")
-        result = manager.begin(agent, changes, start, paused, speed, key_of(request)).summary()
-        return answer(result | {"token": manager.state.token_of(result["id"])}, 201)
+        summary = manager.begin(agent, changes, start, paused, speed, key_of(request)).summary()
+        return answer(summary | {"token": manager.state.token_of(summary["id"])}, 201)
 
     @router.get("/games/{id}", response_model=responses.Summary)
     def read_game(id: GameId) -> Response:

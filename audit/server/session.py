@@ -226,5 +226,5 @@ class GameSession:
 
     def _mark_closed(self) -> None:
         self._config.state.mark_closed(self._id)
-        result = self._folder.summary()
-        self._config.notice(f"{self._title}: {result['status']} ({result['reason']})")
+        summary = self._folder.summary()
+        self._config.notice(f"{self._title}: {summary['status']} ({summary['reason']})")

@@ -81,10 +81,10 @@ def test_vector_environments_carry_its_infos(mode):
     assert len({*first["route"], *again["route"]}) == 4
 
 
-def test_workers_import_no_gymnasium_and_it_is_registered_all_the_same():
+def test_a_worker_needs_no_gymnasium_and_the_package_registers_itself():
     assert python(
         "import sys, audit.runner.builtin.lanes; print('gymnasium' in sys.modules)\n"
-        f"import gymnasium; print(gymnasium.make({ID!r}).spec.id)"
+        "import audit.kanto, gymnasium; print(gymnasium.make('Kanto-v0').spec.id)"
     ) == ["False", "Kanto-v0"]
 
 

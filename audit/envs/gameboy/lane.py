@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,14 @@ from audit.envs.gameboy.observations import ObservationBuilder
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.state import GameState, state_reader
 from audit.envs.gameboy.steps import Route
-from audit.kanto.reward import LaneReward
+
+if TYPE_CHECKING:  # audit.kanto imports Gymnasium, which a lane with no reward does not need
+    from audit.kanto.reward import LaneReward
 
 
 class Lane:
     def __init__(
-        self, game: Game, sees: Sequence[str], reward: LaneReward | None = None, frames: int = 2
+        self, game: Game, sees: Sequence[str], reward: "LaneReward | None" = None, frames: int = 2
     ) -> None:
         """`frames` is how many recent screens the sight `pixels` holds."""
         self.console = Console(game)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from audit.envs.gameboy.snapshots import Returns
 from audit.envs.gameboy.state import Position
 from audit.envs.gameboy.steps import Route
 from audit.exams.replay import RAM_DIGITS
-from audit.kanto.declared_reward import RewardSpec
+
+if TYPE_CHECKING:  # audit.kanto imports Gymnasium, which a lane with no reward does not need
+    from audit.kanto.declared_reward import RewardSpec
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class LaneSpec:
 
     game: Game
     sees: tuple[str, ...]
-    reward: RewardSpec | None
+    reward: "RewardSpec | None"
     paid: bool
     cells: bool
     positions: bool = False

@@ -1,12 +1,13 @@
-"""The main job without what only Linux has, since the tests run on nothing else."""
+"""The main job without what only Linux has, since the tests run on nothing else.
+
+On the paths that this does not take, ruff's `banned-api` in pyproject.toml refuses such calls.
+"""
 
 import json
 import os
-import re
 import subprocess
 import sys
 
-from audit.base.files import PACKAGE
 from audit.base.hashing import cores
 from audit.record.fingerprints import numerics
 
@@ -37,8 +38,6 @@ seeds: [1, 2]
 budget: {actions: 60}
 exams: {attempts: 1, shorten: 50}
 """
-LINUX_ONLY = r"/proc\b|/dev/shm|sched_\w+affinity|prctl|memfd|pidfd|eventfd|epoll|fdatasync"
-FORKING = r"os\.fork|ProcessPoolExecutor|import multiprocessing|from multiprocessing import"
 
 
 def test_a_study_needs_no_fork_no_proc_no_input_and_no_utf8_locale(audit, tmp_path):
@@ -59,15 +58,6 @@ def test_a_study_needs_no_fork_no_proc_no_input_and_no_utf8_locale(audit, tmp_pa
     assert [run["status"] for run in json.loads(done.stdout)["runs"]] == ["finished"] * 2
     assert len(list(site.glob("*.started"))) == 3
     assert audit("verify", folder / "runs").code == 0
-
-
-def test_only_two_files_ask_for_what_linux_alone_has():
-    asking = {
-        path.relative_to(PACKAGE).as_posix()
-        for path in PACKAGE.rglob("*.py")
-        if re.search(f"{LINUX_ONLY}|{FORKING}", path.read_text(encoding="utf-8"))
-    }
-    assert asking == {"base/hashing.py", "record/fingerprints.py"}
 
 
 def test_the_processor_and_cores_are_known_without_linux(monkeypatch):

@@ -10,13 +10,9 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.reader import ReaderError
 
 from audit.base.errors import DocumentError
 from audit.base.findings import Finding
@@ -116,6 +112,11 @@ def scalar(text: str) -> Any:
 
 
 def _parse(text: str, name: str) -> Document:
+    # Imported late: commands that only read stored runs need this module, but not the parser.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.reader import ReaderError
+
     yaml = YAML(typ="safe", pure=True)
     document = Document(name)
     try:
@@ -173,7 +174,7 @@ class _Builder:
     def build(self) -> Document:
         started = False
         for event in self._stream:
-            if isinstance(event, events.DocumentStartEvent):
+            if _kind(event) == "DocumentStartEvent":
                 first = next(self._stream)
                 if not started:
                     self._document.lines[()] = first.start_mark.line + 1
@@ -186,15 +187,15 @@ class _Builder:
     def _value(self, event: Any, key: Key) -> Any:
         values, characters = self._values, self._characters
         spelled = len(self._document.spellings)
-        if isinstance(event, events.AliasEvent):
+        if _kind(event) == "AliasEvent":
             return self._alias(event, key)
         self._count(event, 1, len(getattr(event, "value", "")), len(key))
         if event.tag and not _CORE_TAG.fullmatch(str(event.tag)):
             message = f"the tag {event.tag} means nothing here"
             self._document.report(key, "syntax", message, "put text that starts with ! in quotes")
-        if isinstance(event, events.MappingStartEvent):
+        if _kind(event) == "MappingStartEvent":
             value: Any = self._mapping(key)
-        elif isinstance(event, events.SequenceStartEvent):
+        elif _kind(event) == "SequenceStartEvent":
             value = self._sequence(key)
         elif event.style or str(event.tag).endswith(("!", ":str")):
             value = _joined(event.value)
@@ -223,7 +224,7 @@ class _Builder:
 
     def _sequence(self, key: Key) -> list[Any]:
         items: list[Any] = []
-        while not isinstance(event := next(self._stream), events.SequenceEndEvent):
+        for event in self._events_until("SequenceEndEvent"):
             self._document.lines[*key, len(items)] = event.start_mark.line + 1
             items.append(self._value(event, (*key, len(items))))
         return items
@@ -232,8 +233,8 @@ class _Builder:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         borrowed: dict[Key, str] = {}
-        while not isinstance(event := next(self._stream), events.MappingEndEvent):
-            if not isinstance(event, events.ScalarEvent):
+        for event in self._events_until("MappingEndEvent"):
+            if _kind(event) != "ScalarEvent":
                 raise self._refusal(event, "syntax", "a key must be a word", "put it in quotes")
             name = _joined(event.value).strip()
             self._count(event, 1, len(name), len(key))
@@ -259,6 +260,9 @@ class _Builder:
                 self._document.spellings[key + place] = word
         return merged | mapping
 
+    def _events_until(self, end: str) -> Iterator[Any]:
+        return takewhile(lambda event: _kind(event) != end, self._stream)
+
     def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
         self._values += values
         self._characters += characters
@@ -275,6 +279,10 @@ class _Builder:
     def _refusal(self, event: Any, rule: str, message: str, hint: str) -> DocumentError:
         line = event.start_mark.line + 1
         return DocumentError([Finding(self._document.name, rule, message, line, None, hint)])
+
+
+def _kind(event: object) -> str:
+    return type(event).__name__
 
 
 def _joined(text: str) -> str:

@@ -48,5 +48,5 @@ def derive_seed(*parts: object) -> int:
 def cores() -> int:
     """The cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
+        return len(os.sched_getaffinity(0))  # noqa: TID251
     return os.cpu_count() or 1

@@ -3,26 +3,21 @@
 `load_schema` writes in the files that a schema refers to. The validator itself fetches nothing.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import cache, reduce
 from operator import getitem
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jsonschema_rs import Draft202012Validator, ValidationError, ValidationErrorKind
 
+from audit.base.document import Document, Key, dotted, scalar
 from audit.base.files import shipped
 from audit.base.text import loose, suggest
 
-if TYPE_CHECKING:  # checking a stored value needs no YAML parser
-    from audit.base.document import Document, Key
-
-    Mistake = tuple[Key, str, str, str]  # its key, rule, message and hint
-
+Mistake = tuple[Key, str, str, str]  # its key, rule, message and hint
 Schema = dict[str, Any]
 
 _SUFFIX = ".schema.json"
@@ -110,8 +105,6 @@ def _shipped_validator(name: str) -> Draft202012Validator:
 
 def _first_violation(value: Any, schema: Schema, validator: Draft202012Validator) -> str | None:
     for key, _, message, _ in _mistakes(value, schema, validator):
-        from audit.base.document import dotted
-
         return f"{dotted(key)}: {message}" if key else message
     return None
 
@@ -211,8 +204,6 @@ def _meets(value: Any, condition: Schema, root: Schema) -> bool:
 
 
 def _text_as_meant(text: str, schema: Schema, types: list[str]) -> Any:
-    from audit.base.document import scalar
-
     for choice in schema.get("enum", ()):
         if loose(str(choice)) == loose(text):
             return choice

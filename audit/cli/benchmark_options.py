@@ -12,8 +12,8 @@ from audit.cli.options import RUNS, Cluster, TlsCaFile, TlsCert, TlsKey, Workers
 from audit.cli.output import JsonFlag
 
 
-class Ask:
-    """What was asked for. `settings` are under the names that they have in a benchmark file."""
+class BenchmarkOptions:
+    """`settings` holds those that a benchmark file can also give, under its names for them."""
 
     def __init__(
         self,
@@ -85,13 +85,13 @@ class Ask:
 
 
 def with_shared_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Typer has no groups of options, so those of `Ask` take the first parameter's place."""
+    """Typer has no groups of options, so the shared ones take the first parameter's place."""
     _, *own = signature(function).parameters.values()
-    shared = signature(Ask).parameters
+    shared = signature(BenchmarkOptions).parameters
 
     @wraps(function)
     def command(**given: Any) -> None:
-        function(Ask(**{name: given.pop(name) for name in shared}), **given)
+        function(BenchmarkOptions(**{name: given.pop(name) for name in shared}), **given)
 
     command.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     return command

@@ -164,8 +164,14 @@ def _list(chosen: "list[Decision]") -> None:
     from audit.decisions.page import visible
 
     rows = (
-        (each.number, each.short_id, each.date, _status(each), visible(each.title))
-        for each in chosen
+        (
+            decision.number,
+            decision.short_id,
+            decision.date,
+            _status(decision),
+            visible(decision.title),
+        )
+        for decision in chosen
     )
     say_table(("no", "id", "date", "status", "title"), rows)
 
@@ -174,7 +180,7 @@ def _show(decision: "Decision", everything: "list[Decision]", register: Path) ->
     from audit.decisions.entry import RELATIONS
     from audit.decisions.page import visible
 
-    names = {each.id: f"{each.short_id} {each.title}" for each in everything}
+    names = {other.id: f"{other.short_id} {other.title}" for other in everything}
     facts = [
         ("id", decision.id),
         ("file", str(register / decision.file)),
@@ -184,7 +190,8 @@ def _show(decision: "Decision", everything: "list[Decision]", register: Path) ->
         *((RELATIONS[link.relation], names[link.id]) for link in decision.referred_by),
     ]
     cited = tuple(
-        " ".join(filter(None, (each.kind, each.sha256, each.path))) for each in decision.evidence
+        " ".join(filter(None, (citation.kind, citation.sha256, citation.path)))
+        for citation in decision.evidence
     )
     lines = [decision.title, "", *(f"{name:<14} {value}" for name, value in facts)]
     for heading, texts in (decision.sections | {"Evidence": cited}).items():

@@ -97,8 +97,10 @@ def _conclude(
         say(f"failed: {len(failed)} of {len(checks)} checks")
         raise Exit(1)
     findings = [
-        Finding(game or each.name, each.name.lower().replace(" ", "-"), each.detail, hint=each.hint)
-        for each in failed
+        Finding(
+            game or check.name, check.name.lower().replace(" ", "-"), check.detail, hint=check.hint
+        )
+        for check in failed
     ]
     clean = f"ok: {game} passes {len(checks)} checks"
     conclude(findings, as_json, clean, game=game, checks=_rows(checks, absent), **more)

@@ -51,7 +51,9 @@ def describe(finding: Finding) -> str:
 def conclude(findings: Sequence[Finding], as_json: bool, clean: str, **more: object) -> None:
     """Ends a check: prints its findings, or the line `clean`, and exits with 1 if there are any."""
     if as_json:
-        say_json({"ok": not findings, "findings": [each.as_json() for each in findings], **more})
+        say_json(
+            {"ok": not findings, "findings": [finding.as_json() for finding in findings], **more}
+        )
     elif findings:
         for finding in findings:
             say(describe(finding))

@@ -58,4 +58,5 @@ def _say_changes(changes: Sequence["Change"], as_json: bool) -> None:
         say_json({"files": [{"path": str(path), "action": action} for path, action in changes]})
         return
     for path, action in changes:
-        say(f"{action:<10}{path}{'/' * path.is_dir()}")
+        shown = f"{path}/" if path.is_dir() else path
+        say(f"{action:<10}{shown}")

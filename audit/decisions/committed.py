@@ -13,7 +13,7 @@ from audit.decisions.names import is_entry_name
 def committed_entries(folder: Path, revision: str) -> dict[str, bytes] | None:
     """The entries that `folder` has at a revision, by name. None if git knows no such revision."""
     folder = folder.resolve()
-    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    existing = next(parent for parent in (folder, *folder.parents) if parent.is_dir())
     tree = ask_git(existing, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
     if tree is None:
         return None

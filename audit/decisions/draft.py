@@ -44,8 +44,8 @@ def read_draft(
         for relation in RELATIONS
         for target in draft.attempt_each(relation, partial(find, decisions))
     ]
-    superseded = {each["id"] for each in references if each["relation"] == "supersedes"}
-    if any(each["relation"] == "updates" and each["id"] in superseded for each in references):
+    superseded = {link["id"] for link in references if link["relation"] == "supersedes"}
+    if any(link["relation"] == "updates" and link["id"] in superseded for link in references):
         message = "an entry cannot be both superseded and updated"
         draft.document.report(("updates",), "wrong-value", message, "keep one of the two")
     draft.raise_findings()
@@ -86,7 +86,9 @@ class _Draft:
         return list(dict.fromkeys(result for result in results if result is not None))
 
     def raise_findings(self) -> None:
-        findings = sorted(dict.fromkeys(self.document.findings), key=lambda each: each.line or 0)
+        findings = sorted(
+            dict.fromkeys(self.document.findings), key=lambda finding: finding.line or 0
+        )
         if findings:
             raise DocumentError([self._placed(finding) for finding in findings])
 
@@ -109,7 +111,7 @@ class _Draft:
             if (name,) in lines:
                 lines[key,] = lines[name,]
             if isinstance(item, list):
-                texts = (self._text(each, (name, place)) for place, each in enumerate(item))
+                texts = (self._text(part, (name, place)) for place, part in enumerate(item))
                 meant[key] = [text for text in texts if text is not None]
             else:
                 meant[key] = self._text(item, (name,))
@@ -129,7 +131,7 @@ class _Draft:
 def _citation(search: list[Path], project: Path, cite: Cite, text: str) -> Citation:
     if digest := _HASH.fullmatch(text):
         return Citation(digest[1].lower())
-    spellings = (os.path.expanduser(each) for each in (text, text.replace("\\", "/")))  # noqa: PTH111
+    spellings = (os.path.expanduser(form) for form in (text, text.replace("\\", "/")))  # noqa: PTH111
     candidates = (folder / spelling for spelling in spellings for folder in search)
     path = next(filter(os.path.exists, candidates), None)
     if path is None:

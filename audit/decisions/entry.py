@@ -87,9 +87,9 @@ class Decision:
             inferred=tuple(record["inferred"]),
             consequence=record["consequence"],
             revisit=record["revisit"],
-            evidence=tuple(Citation(**each) for each in record["evidence"]),
-            follows=tuple(each["id"] for each in record["follows"]),
-            refers_to=tuple(Link(each["relation"], each["id"]) for each in record["refers_to"]),
+            evidence=tuple(Citation(**citation) for citation in record["evidence"]),
+            follows=tuple(link["id"] for link in record["follows"]),
+            refers_to=tuple(Link(link["relation"], link["id"]) for link in record["refers_to"]),
         )
 
     @property

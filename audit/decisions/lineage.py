@@ -10,7 +10,9 @@ from audit.decisions.page import visible
 def family(decisions: Sequence[Decision], members: Iterable[Decision]) -> list[Decision]:
     """The members, and every decision that references connect them to in either direction."""
     related = _reachable(
-        decisions, members, lambda each: (link.id for link in each.refers_to + each.referred_by)
+        decisions,
+        members,
+        lambda member: (link.id for link in member.refers_to + member.referred_by),
     )
     return [decision for decision in decisions if decision.id in related]
 
@@ -21,7 +23,7 @@ def rivals(decisions: Sequence[Decision]) -> Iterator[tuple[Decision, tuple[Deci
     for decision in decisions:
         changers = [by_id[link.id] for link in decision.referred_by if link.changes_status]
         if len(changers) > 1 and _stands(last := changers[-1]):
-            known = _reachable(decisions, [last], lambda each: each.follows)
+            known = _reachable(decisions, [last], lambda entry: entry.follows)
             for other in filter(_stands, changers):
                 if other.id not in known:
                     yield decision, (other, last)
@@ -30,7 +32,7 @@ def rivals(decisions: Sequence[Decision]) -> Iterator[tuple[Decision, tuple[Deci
 def as_text(decisions: Sequence[Decision]) -> str:
     """Whole families as trees, each decision above those that refer to it."""
     by_id = {decision.id: decision for decision in decisions}
-    pending = [(each, "", "") for each in reversed(decisions) if not each.refers_to]
+    pending = [(root, "", "") for root in reversed(decisions) if not root.refers_to]
     lines, drawn = [], set()
     while pending:
         decision, lead, indent = pending.pop()
@@ -51,14 +53,14 @@ def as_mermaid(decisions: Sequence[Decision]) -> str:
     """A flowchart whose arrows lead from each decision to those that refer to it."""
     nodes = {decision.id: f"d{decision.short_id}" for decision in decisions}
     lines = ["flowchart TD"]
-    for each in decisions:
-        label = f"{_entities(each.title)}<br>{each.short_id}, {each.current_status}"
-        lines.append(f'    {nodes[each.id]}["{label}"]')
-    for each in decisions:
-        for link in each.referred_by:
+    for decision in decisions:
+        label = f"{_entities(decision.title)}<br>{decision.short_id}, {decision.current_status}"
+        lines.append(f'    {nodes[decision.id]}["{label}"]')
+    for decision in decisions:
+        for link in decision.referred_by:
             arrow = "-->" if link.changes_status else "-.->"
             lines.append(
-                f"    {nodes[each.id]} {arrow}|{RELATIONS[link.relation]}| {nodes[link.id]}"
+                f"    {nodes[decision.id]} {arrow}|{RELATIONS[link.relation]}| {nodes[link.id]}"
             )
     return "\n".join(lines)
 

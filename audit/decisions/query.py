@@ -1,12 +1,11 @@
 """Picking decisions out of a register."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from audit.base.errors import InputError
-from audit.base.text import suggest
+from audit.base.text import chosen, suggest
 from audit.decisions.dates import parse_date
 from audit.decisions.entry import STATUSES, Decision
 
@@ -25,7 +24,7 @@ def find(decisions: Sequence[Decision], name: str) -> Decision:
         hint = "give four or more digits of an id that `audit decisions` lists"
         raise InputError(f"no decision is called '{name}'", hint)
     if len(found) > 1:
-        choices = ", ".join(f"{each.short_id} ({each.title})" for each in found)
+        choices = ", ".join(f"{decision.short_id} ({decision.title})" for decision in found)
         raise InputError(f"'{name}' fits {len(found)} decisions", f"choose from: {choices}")
     return found[0]
 
@@ -53,10 +52,10 @@ def select(
 
 
 def _status(word: str) -> str:
-    for status in STATUSES:
-        if status.replace("-", "") == re.sub(r"[-_\s]", "", _folded(word)):
-            return status
-    raise InputError(f"'{word}' is not a status", suggest(word, STATUSES))
+    status = chosen(word.strip(), STATUSES)
+    if status not in STATUSES:
+        raise InputError(f"'{word}' is not a status", suggest(word, STATUSES))
+    return status
 
 
 def _mentions(decision: Decision, search: str) -> bool:

@@ -30,7 +30,9 @@ def staged_rewrites(repository: Path) -> list[Finding]:
     """
     parents = ["HEAD", *_merging(repository)]
     changes = [change for parent in parents for change in _changes(repository, parent)]
-    arrivals = {each.after: each.path for each in changes if each.after and not each.before}
+    arrivals = {
+        change.after: change.path for change in changes if change.after and not change.before
+    }
     entries = [change for change in changes if is_entry_name(change.path)]
     entries.sort(key=lambda change: (change.path, change.before is None))
     sides = (side for change in entries for side in (change.before, change.after))

@@ -108,18 +108,18 @@ def _lookup(value: Any, key: Key) -> Any:
     return value
 
 
-def _sound(document: Document, key: Key, kind: type) -> Any:
+def _typed_value(document: Document, key: Key, kind: type) -> Any:
     """The value at `key` if it has the right type. If not, the schema has already reported it."""
     value = _lookup(document.value, key)
     return value if type(value) is kind else None
 
 
 def _resolve_exams(document: Document) -> None:
-    attempts = _sound(document, ("exams", "attempts"), int)
+    attempts = _typed_value(document, ("exams", "attempts"), int)
     if attempts is None or attempts < 1:
         return
-    document.value["exams"].setdefault("pass", -(-attempts * 4 // 5))
-    mark = _sound(document, ("exams", "pass"), int)
+    document.value["exams"].setdefault("pass", -(-attempts * 4 // 5))  # four in five, rounded up
+    mark = _typed_value(document, ("exams", "pass"), int)
     if mark is not None and mark > attempts:
         message = f"the pass mark, {mark}, is above the {count(attempts, 'attempt')}"
         hint = f"lower it to {attempts} or less, or raise exams.attempts"
@@ -127,10 +127,10 @@ def _resolve_exams(document: Document) -> None:
 
 
 def _resolve_reward(document: Document) -> None:
-    shaped = "shaped_reward" in (_sound(document, ("assistance",), list) or ())
+    shaped = "shaped_reward" in (_typed_value(document, ("assistance",), list) or ())
     document.value.setdefault("reward", dict(SHAPED_REWARD if shaped else PLAIN_REWARD))
-    terms = _sound(document, ("reward",), dict) or {}
-    if (name := _sound(document, ("reward",), str)) is not None:
+    terms = _typed_value(document, ("reward",), dict) or {}
+    if (name := _typed_value(document, ("reward",), str)) is not None:
         terms = _resolve_reward_name(document, name)
     shaping = [term for term, weight in terms.items() if weight and term not in PLAIN_REWARD]
     if shaping and not shaped:
@@ -153,7 +153,7 @@ def _resolve_reward_name(document: Document, name: str) -> dict[str, float]:
 
 
 def _check_needs(document: Document) -> None:
-    kind = _sound(document, ("agent", "kind"), str)
+    kind = _typed_value(document, ("agent", "kind"), str)
     if kind not in NEEDS:
         return
     needs = needs_of(document.value["agent"], ())
@@ -161,7 +161,7 @@ def _check_needs(document: Document) -> None:
         ("sees", "sight", needs.sees),
         ("assistance", "assistance", needs.assistance),
     ):
-        declared = _sound(document, (key,), list)
+        declared = _typed_value(document, (key,), list)
         if declared is not None and (missing := [name for name in needed if name not in declared]):
             names = " and ".join(f"'{name}'" for name in missing)
             message = f"the {kind} agent needs the {word} {names}, which is not declared"
@@ -169,20 +169,20 @@ def _check_needs(document: Document) -> None:
             written = (key,) in document.lines or (key,) in document.overridden
             place = (key,) if written else ("agent", "kind")
             document.report(place, f"undeclared-{word}", message, hint)
-    allowed, sees = needs.only_sees, _sound(document, ("sees",), list) or ()
+    allowed, sees = needs.only_sees, _typed_value(document, ("sees",), list) or ()
     if allowed and (beyond := [str(name) for name in sees if name not in allowed]):
         message = f"the {kind} agent may not see {', '.join(beyond)}, from game memory"
         document.report(("sees",), "unknown-value", message, f"write sees: [{', '.join(allowed)}]")
 
 
 def _check_budget(document: Document) -> None:
-    budget = _sound(document, ("budget",), dict)
+    budget = _typed_value(document, ("budget",), dict)
     if budget is None or budget.keys() & {"actions", "work"}:
         return
     if budget.keys() <= {"disk", "until", "model_calls", "tokens", "cost"}:
         hint = "add 'actions', 'work' or 'minutes'"
         document.report(("budget",), "missing-key", "nothing limits the training", hint)
-    elif "minutes" in budget and _sound(document, ("agent", "kind"), str) in _EXPLORING_FIRST:
+    elif "minutes" in budget and _typed_value(document, ("agent", "kind"), str) in _EXPLORING_FIRST:
         share = _lookup(document.value, ("agent", "archive", "share"))
         if isinstance(share, float) and share < 1:
             message = "agent.archive.share is a share of actions or work, and there are neither"

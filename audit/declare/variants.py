@@ -41,9 +41,17 @@ def gather_findings(written: Document, variants: dict[str, Document]) -> None:
         for finding in document.findings if document is not written else ():
             made_by.setdefault(finding, {})[name] = None
     for finding, names in made_by.items():
-        listed = ", ".join(list(names)[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
-        where = f" (in variant{'s' * (len(names) > 1)} {listed})" * (len(names) < len(variants))
-        written.findings.append(replace(finding, message=finding.message + where))
+        message = finding.message
+        if len(names) < len(variants):
+            message += f" (in {_some_variants(list(names))})"
+        written.findings.append(replace(finding, message=message))
+
+
+def _some_variants(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"variant {names[0]}"
+    shown = ", ".join(names[:3])
+    return f"variants {shown} and {len(names) - 3} more" if len(names) > 3 else f"variants {shown}"
 
 
 def check_name(document: Document, key: Key, name: str, taken: Iterable[str]) -> bool:

@@ -18,7 +18,7 @@ def as_yaml(values: Mapping[str, Any]) -> str:
 def _lines(values: Mapping[str, Any], indent: str) -> Iterator[str]:
     for key, value in values.items():
         line = f"{indent}{_inline(key)}: {_inline(value)}"
-        nested = isinstance(value, dict) and any(isinstance(each, dict) for each in value.values())
+        nested = isinstance(value, dict) and any(isinstance(item, dict) for item in value.values())
         if nested or (isinstance(value, dict) and len(line) > _WIDTH):
             yield f"{indent}{_inline(key)}:"
             yield from _lines(value, indent + "  ")

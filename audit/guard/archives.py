@@ -72,7 +72,8 @@ def _zip_members(file: IO[bytes]) -> Contents:
             return
         members = archive.infolist()
         yield Promise(sum(member.file_size for member in members))
-        if comments := b"\n".join([archive.comment, *(each.comment for each in members)]).strip():
+        comments = b"\n".join([archive.comment, *(member.comment for member in members)]).strip()
+        if comments:
             yield Part("comments", [comments], unit="line")
         for member in members:
             name = member.filename

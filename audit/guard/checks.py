@@ -57,7 +57,7 @@ def find_listing(path: Path) -> Path:
     folder = (path if path.is_dir() else path.parent).resolve()
     above = [folder, *folder.parents]
     for marker in (".git", FILE_NAME):
-        for each in above:
-            if os.path.lexists(each / marker):
-                return each / FILE_NAME
+        for candidate in above:
+            if os.path.lexists(candidate / marker):
+                return candidate / FILE_NAME
     return Path.cwd() / FILE_NAME

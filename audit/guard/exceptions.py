@@ -39,7 +39,9 @@ class Exceptions:
             if text is None:
                 return None
             data = text.encode(errors="surrogateescape")
-            return decode(data + b"\n" * (len(data) % 2), FILE_NAME)
+            if len(data) % 2:
+                data += b"\n"
+            return decode(data, FILE_NAME)
 
         return cls(FILE_NAME, read)
 

@@ -86,7 +86,7 @@ def scan_history(scanner: Scanner, root: Path) -> None:
             objects.scan(scanner, entry)
             if entry.commit:
                 new = scanner.findings[before:]
-                scanner.findings[before:] = [_in_commit(each, entry.commit) for each in new]
+                scanner.findings[before:] = [_in_commit(found, entry.commit) for found in new]
 
 
 def _in_commit(finding: Finding, commit: str) -> PastFinding:

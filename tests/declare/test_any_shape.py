@@ -1,17 +1,25 @@
-"""Whatever a declaration or a profile holds, it is accepted or refused with a hint."""
+"""Whatever a declaration or a profile holds, it is read rightly or refused with a hint."""
 
 import json
 from copy import deepcopy
+from functools import reduce
+from operator import getitem
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
+from audit.base.document import dotted, read_document
 from audit.base.errors import AuditError
+from audit.base.schema import conform, load_schema
 from audit.cli.check import check_file
+from audit.declare.reader import resolve
+from audit.declare.variants import expand
 from audit.envs.gameboy.profile import read_profile
 from audit.envs.gameboy.referee import Referee
 from audit.envs.gameboy.state import state_reader
+from audit.runner.experiment import load_variants
 
 DECLARATION = {
     "name": "any",
@@ -105,7 +113,27 @@ def refusal_of(action):
 
 
 def assert_helpful(refusal):
-    assert refusal is None or all(each.hint for each in (refusal, *refusal.findings))
+    assert all(part.hint for part in (refusal, *refusal.findings))
+
+
+def assert_fits(value, schema):
+    """By another validator than the product's."""
+    Draft202012Validator(load_schema(schema)).validate(value)
+
+
+def assert_declaration_refused_or_valid(file, overrides=()):
+    if refusal := refusal_of(lambda: check_file(file, overrides)):
+        assert_helpful(refusal)
+        return
+    for variant in expand(read_document(file)).values():
+        resolve(variant, overrides)
+        assert_fits(variant.value, "experiment")
+
+
+def changed(document, place, value):
+    copy = deepcopy(document)
+    reduce(getitem, place[:-1], copy)[place[-1]] = value
+    return copy
 
 
 def use_profile(path):
@@ -123,25 +151,58 @@ def test_the_unspoiled_documents_are_sound(file):
     assert refusal_of(lambda: use_profile(file)) is None
 
 
+@pytest.mark.parametrize(("sound", "read"), [(DECLARATION, check_file), (PROFILE, read_profile)])
+def test_a_value_that_fits_nowhere_is_refused_at_its_own_key(file, sound, read):
+    sound = {key: value for key, value in sound.items() if key != "variants"}  # which override
+    for place in list(places(sound))[1:]:
+        file.write_text(json.dumps(changed(sound, place, [[[]]])))
+        refusal = refusal_of(lambda: read(file))
+        keys = [finding.key or "" for finding in refusal.findings] if refusal else []
+        assert any(key.startswith(dotted(place)) for key in keys), (place, keys)
+
+
+@settings(max_examples=40)
+@given(
+    actions=st.integers(1, 10**9),
+    spelling=st.sampled_from(["{}", "{:_}", "{:,}"]),
+    seeds=st.lists(st.integers(0, 2**32 - 1), min_size=1, max_size=3, unique=True),
+    question=st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=9),
+    as_override=st.booleans(),
+)
+def test_sound_values_are_accepted_and_kept(file, actions, spelling, seeds, question, as_override):
+    given = {"budget": {"actions": spelling.format(actions)}, "seeds": seeds, "question": question}
+    overrides = [f"{key}={json.dumps(value)}" for key, value in given.items()]
+    written = DECLARATION if as_override else DECLARATION | given
+    file.write_text(json.dumps(written | {"variants": None}))
+    (experiment,) = load_variants(file, overrides if as_override else ())
+    read = experiment.declaration
+    assert (read.budget.actions, list(read.seeds)) == (actions, seeds)
+    assert read.as_json()["question"] == question
+
+
 @settings(max_examples=150)
 @given(spoiled(DECLARATION))
 def test_a_declaration_of_any_shape(file, document):
     file.write_text(json.dumps(document))
-    assert_helpful(refusal_of(lambda: check_file(file)))
+    assert_declaration_refused_or_valid(file)
 
 
 @settings(max_examples=150)
 @given(spoiled(PROFILE))
 def test_a_profile_of_any_shape(file, document):
     file.write_text(json.dumps(document))
-    assert_helpful(refusal_of(lambda: use_profile(file)))
+    if refusal := refusal_of(lambda: use_profile(file)):
+        assert_helpful(refusal)
+    else:
+        conform(profile := read_document(file), "profile")
+        assert_fits(profile.value, "profile")
 
 
 @given(st.sampled_from(list(places(DECLARATION))), values)
 def test_an_override_of_any_shape(file, place, value):
     file.write_text(json.dumps(DECLARATION))
     override = f"{'.'.join(map(str, place))}={json.dumps(value)}"
-    assert_helpful(refusal_of(lambda: check_file(file, [override])))
+    assert_declaration_refused_or_valid(file, [override])
 
 
 @given(st.binary(max_size=40) | st.text("ab:-[]{},&*!|>'\"#%?< \n\t", max_size=30).map(str.encode))

@@ -26,6 +26,7 @@ from audit.base.hashing import cores
 from audit.record.folder import find_runs
 from audit.runner.context import Context
 from audit.runner.lifecycle import resume
+from audit.studies.variants import kind_of
 from audit.verify.levels import Options
 from audit.verify.paths import verify
 from tests.runs import AGENTS, declare, ending, launch, run_past
@@ -53,7 +54,7 @@ def trial(declaration: Path, seconds: float, expected: dict, seed: str) -> tuple
         (folder,) = find_runs([runs])
         if (killed := folder.summary())["status"] == "dead":
             break
-    resume(folder, Context(cores=1))
+    resume(folder, kind_of, Context(cores=1))
     same = ending(folder) == expected and not verify(folder.path, Options()).findings
     if same:
         shutil.rmtree(runs)

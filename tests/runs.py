@@ -14,8 +14,8 @@ from audit.record.folder import RunFolder, find_runs
 from audit.record.history import History
 from audit.record.ledger import link
 from audit.runner.context import Context
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan
+from audit.studies.variants import load_variants
 
 ROUTE = shipped("experiments") / "practice-script" / "route.txt"
 TINY_PPO = {"kind": "ppo", "lanes": 3, "rollout": 8, "episode": 50, "epochs": 1}

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from audit.envs.gameboy.steps import length
+from audit.envs.routes import length
 from audit.exams.claims import verdict
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs

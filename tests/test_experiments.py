@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from audit.agents.families import family
+from audit.agents.families import family, setup_of
 from audit.base.document import read_document
 from audit.base.files import shipped
 from audit.bundle.layout import RUN_TABLES, weights_file
@@ -13,10 +13,10 @@ from audit.bundle.tables import read_rows
 from audit.envs.gameboy.console import Console, Game
 from audit.envs.gameboy.rom import load_rom
 from audit.envs.gameboy.steps import decode, idle
-from audit.exams.benches import ConsoleBench
+from audit.envs.opening import open_environment
 from audit.exams.labels import labels
-from audit.exams.rules import task_of
-from audit.runner.experiment import load_variants
+from audit.exams.tasks import task_of
+from audit.studies.variants import load_variants
 
 EXPERIMENTS = shipped("experiments")
 PUBLISHED = ["practice-mastery", "long-mastery", "practice-families"]
@@ -69,14 +69,15 @@ def test_the_published_weights_win_from_starts_that_no_exam_used():
     model = (
         EXPERIMENTS / "practice-mastery/evidence" / weights_file(run.model_sha256)
     ).read_bytes()
-    policy = family(run.declaration.agent).frozen(run.setup(), model)
-    bench = ConsoleBench(Game(run.profile, load_rom(run.profile)), run.declaration.sees)
+    policy = family(run.declaration.agent).frozen(setup_of(run.declaration, run.seed), model)
+    episode = open_environment(run.profile).episode(run.declaration.sees)
     task, wins = task_of(whole_game(run, "policy")[0], run.skills), 0
     for seed in range(5):
-        bench.begin(task, seed, 256 + seed)
+        episode.begin(task.start, seed, 256 + seed)
         actor = policy(seed)
-        turns = (bench.play(bench.move(actor(bench.observe())), True) for _ in range(task.allowed))
-        wins += any("hall_of_fame" in reached for reached in turns)
+        while episode.taken < task.allowed and "hall_of_fame" not in episode.reached:
+            episode.play(episode.move(actor(episode.observe())))
+        wins += "hall_of_fame" in episode.reached
     assert wins >= 4
 
 

@@ -1,4 +1,4 @@
-"""Random buttons: the `random` agent, the archive's explorer and the exams' chance control."""
+"""Random buttons: the `random` agent and the archive's explorer."""
 
 import json
 import random
@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.agents.contract import Actor, Agent, Arena, Policy, Setup
 from audit.base.hashing import canonical
-from audit.envs.gameboy.steps import ACTIONS
+from audit.envs.gameboy import steps
 
 GENERATORS = "generators.json"
 
@@ -15,10 +15,10 @@ _UNIT = 100
 
 
 def draw_button(generator: random.Random, last: int = 0, repeat: float = 0.0) -> int:
-    """Uses `random()` alone: Python keeps that stream, and no other, the same in every version."""
+    """A uniform button or, with the probability `repeat`, the last one again."""
     if repeat and generator.random() < repeat:
         return last
-    return int(generator.random() * ACTIONS)
+    return steps.draw_button(generator)
 
 
 def random_actor(seed: int, repeat: float = 0.0) -> Actor:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, SupportsFloat
 
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.sights import Observation
+from audit.envs.routes import Place
 
 Actor = Callable[[Observation], int]
 """Chooses the next button. Its memory lasts one attempt."""

@@ -22,7 +22,7 @@ from audit.agents.archive import ArchiveAgent
 from audit.agents.contract import Arena, Discovery, Feedback, Moment, Setup, Start
 from audit.agents.ppo import PPOAgent, Score
 from audit.base.hashing import canonical, derive_seed
-from audit.envs.gameboy.episodes import Place
+from audit.envs.routes import Place
 
 _STATE, _EXPLORER = "curriculum.json", "explorer-"
 _FIRST_REACH = 2

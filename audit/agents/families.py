@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
-from importlib import import_module
 from inspect import getattr_static
 from pathlib import Path
 from typing import Any
@@ -13,51 +12,69 @@ from audit.agents.checked.errors import LearnerError, LearnerSource
 from audit.agents.contract import Agent, Setup
 from audit.base.errors import InputError
 from audit.base.extras import require
+from audit.base.hashing import derive_seed
 from audit.declare.declaration import Declaration
-from audit.declare.needs import Needs, refuse_unmet
+from audit.declare.kinds import Needs, refuse_unmet
 from audit.declare.own_code import import_own, read_own_name, source_files
+from audit.record import fingerprints
 
-_FAMILIES = {
-    "script": ("audit.agents.script", "ScriptAgent", None),
-    "random": ("audit.agents.chance", "RandomAgent", None),
-    "archive": ("audit.agents.archive", "ArchiveAgent", None),
-    "evolution": ("audit.agents.evolution", "EvolutionAgent", None),
-    "ppo": ("audit.agents.ppo", "PPOAgent", "learn"),
-    "curiosity": ("audit.agents.curiosity", "CuriosityAgent", "learn"),
-    "recovery": ("audit.agents.recovery", "RecoveryAgent", "learn"),
-    "hindsight": ("audit.agents.hindsight", "HindsightAgent", "learn"),
-    "curriculum": ("audit.agents.curriculum", "CurriculumAgent", "learn"),
-    "imitation": ("audit.agents.imitation", "ImitationAgent", "learn"),
-}
+_NEED_TORCH = ("ppo", "curiosity", "recovery", "hindsight", "curriculum", "imitation")
 
 
 def require_family(kind: str) -> None:
-    if kind in _FAMILIES and (extra := _FAMILIES[kind][2]):
-        require(extra, f"the {kind} agent")
+    if kind in _NEED_TORCH:
+        require("learn", f"the {kind} agent")
 
 
 def family(agent: Mapping[str, Any], home: Path | None = None) -> type[Agent]:
     """The class for a declaration's `agent`. A user's own is imported only given its `home`."""
-    if (kind := agent["kind"]) == "custom":
-        return _own_family(agent, home)
-    require_family(kind)
-    module, name, _ = _FAMILIES[kind]
-    found: type[Agent] = getattr(import_module(module), name)
-    return found
+    require_family(agent["kind"])
+    match agent["kind"]:
+        case "script":
+            from audit.agents.script import ScriptAgent
+
+            return ScriptAgent
+        case "random":
+            from audit.agents.chance import RandomAgent
+
+            return RandomAgent
+        case "archive":
+            from audit.agents.archive import ArchiveAgent
+
+            return ArchiveAgent
+        case "evolution":
+            from audit.agents.evolution import EvolutionAgent
+
+            return EvolutionAgent
+        case "custom":
+            return _own_family(agent, home)
+    from audit.agents import curiosity, curriculum, hindsight, imitation, ppo, recovery
+
+    return {
+        "ppo": ppo.PPOAgent,
+        "curiosity": curiosity.CuriosityAgent,
+        "recovery": recovery.RecoveryAgent,
+        "hindsight": hindsight.HindsightAgent,
+        "curriculum": curriculum.CurriculumAgent,
+        "imitation": imitation.ImitationAgent,
+    }[agent["kind"]]
 
 
-def is_here(agent: Mapping[str, Any], home: Path) -> bool:
-    """False if the agent is a user's own learner, and its file is not at `home`."""
-    if agent["kind"] != "custom":
-        return True
-    name = read_own_name(agent["class"])
-    return name is not None and name.file(home) is not None
+def setup_of(declaration: Declaration, run_seed: int, script: str | None = None) -> Setup:
+    return Setup(declaration.agent, declaration.sees, derive_seed("training", run_seed), script)
+
+
+def exam_platform(learner: type[Agent], setup: Setup) -> dict[str, Any]:
+    """What a frozen policy's buttons depend on. Empty if they are the same everywhere."""
+    numerics = learner.platform(setup.settings, training=False)
+    if not numerics:
+        return {}
+    versions = fingerprints.libraries(learner.libraries)
+    return fingerprints.machine() | numerics | {name: versions[name] for name in learner.libraries}
 
 
 def check_own_learner(declaration: Declaration, home: Path) -> None:
     """Refuses a user's learner that cannot be made, or lacks what it needs, before it has a run."""
-    if declaration.agent["kind"] != "custom":
-        return
     kind = _own_family(declaration.agent, home)
     refuse_unmet(kind.source.name, kind.needs, declaration.sees, declaration.assistance)
     with _as_bad_input():
@@ -79,7 +96,8 @@ def _own_family(agent: Mapping[str, Any], home: Path | None) -> type[CheckedAgen
         if not (isinstance(found, type) and issubclass(found, Agent)):
             raise InputError(f"{name} is not a learner", "derive it from audit.learner.Agent")
         lacking = sorted(found.__abstractmethods__)
-        lacking += ["frozen"] * (getattr_static(found, "frozen") is vars(Agent)["frozen"])
+        if getattr_static(found, "frozen") is vars(Agent)["frozen"]:
+            lacking.append("frozen")
         if lacking:
             raise InputError(f"{name} has no {', '.join(lacking)}", "define each")
         needs = getattr(found, "needs", Needs())

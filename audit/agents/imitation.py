@@ -20,7 +20,7 @@ from torch import Tensor
 from audit.agents import network
 from audit.agents.contract import Arena, Discovery, Moment, Setup
 from audit.agents.curriculum import CurriculumAgent, last_visits
-from audit.envs.gameboy.episodes import Place
+from audit.envs.routes import Place
 
 _WINDOW = 8  # actions in one excerpt of a route
 

@@ -45,6 +45,26 @@ def replace_file(path: Path, data: bytes, staging: Path | None = None) -> None:
     sync_folder(path.parent)
 
 
+def create_file(path: Path, data: bytes, mode: int = 0o666) -> bool:
+    """Makes `path` whole or not at all. Returns False, and changes nothing, if it exists."""
+    draft = _draft_of(path, None)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(mode, exist_ok=False)
+        write_durably(draft, data)
+        try:
+            path.hardlink_to(draft)
+        except OSError:  # another process was quicker, or the file system has no links
+            if os.path.lexists(path):
+                return False
+            draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+    return True
+
+
 @contextmanager
 def staged_folder(target: Path, staging: Path | None = None) -> Iterator[Path]:
     """Yields an empty draft folder that becomes `target` if, and only if, the block succeeds."""

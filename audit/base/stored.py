@@ -68,8 +68,8 @@ def read_stored_json(path: Path, schema: str | None = None) -> dict[str, Any]:
     if schema is not None:
         from audit.base.schema import first_violation, load_schema
 
-        known = load_schema(schema)["properties"]["version"]["const"]
-        refuse_newer(path, value.get("version"), known)
+        versions = load_schema(schema)["properties"]["version"]
+        refuse_newer(path, value.get("version"), versions.get("const") or max(versions["enum"]))
         if violation := first_violation(value, schema):
             raise damage(path, "altered", violation)
     return dict(value)

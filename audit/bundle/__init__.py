@@ -1,1 +1,1 @@
-"""A bundle: its tables, its seal and signature, and publishing one."""
+"""The format of a bundle: its files, its tables, its manifest and its signature."""

@@ -1,16 +1,21 @@
-"""The names of the files in a bundle."""
+"""The names of the files in a bundle, and the columns of its tables."""
 
-import re
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from audit.exams.run_record import RunRecord
+from audit.base.schema import Schema, load_schema
+
+Row = dict[str, Any]
+Tables = Mapping[str, list[Row]]
 
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
 ENVELOPE = "signature.dsse.json"
 PUBLIC_KEY = "signer.pub"
 ATTRIBUTES = ".gitattributes"
+ATTRIBUTES_TEXT = b"# Every byte here is hashed, so git must not convert line ends.\n* -text\n"
 MARKDOWN, HTML = "report.md", "report.html"
 CHARTS, ROUTES, WEIGHTS = "charts", "routes", "weights"
 
@@ -26,18 +31,16 @@ def table_file(table: str) -> str:
     return f"{table}.parquet"
 
 
+def columns_of(table: str) -> dict[str, Schema]:
+    columns: dict[str, Schema] = load_schema(f"table-{table}")["properties"]
+    return columns
+
+
 def weights_file(sha256: str) -> str:
     return f"{WEIGHTS}/{sha256}.safetensors"
 
 
-def chart_file(record: "RunRecord", name: str) -> str:
-    return f"{CHARTS}/{run_slug(record)}-{name}.svg"
-
-
-def run_slug(record: "RunRecord") -> str:
-    """A run's name in paths and links, safe on every file system."""
-    from audit.declare.variants import DEFAULT  # late, since every `audit verify` loads this file
-
-    variant = "" if record.variant == DEFAULT else f"-{record.variant[:32]}"
-    name = f"{record.declaration.name}{variant}-seed-{record.seed}-{record.run[:8]}"
-    return re.sub(r"[^a-z0-9]+", "-", name.lower())
+def is_bundle(path: Path) -> bool:
+    """Any three of its own files mark a bundle, so that the loss of the others can be named."""
+    marks = (CHECKSUMS, ENVELOPE, *map(table_file, TABLES))
+    return sum(os.path.lexists(path / name) for name in marks) >= 3

@@ -16,11 +16,17 @@ from audit.base.files import list_entries, write_durably
 from audit.base.findings import Finding
 from audit.base.hashing import files_sha256, readable, sha256
 from audit.base.stored import compare_folder, damage, read_self_hashed, read_stored, self_hashed
-from audit.bundle.envelope import sign, statement, unseal
-from audit.bundle.keys import fingerprint, parse_public_key, public_pem
 from audit.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY
+from audit.bundle.signature import (
+    fingerprint,
+    parse_public_key,
+    public_pem,
+    sign,
+    statement,
+    unseal,
+)
 
-VERSION = 1
+VERSION = 2
 
 Manifest = dict[str, Any]
 
@@ -34,7 +40,7 @@ def seal(folder: Path, facts: Mapping[str, Any], key: Ed25519PrivateKey | None) 
     names = list_entries(folder)
     files = dict(zip(names, files_sha256([folder / name for name in names]), strict=True))
     signer = fingerprint(key.public_key()) if key else None
-    manifest = {**facts, "version": VERSION, "kind": "bundle", "signer": signer, "files": files}
+    manifest = {"version": VERSION, **facts, "kind": "bundle", "signer": signer, "files": files}
     manifest = self_hashed(manifest)
     write_durably(folder / MANIFEST, readable(manifest))
     digests = _digests(manifest)
@@ -58,7 +64,7 @@ def check_seal(folder: Path) -> tuple[Manifest | None, list[Finding]]:
     except EvidenceError as error:
         others = _compare(folder, listed, MANIFEST, CHECKSUMS) if listed else []
         return None, [*error.findings, *others]
-    unlisted = [MANIFEST, CHECKSUMS, *[ENVELOPE] * bool(manifest["signer"])]
+    unlisted = [MANIFEST, CHECKSUMS, ENVELOPE] if manifest["signer"] else [MANIFEST, CHECKSUMS]
     findings = _compare(folder, manifest["files"], *unlisted)
     if (
         findings

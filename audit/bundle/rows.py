@@ -5,23 +5,24 @@ are computed again, and compared.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
+from typing import Any
 
-from audit.bundle.layout import RUN_TABLES
-from audit.bundle.redaction import withheld_keys
-from audit.bundle.routes import route_file
-from audit.bundle.tables import Row, columns_of
+from audit.bundle.layout import RUN_TABLES, Row, Tables, columns_of
+from audit.bundle.run_files import route_file
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.steps import length
+from audit.envs.routes import length
+from audit.envs.specs import read_spec
 from audit.exams.claims import success, verdict
+from audit.exams.controls import PLAYERS
 from audit.exams.labels import labels
-from audit.exams.results import PLAYERS, Sitting, Skill, read_sittings
+from audit.exams.results import Sitting, Skill, read_sittings
 from audit.exams.run_record import RunRecord
 from audit.record.usage import Tally
 
-Tables = Mapping[str, list[Row]]
+WITHHELD = "(withheld)"
+"""Stands in a published declaration for a private value."""
 
 
 def to_rows(records: Iterable[RunRecord]) -> dict[str, list[Row]]:
@@ -48,7 +49,7 @@ def to_records(tables: Tables) -> list[RunRecord]:
     for row in tables["runs"]:
         values: Row = row | {
             "declaration": Declaration.from_json(row["declaration"]),
-            "profile": Profile.from_json(row["profile"]),
+            "profile": read_spec(row["profile"]),
             "deviations": tuple(row["deviations"]),
             "parents": tuple(row["parents"]),
             "tally": row["tally"] and Tally.from_json(row["tally"]),
@@ -57,6 +58,22 @@ def to_records(tables: Tables) -> list[RunRecord]:
         }
         records.append(RunRecord(**{field.name: values[field.name] for field in fields(RunRecord)}))
     return records
+
+
+def withheld_keys(declaration: Declaration) -> list[str]:
+    """The dotted keys of a published declaration whose values are withheld."""
+
+    def search(key: str, value: Any) -> Iterator[str]:
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                yield from search(f"{key}.{name}", inner)
+        elif isinstance(value, list):
+            for inner in value:
+                yield from search(key, inner)
+        elif value == WITHHELD:
+            yield key[1:]
+
+    return list(dict.fromkeys(search("", declaration.as_json())))
 
 
 def _rows(record: RunRecord) -> Iterator[tuple[str, Row]]:

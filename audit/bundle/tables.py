@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -16,11 +16,10 @@ import pyarrow.parquet as pq
 from audit.base.errors import InputError
 from audit.base.hashing import canonical
 from audit.base.parquet import page_sizes
-from audit.base.schema import Schema, load_schema, violation_finder
+from audit.base.schema import Schema, violation_finder
 from audit.base.stored import damage
-from audit.bundle.layout import table_file
+from audit.bundle.layout import TABLES, Row, columns_of, table_file
 
-Row = dict[str, Any]
 Columns = Mapping[str, Sequence[Any]]
 
 BATCH_ROWS = 1 << 16
@@ -38,11 +37,6 @@ _TYPES = {
     "boolean": pa.bool_(),
 }
 _CONSTRAINTS = {"enum", "pattern", "minimum", "maximum"}
-
-
-def columns_of(table: str) -> dict[str, Schema]:
-    columns: dict[str, Schema] = load_schema(f"table-{table}")["properties"]
-    return columns
 
 
 def arrow_schema(table: str) -> pa.Schema:
@@ -102,10 +96,21 @@ def read_rows(folder: Path, table: str) -> list[Row]:
     return rows
 
 
-def read_batches(folder: Path, table: str) -> Iterator[pa.RecordBatch]:
-    """Streams a table, with its text as dictionary arrays. Only types and nulls are checked."""
-    with _reading(folder, table):
-        yield from _batches(folder, table, MAX_STREAMED_ROWS)
+def read_tables(folder: Path) -> dict[str, list[Row]]:
+    """Every table but the metrics, which may be too many to hold."""
+    return {table: read_rows(folder, table) for table in TABLES if table != "metrics"}
+
+
+def read_metrics(folder: Path, runs: Collection[str]) -> Iterator[pa.RecordBatch]:
+    """Streams the points, with their text as dictionary arrays.
+
+    Raises `EvidenceError` if the table is malformed, or has points of any other run than `runs`.
+    """
+    with _reading(folder, "metrics"):
+        for batch in _batches(folder, "metrics", MAX_STREAMED_ROWS):
+            if set(batch["run"].unique().to_pylist()).difference(runs):
+                raise ValueError("it has points of a run that is not in the bundle")
+            yield batch
 
 
 @contextmanager

@@ -52,8 +52,8 @@ def check_file(path: Path, overrides: Sequence[str] = ()) -> None:
     """Raises `DocumentError` for a faulty declaration, profile, benchmark or agents.yaml."""
     from audit.base.document import read_document
     from audit.envs.gameboy.profile import read_profile, shipped_profile
-    from audit.runner.experiment import variants_of
     from audit.studies.benchmarks.file import is_benchmark, read_benchmark
+    from audit.studies.variants import variants_of
 
     document = read_document(path)
     keys = document.value.keys() if isinstance(document.value, dict) else set()

@@ -47,18 +47,18 @@ def compare(
     from audit.compare.compare import compare as compare_outcomes
     from audit.compare.reading import read_evidence
     from audit.compare.rows import to_json
-    from audit.report.comparison_page import whole_page
+    from audit.report.comparison_page import comparison_page
     from audit.report.markup import to_markdown
 
     if markdown and as_json:
         raise InputError("--markdown and --json both print", "drop one, or write both with --out")
     if out:
-        from audit.report.comparison_export import check_folder, export
+        from audit.report.export import check_folder, export_comparison
 
         check_folder(out)
     evidence = read_evidence([*(paths or ()), *([runs] if runs else ())] or [RUNS])
     comparison = compare_outcomes(evidence.outcomes, evidence.accounts, baseline, seed)
-    page = whole_page(comparison, with_charts=False)
+    page = comparison_page(comparison, with_charts=False)
     if as_json:
         findings = [each.as_json() for each in evidence.findings]
         say_json(to_json(comparison) | {"ok": not findings, "findings": findings})
@@ -70,7 +70,7 @@ def compare(
                 say()
             _say_block(block)
     if out:
-        export(comparison, out)
+        export_comparison(comparison, out)
         note(f"wrote {out / 'comparison.html'}, with its tables and charts beside it")
     if evidence.findings:
         note("error: what is damaged was not read, so its declared seeds count as missing")

@@ -36,14 +36,13 @@ def eval(
 
     It plays from power-on. This is no exam.
     """
-    from audit.envs.gameboy.console import Game
     from audit.envs.gameboy.emulator import version_change
-    from audit.envs.gameboy.rom import load_rom
-    from audit.runner.evaluation import episode_seeds, load_candidate, play_episodes, tally
+    from audit.envs.gameboy.environment import load_game
+    from audit.runner.evaluation import episode_seeds, load_checkpoint, play_episodes, tally
 
-    candidate = load_candidate(path)
-    profile, steps = candidate.record.profile, steps or candidate.episode_steps
-    game = Game(profile, load_rom(profile, rom))
+    candidate = load_checkpoint(path)
+    game = load_game(candidate.record.profile, rom)
+    profile, steps = game.profile, steps or candidate.episode_steps
     if change := version_change(candidate.record.binding["emulator"]):
         note(f"warning: the game may not behave as in training, because {change}")
     played = []

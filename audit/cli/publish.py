@@ -35,8 +35,8 @@ def publish(
     as_json: JsonFlag = False,
 ) -> None:
     """Write runs as a signed bundle, with a report."""
-    from audit.bundle.keys import default_key_path
     from audit.publish.publish import publish as publish_runs
+    from audit.publish.signing_key import default_key_path
 
     own_key = default_key_path()
     had_key = bool(key or unsigned) or own_key.exists()
@@ -57,15 +57,15 @@ def publish(
         return
     rows = (
         (
-            a.experiment,
-            a.variant or "-",
-            "-" if a.seed is None else a.seed,
-            (a.run or "-")[:8],
-            a.standing,
+            run.experiment,
+            run.variant or "-",
+            "-" if run.seed is None else run.seed,
+            (run.run or "-")[:8],
+            run.summary,
         )
-        for a in done.accounts
+        for run in done.accounts
     )
     say_table(("experiment", "variant", "seed", "run", "standing"), rows)
-    say(f"\nbundle  {done.sha256}" + " (already there, unchanged)" * (not done.changed))
+    say(f"\nbundle  {done.sha256}" + ("" if done.changed else " (already there, unchanged)"))
     say(f"signer  {done.signer or 'none'}")
     say(f"report  {done.report}")

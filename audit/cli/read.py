@@ -140,7 +140,7 @@ def _sittings(record: "RunRecord") -> list[dict[str, Any]]:
 
 
 def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
-    from audit.envs.gameboy.steps import length
+    from audit.envs.routes import length
     from audit.exams.claims import success
     from audit.exams.labels import DECLARED_ONLY, LABELS, REFUTED, labels
     from audit.record.history import CLAIMS

@@ -61,9 +61,9 @@ def replay(
     Unless one of those is asked for, a live game is replayed whole, and one branch of it is shown.
     """
     from audit.base.files import replace_file
-    from audit.envs.gameboy.console import Game
     from audit.envs.gameboy.emulator import version_change
-    from audit.envs.gameboy.rom import load_rom
+    from audit.envs.gameboy.environment import load_game
+    from audit.envs.gameboy.profile import game_boy
     from audit.exams.run_record import read_record
     from audit.record.folder import one_run
     from audit.report.clips import attempt_scene, milestone_scene
@@ -71,9 +71,7 @@ def replay(
 
     folder = one_run(path)
     record = read_record(folder)
-    if record.profile.gymnasium:
-        hint = "`audit verify --replay` checks its attempts"
-        raise InputError("only a Game Boy game can be filmed", hint)
+    game_boy(record.profile, "only those are filmed; `audit verify --replay` checks its attempts")
     no_attempt = attempt is None and player is None and sitting is None and not chain
     recording = None
     if record.tally and no_attempt and milestone is None and route is None:
@@ -92,7 +90,7 @@ def replay(
     else:
         raise InputError("an exam attempt has only one route", "leave out --route")
     target = _target(folder, out, scene.name)
-    game = Game(record.profile, load_rom(record.profile, rom))
+    game = load_game(record.profile, rom)
     if change := version_change(record.binding["emulator"]):
         note(f"warning: this may not be the same play, because {change}")
     elif recording:

@@ -52,8 +52,8 @@ def run(
     Repeating the command skips the runs that are finished and resumes the others. Ctrl-C stops at
     a checkpoint.
     """
-    from audit.runner.experiment import load_variants
     from audit.studies.scheduler import name_scheduler
+    from audit.studies.variants import load_variants
 
     scheduler = name_scheduler(cluster, tls_ca_file, tls_cert, tls_key)
     variants = load_variants(file, overrides or ())
@@ -75,6 +75,7 @@ def resume(
     """Continue a run exactly, or name what has changed."""
     from audit.record.folder import one_run
     from audit.runner import lifecycle
+    from audit.studies.variants import kind_of
 
     if overrides and not fork:
         raise InputError("a run's declaration cannot change", "add --fork to change it in a child")
@@ -82,9 +83,9 @@ def resume(
     with ExitStack() as mirror, run_context(rom) as context:
         try:
             if fork:
-                folder = lifecycle.fork(folder, context, checkpoint, overrides or ())
+                folder = lifecycle.fork(folder, kind_of, context, checkpoint, overrides or ())
             mirror.enter_context(mirrored([folder]))
-            lifecycle.resume(folder, context, None if fork else checkpoint)
+            lifecycle.resume(folder, kind_of, context, None if fork else checkpoint)
         except RunError as error:
             failures.append(error)
     conclude_runs([folder], failures, as_json)
@@ -102,10 +103,11 @@ def exam(
     from audit.exams.run_record import RunRecord
     from audit.record.folder import one_run
     from audit.runner.examining import examine
+    from audit.studies.variants import kind_of
 
     folder = one_run(path)
     with mirrored([folder]), run_context(rom) as context:
-        sitting = examine(folder, context, final)
+        sitting = examine(folder, kind_of, context, final)
     grades = RunRecord.from_history(folder.read_history()).grades(sitting) if sitting else []
     if as_json:
         held = sitting and {"number": sitting.number, "kind": sitting.kind}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from audit.cli.output import say_table
 
 if TYPE_CHECKING:
-    from audit.exams.rules import Grade
+    from audit.exams.grades import Grade
 
 
 def yes_no(holds: bool) -> str:
@@ -35,7 +35,7 @@ def say_runs(summaries: Iterable[Mapping[str, Any]]) -> None:
 
 
 def say_grades(grades: Iterable["Grade"]) -> None:
-    from audit.exams.results import PLAYERS
+    from audit.exams.controls import PLAYERS
 
     rows = []
     for grade in grades:
@@ -46,4 +46,5 @@ def say_grades(grades: Iterable["Grade"]) -> None:
         ]
         interval = "{:.0%} to {:.0%}".format(*grade.interval()) if grade.attempts else "-"
         rows.append((name, scores[0], interval, *scores[1:], grade.standing))
-    say_table(("skill", PLAYERS[0], "95% interval", *PLAYERS[1:], "standing"), rows)
+    policy, *controls = PLAYERS
+    say_table(("skill", policy, "95% interval", *controls, "standing"), rows)

@@ -45,7 +45,7 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Re-check stored evidence, and say what was checked."""
-    from audit.verify.levels import Options
+    from audit.verify.levels import CONFIRMED, NOT_CHECKED, NOT_VOUCHED_FOR, Options
     from audit.verify.paths import verify as verify_path
 
     for module in modules or ():
@@ -58,7 +58,7 @@ def verify(
     result = verify_path(path, options, against)
     if not as_json:
         for name, level in result.levels.items():
-            untold = not level.details and level.standing == "not checked"
+            untold = not level.details and level.standing == NOT_CHECKED
             first, *rest = [_TO_CHECK.get(name, "")] if untold else level.details or [""]
             say(f"{name:<13}{level.standing:<14}{first}".rstrip())
             for detail in rest:
@@ -66,4 +66,10 @@ def verify(
         for text in result.notes:
             say(f"note: {text}")
     levels = {name: asdict(level) for name, level in result.levels.items()}
-    conclude(result.findings, as_json, "ok: nothing found", levels=levels, notes=result.notes)
+    verdict = "ok: nothing found"
+    if result.views.standing == CONFIRMED:
+        verdict += f", and {result.views.details[0]}"
+    elif result.views.standing == NOT_VOUCHED_FOR:
+        verdict += f", but {'; '.join(result.views.details)}"
+    views = asdict(result.views)
+    conclude(result.findings, as_json, verdict, levels=levels, views=views, notes=result.notes)

@@ -96,5 +96,5 @@ def _counting(group: Group) -> Iterator[Caution]:
 
 def _listed(words: Iterable[str], separator: str = ", ") -> str:
     every = list(words)
-    rest = f" and {len(every) - _LISTED:,} more" * (len(every) > _LISTED)
+    rest = f" and {len(every) - _LISTED:,} more" if len(every) > _LISTED else ""
     return separator.join(every[:_LISTED]) + rest

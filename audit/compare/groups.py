@@ -9,7 +9,7 @@ from typing import Any
 from audit.base.hashing import json_sha256
 from audit.bundle.accounting import Account
 from audit.compare.outcome import Design, Outcome
-from audit.declare.variants import DEFAULT
+from audit.declare.declaration import DEFAULT
 
 MISSING, LEFT_OUT = "missing", "left out"
 

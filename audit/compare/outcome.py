@@ -10,7 +10,7 @@ from audit.exams.results import Sitting, Skill
 from audit.exams.run_record import RunRecord
 
 
-class Tally(NamedTuple):
+class PassCounts(NamedTuple):
     attempts: int
     passes: int
     chance_passes: int
@@ -19,7 +19,7 @@ class Tally(NamedTuple):
 @dataclass(frozen=True)
 class Exam:
     actions: int
-    tallies: Mapping[str, Tally]
+    tallies: Mapping[str, PassCounts]
     """By milestone. One that was undiscovered or locked has none."""
 
     def score(self, milestones: int) -> float:
@@ -34,11 +34,11 @@ def exam_of(sitting: Sitting, skills: Sequence[Skill]) -> Exam:
     counts = Counter(
         (each.skill, each.player, each.counts) for each in sitting.attempts if each.kind == "skill"
     )
-    tallies: dict[str, Tally] = {}
+    tallies: dict[str, PassCounts] = {}
     for skill in skills:
         passes = counts[skill.key, "policy", True]
         if attempts := passes + counts[skill.key, "policy", False]:
-            tally = Tally(attempts, passes, counts[skill.key, "chance", True])
+            tally = PassCounts(attempts, passes, counts[skill.key, "chance", True])
             tallies |= dict.fromkeys(skill.milestones, tally)
     return Exam(sitting.actions, tallies)
 

@@ -11,11 +11,10 @@ from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.findings import Finding
 from audit.base.workers import parallel_map
 from audit.bundle.accounting import Account
-from audit.bundle.layout import table_file
+from audit.bundle.layout import is_bundle, table_file
 from audit.compare.outcome import Outcome
 from audit.exams.run_record import RunRecord, check_stored
 from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
-from audit.verify.bundle import is_bundle
 
 _RUNS_A_JOB = 50
 _BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics)"}$')

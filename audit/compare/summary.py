@@ -12,7 +12,7 @@ from audit.compare.estimates import (
     survival_quantile,
 )
 from audit.compare.groups import Group, Seed
-from audit.compare.outcome import Tally
+from audit.compare.outcome import PassCounts
 
 CURVE_POINTS = 40
 
@@ -27,7 +27,7 @@ class Progress(NamedTuple):
     """The actions by which a quarter, a half and three quarters of the runs had discovered it."""
     pass_rate: Estimate
     """In the final sitting, over all seeds."""
-    pooled: Tally
+    pooled: PassCounts
     """Over the seeds that sat it."""
 
 
@@ -97,5 +97,5 @@ def _progress(group: Group, key: str, label: str) -> Progress:
         reached=sum(arrived for _, arrived in times),
         quartiles=tuple(survival_quantile(times, Fraction(n, 4)) for n in (1, 2, 3)),
         pass_rate=rate(rates),
-        pooled=Tally(*map(sum, zip(Tally(0, 0, 0), *sat, strict=True))),
+        pooled=PassCounts(*map(sum, zip(PassCounts(0, 0, 0), *sat, strict=True))),
     )

@@ -8,9 +8,11 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from audit.base.hashing import canonical, sha256
-from audit.declare.needs import Needs, needs_of
+from audit.declare.kinds import KINDS, KindTraits, Needs, needs_of
 from audit.declare.own_code import OwnName
 from audit.declare.rewards import read_name
+
+DEFAULT = "default"
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,15 @@ class Budget:
     tokens: int | None = None
     cost: float | None = None
 
+    def action_limit(self, replayed: int) -> int | None:
+        """The actions that it allows, after discoveries have taken so much of its work."""
+        if self.work is None:
+            return self.actions
+        return min(self.work - replayed, self.actions or self.work)
+
 
 @dataclass(frozen=True)
-class ExamRules:
+class ExamSettings:
     every: int
     attempts: int
     pass_mark: int
@@ -54,7 +62,7 @@ class Declaration:
     own_reward: OwnName | None
     budget: Budget
     seeds: tuple[int, ...]
-    exams: ExamRules
+    exams: ExamSettings
     checkpoints: CheckpointRules
     _json: bytes
 
@@ -77,7 +85,7 @@ class Declaration:
                 *map(budget.get, ("until", "work", "model_calls", "tokens", "cost")),
             ),
             seeds=tuple(values["seeds"]),
-            exams=ExamRules(
+            exams=ExamSettings(
                 exams["every"], exams["attempts"], exams["pass"], exams["share"], exams["shorten"]
             ),
             checkpoints=CheckpointRules(**values["checkpoints"]),
@@ -97,9 +105,8 @@ class Declaration:
         return sha256(self._json)
 
     @property
-    def external(self) -> bool:
-        """Whether a loop of the user's own does the training."""
-        return bool(self.agent["kind"] == "external")
+    def kind(self) -> KindTraits:
+        return KINDS[self.agent["kind"]]
 
     @property
     def needs(self) -> Needs:

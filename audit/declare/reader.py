@@ -9,7 +9,7 @@ from audit.base.document import Document, Key, dotted, parse_document, scalar
 from audit.base.errors import DocumentError, InputError
 from audit.base.schema import conform
 from audit.base.wording import count
-from audit.declare.needs import NEEDS, needs_of
+from audit.declare.kinds import KINDS, needs_of
 from audit.declare.own_code import OwnName
 from audit.declare.rewards import read_name
 
@@ -154,7 +154,7 @@ def _resolve_reward_name(document: Document, name: str) -> dict[str, float]:
 
 def _check_needs(document: Document) -> None:
     kind = _typed_value(document, ("agent", "kind"), str)
-    if kind not in NEEDS:
+    if kind not in KINDS:
         return
     needs = needs_of(document.value["agent"], ())
     for key, word, needed in (
@@ -187,3 +187,11 @@ def _check_budget(document: Document) -> None:
         if isinstance(share, float) and share < 1:
             message = "agent.archive.share is a share of actions or work, and there are neither"
             document.report(("budget",), "missing-key", message, "add 'actions' or 'work'")
+
+
+def report_error(document: Document, key: tuple[str, ...], rule: str, error: InputError) -> None:
+    """Adds another file's mistakes to the declaration's, or else says why it is unreadable."""
+    if error.findings:
+        document.findings += error.findings
+    else:
+        document.report(key, rule, error.message, error.hint)

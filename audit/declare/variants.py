@@ -8,8 +8,8 @@ from typing import Any
 
 from audit.base.document import Document, Key
 from audit.base.findings import Finding
+from audit.declare.declaration import DEFAULT
 
-DEFAULT = "default"
 MAX_VARIANTS = 200
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from audit.envs.gameboy.profile import SUCCESS_KEYS
+from audit.envs.gymnasium.spec import SUCCESS_KEYS
 from audit.exams.results import Skill
-from audit.exams.rules import chain_to
 from audit.exams.run_record import RunRecord
+from audit.exams.tasks import chain_to
 
 
 @dataclass(frozen=True)

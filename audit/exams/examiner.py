@@ -1,55 +1,43 @@
-"""Plays the attempts of a sitting, on a game of its own, so that training never notices."""
+"""Plays the attempts of a sitting, in an environment of its own, so that training never notices."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field
-from itertools import repeat
-from typing import Any
+from dataclasses import dataclass
 
-from audit.agents.contract import Actor, Policy
-from audit.exams.benches import Bench
-from audit.exams.results import Attempt, Skill
-from audit.exams.rules import Task, Terms, conduct, player_seed
+from audit.envs.environment import Episode
+from audit.envs.routes import Move
+from audit.envs.spec import EnvironmentSpec
+from audit.exams.controls import Frozen, Player, Round
+from audit.exams.results import POLICY, Attempt, Skill
+from audit.exams.rules import Exam, Rules
+from audit.exams.tasks import Task
+from audit.policies.actors import Policy
 
 
 @dataclass(frozen=True)
 class _Play:
     """The moves of one try, and how many it had made at each milestone."""
 
-    moves: list[Any]
+    moves: list[Move]
     reached: dict[str, int]
 
-    def judged(self, task: Task) -> tuple[list[Any], bool]:
+    def judged(self, task: Task) -> tuple[list[Move], bool]:
         """The part that counts for a task, which may be a shorter chain than it was played for."""
         needed = max(self.reached.get(goal, task.allowed + 1) for goal in task.goals)
         return self.moves[: min(needed, task.allowed)], needed <= task.allowed
 
 
-@dataclass
-class _Blind:
-    """An actor that is shown another attempt's observations, and after their end the last one."""
-
-    actor: Actor
-    choices: list[Any] = field(default_factory=list)
-    last: Any = None
-
-    def show(self, observation: Any) -> None:
-        self.last = deepcopy(observation)
-        self.choices.append(self.actor(self.last))
-
-    def __iter__(self) -> Iterator[Any]:
-        yield from self.choices
-        yield from map(self.actor, repeat(self.last))
+_Plays = dict[tuple[type[Player], int], _Play]
 
 
 class Examiner:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, spec: EnvironmentSpec, episode: Episode) -> None:
+        self._spec, self._episode = spec, episode
 
     def hold(
         self,
+        rules: Rules,
+        exam: Exam,
         skills: Sequence[Skill],
-        terms: Terms,
         policy: Policy,
         cached: Iterable[Attempt] = (),
         between: Callable[[Task], None] = lambda task: None,
@@ -58,66 +46,52 @@ class Examiner:
 
         `between` is called before each play, and may raise to abandon the sitting.
         """
-        controls = {(a.player, a.seed): a for a in cached if a.player != "policy"}
-        chains: list[tuple[Task, dict[tuple[str, int], _Play]]] = []
+        known = {(row.player, row.seed): row for row in cached if row.player != POLICY}
+        chains: list[tuple[Task, _Plays]] = []
 
         def sit(task: Task) -> Iterator[Attempt]:
-            plays: dict[tuple[str, int], _Play] = {}
+            plays: _Plays = {}
             if task.kind == "chain":
                 longer = next((done for chain, done in chains if task.goals <= chain.goals), {})
-                plays = {key: play for key, play in longer.items() if key[0] != "rote"}
+                plays = {key: play for key, play in longer.items() if not key[0].knows_task}
                 chains.append((task, plays))
-            draws = [terms.draw(task, number) for number in range(terms.attempts)]
-            blinds = [_Blind(policy(player_seed(seed, "blind"))) for seed, _ in draws if terms.full]
-            for player in terms.players:
-                for number, (seed, frames) in enumerate(draws):
-                    if (player, seed) in controls:
-                        yield controls[player, seed]
+            draws = [exam.draw(task, number) for number in range(exam.attempts)]
+            round = Round(task, [seed for seed, _ in draws], self._spec, self._episode, policy)
+            controls = [player(round) for player in exam.players if player is not Frozen]
+            for player in (Frozen(round, controls), *controls):
+                for number, (seed, idle) in enumerate(draws):
+                    if (player.name, seed) in known:
+                        yield known[player.name, seed]
                         continue
-                    if (player, number) not in plays:
+                    key = type(player), number
+                    if key not in plays:
                         between(task)
-                        moves = self._moves(player, task, seed, policy, blinds, number)
-                        plays[player, number] = self._play(task, seed, frames, player, moves)
-                    yield self._row(task, player, number, seed, frames, plays[player, number])
+                        plays[key] = self._play(task, player, number, seed, idle)
+                    yield self._row(task, player.name, number, seed, idle, plays[key])
 
-        return conduct(skills, terms, sit)
+        return rules.conduct(skills, exam, sit)
 
-    def _moves(
-        self, player: str, task: Task, seed: int, policy: Policy, blinds: list[_Blind], number: int
-    ) -> Iterator[Any]:
-        """A player's moves, chosen one by one as they are asked for."""
-        bench = self._bench
-        if player == "rote":
-            yield from bench.read(task.rote)
-        elif player == "chance":
-            yield from bench.chance(player_seed(seed, player))
-        elif player == "blind":
-            if not blinds[number].choices:  # the other attempt was won during its idle frames
-                blinds[number].show(bench.observe())
-            yield from map(bench.move, blinds[number])
-        else:
-            actor = policy(player_seed(seed, player))
-            while True:
-                observation = bench.observe()
-                if blinds:
-                    blinds[number - 1].show(observation)
-                yield bench.move(actor(observation))
-
-    def _play(self, task: Task, seed: int, frames: int, player: str, moves: Iterator[Any]) -> _Play:
-        bench, allowed = self._bench, task.allowed
-        play = _Play([], dict.fromkeys(bench.begin(task, seed, frames), 0))
-        while len(play.moves) < allowed and not (bench.over or task.goals <= play.reached.keys()):
-            if (move := next(moves, None)) is None:
+    def _play(self, task: Task, player: Player, number: int, seed: int, idle: int) -> _Play:
+        episode, choices, moves = self._episode, player.moves(number), []
+        episode.begin(task.start, seed, idle)
+        while episode.taken < task.allowed and not episode.over:
+            if task.goals <= episode.reached.keys() or (move := next(choices, None)) is None:
                 break
-            play.moves.append(move)
-            play.reached.update(
-                dict.fromkeys(bench.play(move, player == "policy"), len(play.moves))
-            )
-        return play
+            moves.append(move)
+            episode.play(move, player.looks)
+        return _Play(moves, episode.reached)
 
     def _row(
-        self, task: Task, player: str, number: int, seed: int, frames: int, play: _Play
+        self, task: Task, player: str, number: int, seed: int, idle: int, play: _Play
     ) -> Attempt:
         moves, passed = play.judged(task)
-        result = self._bench.write(moves), passed, self._bench.replays(seed, moves, passed)
-        return Attempt(task.kind, task.skill, player, number, seed, frames, task.allowed, *result)
+        replays = True
+        if not self._spec.deterministic:
+            self._episode.begin(task.start, seed, idle)
+            self._episode.follow(moves, until=task.goals)
+            passes_again = task.goals <= self._episode.reached.keys()
+            replays = self._episode.taken == len(moves) and passes_again == passed
+        steps = self._spec.write_route(moves)
+        return Attempt(
+            task.kind, task.skill, player, number, seed, idle, task.allowed, steps, passed, replays
+        )

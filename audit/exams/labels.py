@@ -43,13 +43,15 @@ def _label(record: RunRecord, key: str, phase: str) -> Label:
 
 def _observed(record: RunRecord, phase: str) -> set[str]:
     """The labels that the record can support."""
-    declaration = record.declaration
-    if not (declaration.external or declaration.agent["kind"] in ("custom", "live")):
+    traits = record.declaration.kind
+    if not traits.own_code:
         return set(LABELS)
-    if declaration.external and phase == "training":
+    if traits.own_loop and phase == "training":
         return set()
     # Even for a user's own code, the toolkit sets up each episode and builds what is seen in it.
-    return {"no_save_state_start"} | (set() if record.profile.gymnasium else {"pixels_only"})
+    if record.profile.shows_sights:
+        return {"no_save_state_start", "pixels_only"}
+    return {"no_save_state_start"}
 
 
 def _refutations(record: RunRecord, phase: str) -> dict[str, str]:

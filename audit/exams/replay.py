@@ -1,29 +1,22 @@
-"""Do the stored buttons reach the stored results? Every core replays, with no agent involved."""
+"""Do the stored moves reach the stored results? No agent is involved."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from math import inf
 from typing import Any
 
 from audit.base.workers import parallel_map
-from audit.envs.gameboy.console import Console, Game
-from audit.envs.gameboy.episodes import Episodes, Leg, Place
-from audit.envs.gameboy.snapshots import Returns
-from audit.envs.gameboy.starts import Starts
-from audit.envs.gameboy.steps import decode, encode, idle, length
-from audit.exams.recount import describe
+from audit.envs.environment import Environment, RecordedEpisode
+from audit.envs.routes import Place, join, length
+from audit.exams.attempts import attempt_fault, describe
 from audit.exams.results import Attempt, Skill
-from audit.exams.rules import Task, task_of
 from audit.exams.run_record import RunRecord
-
-RAM_DIGITS = 16
-"""How much of work RAM's SHA-256 the ledger keeps after each piece of training."""
+from audit.exams.tasks import Task, task_of
+from audit.record.entry_types import Piece
 
 _BATCH = 10
 
-Digests = tuple[str | None, str | None]
-"""Of RAM and of the screen after a piece, as far as they were recorded."""
+_Job = tuple[Any, ...]
+"""The name of a method of `_Replayer`, and its arguments."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +26,9 @@ class Replayed:
     problems: list[str]
 
 
-def replay_evidence(game: Game, record: RunRecord) -> Replayed:
-    """Replays every discovery from power-on, every shortened route and every exam attempt."""
-    jobs: list[tuple[Any, ...]] = []
+def replay_evidence(environment: Environment, record: RunRecord) -> Replayed:
+    """Replays each discovery, shortened route and attempt, but those recorded as not replaying."""
+    jobs: list[_Job] = []
     discovered: set[str] = set()
     actions = 0
     for skill in record.skills:
@@ -44,107 +37,106 @@ def replay_evidence(game: Game, record: RunRecord) -> Replayed:
         actions += length(skill.start) + length(skill.recorded) + length(skill.shortened)
     by_task: dict[tuple[str, str], dict[Attempt, int]] = {}
     for sitting in record.sittings:
-        for attempt in sitting.attempts:  # a cached control is replayed once
-            by_task.setdefault((attempt.kind, attempt.skill), {}).setdefault(
-                attempt, sitting.number
-            )
+        for attempt in sitting.attempts:
+            if attempt.replays:  # a cached control is replayed once
+                first_sittings = by_task.setdefault((attempt.kind, attempt.skill), {})
+                first_sittings.setdefault(attempt, sitting.number)
+    free_play = record.declaration.kind.plays_live
     for attempts in by_task.values():
         task = task_of(next(iter(attempts)), record.skills)
         # Short ones last, so that the cores finish together, and equal plays side by side.
         ordered = sorted(attempts.items(), key=lambda a: (-len(a[0].steps), a[0].idle, a[0].steps))
-        jobs += (("attempts", task, batch) for batch in _batches(ordered))
+        for first in range(0, len(ordered), _BATCH):
+            jobs.append(("attempts", task, ordered[first : first + _BATCH], free_play))
         actions += sum(length(attempt.steps) for attempt in attempts)
     routes = len(record.skills) + sum(map(len, by_task.values()))
-    return Replayed(routes, actions, _do(game, jobs))
+    return Replayed(routes, actions, _do(environment, jobs))
 
 
 def replay_training(
-    game: Game, pieces: Iterable[Mapping[str, Any]], discoveries: Mapping[Place, Skill]
+    environment: Environment, pieces: Iterable[Piece], discoveries: Mapping[Place, Skill]
 ) -> Replayed:
-    """Replays every episode, comparing digests after each piece, and finds each discovery."""
-    episodes = Episodes()
-    digests: dict[int, list[Digests]] = {}
-    foreign = set()  # episodes from a user's state file, which no route leads to
-    for piece in pieces:
-        if "state" in piece or piece["episode"] in foreign:
-            foreign.add(piece["episode"])
-            continue
-        episodes.add_piece(piece)
-        digests.setdefault(piece["episode"], []).append((piece.get("ram"), piece.get("screen")))
+    """Replays every episode that can be, compares its digests, and finds each discovery."""
+    episodes = actions = 0
+    routes = {place: join(skill.start, skill.recorded) for place, skill in discoveries.items()}
+
+    def jobs() -> Iterator[_Job]:
+        nonlocal episodes, actions
+        for episode in environment.read_training(pieces, routes):
+            episodes += 1
+            actions += sum(length(route) for route, _ in episode.pieces)
+            yield "training", episode
+
     try:
-        problems = [
-            f"the route of {skill.key} is not one that training played"
-            for place, skill in discoveries.items()
-            if episodes.route(place) != decode(f"{skill.start} {skill.recorded}")
-        ]
-        jobs = [
-            ("episode", number, episodes.legs(each.origin), each.pieces, digests[number])
-            for number, each in sorted(episodes.items())
-        ]
-        problems += _do(game, jobs)
+        problems = _do(environment, jobs())
     except (KeyError, ValueError) as error:
         problems = [f"the episodes do not fit together: {error}"]
-    actions = sum(length(text) for episode in episodes.values() for text in episode.pieces)
-    return Replayed(len(episodes), actions, problems)
+    return Replayed(episodes, actions, problems)
 
 
-def _batches(items: list[Any]) -> list[list[Any]]:
-    return [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
-
-
-def _do(game: Game, jobs: Sequence[tuple[Any, ...]]) -> list[str]:
-    return [problem for found in parallel_map(jobs, _Replayer, game) for problem in found]
+def _do(environment: Environment, jobs: Iterable[_Job]) -> list[str]:
+    if environment.portable:
+        results = parallel_map([("do", *job) for job in jobs], _Replayer, environment)
+    else:
+        replayer = _Replayer(environment)
+        with replayer.episode:
+            results = [replayer.do(*job) for job in jobs]
+    return [problem for problems in results for problem in problems]
 
 
 class _Replayer:
-    """Each method does one job and returns what did not replay."""
+    """Each job returns what did not replay."""
 
-    def __init__(self, game: Game) -> None:
-        self._console = Console(game)
-        self._starts = Starts(self._console)
-        self._returns = Returns(self._starts.power_on)
+    def __init__(self, environment: Environment) -> None:
+        self._spec, self.episode = environment.spec, environment.episode()
 
-    def skill(self, skill: Skill, discovered: frozenset[str]) -> list[str]:
-        self._starts.go(skill.start)
-        shortened = decode(skill.shortened)
-        reached = self._console.follow(shortened)
-        short_holds = max(reached.get(key, inf) for key in skill.milestones) == len(shortened)
-        route = decode(f"{skill.start} {skill.recorded}")
-        reached = self._starts.go(encode(route))
-        if any(reached.get(key) != len(route) for key in skill.milestones):
-            return [f"the route of {skill.key} does not end at that milestone"]
-        if self._console.emulator.ram_sha256() != skill.ram_sha256:
-            return [f"the route of {skill.key} does not end with the recorded RAM"]
-        passed = [(key, n) for key, n in reached.items() if n < len(route) and key in discovered]
-        if (skill.source, length(skill.start)) != (passed[-1] if passed else (None, 0)):
-            return [f"skill {skill.key} does not start at the milestone before it on its route"]
-        return [] if short_holds else [f"the shortened route of {skill.key} does not end there"]
+    def do(self, job: str, *arguments: Any) -> list[str]:
+        try:
+            return list(getattr(self, job)(*arguments))
+        except Exception as error:  # an environment may raise anything at a forged action
+            return [f"the environment refuses a stored route: {type(error).__name__}: {error}"]
 
-    def attempts(self, task: Task, attempts: Sequence[tuple[Attempt, int]]) -> list[str]:
-        follow, problems = partial(self._console.follow, draw=False), []
-        played: dict[tuple[int, str], dict[str, int]] = {}
+    def skill(self, skill: Skill, discovered: frozenset[str]) -> Iterator[str]:
+        episode, key = self.episode, skill.key
+        recorded, shortened = map(self._spec.read_route, (skill.recorded, skill.shortened))
+        episode.begin(skill.start)
+        episode.follow(recorded)
+        split = length(skill.start)
+        on_the_way = {**episode.passed, **{k: split + n for k, n in episode.reached.items()}}
+        end = split + len(recorded)
+        before = [(k, taken) for k, taken in on_the_way.items() if taken < end and k in discovered]
+        if any(on_the_way.get(milestone) != end for milestone in skill.milestones):
+            yield f"the route of {key} does not end at that milestone"
+        elif episode.state_sha256() != skill.ram_sha256:
+            yield f"the route of {key} does not end with the recorded RAM"
+        elif (skill.source, split) != (before[-1] if before else (None, 0)):
+            yield f"skill {key} does not start at the milestone before it on its route"
+        else:
+            episode.remember(join(skill.start, skill.recorded))  # the next skill's start, perhaps
+            episode.begin(skill.start)
+            episode.follow(shortened, until=skill.milestones)
+            if episode.taken != len(shortened) or not episode.reached.keys() >= {*skill.milestones}:
+                yield f"the shortened route of {key} does not end there"
+
+    def attempts(
+        self, task: Task, attempts: Sequence[tuple[Attempt, int]], free_play: bool
+    ) -> Iterator[str]:
+        episode, last = self.episode, None
         for attempt, sitting in attempts:
-            route, play = decode(attempt.steps), (attempt.idle, attempt.steps)
-            if play not in played:
-                self._starts.go(task.start)
-                played[play] = dict.fromkeys(follow(idle(attempt.idle)), 0) | follow(route)
-            reached = played[play]
-            passed = task.goals <= reached.keys()
-            if passed != attempt.passed:
-                said, seen = ("pass", "fails") if attempt.passed else ("failure", "passes")
-                problems.append(f"sitting {sitting}: {describe(attempt)} is a {said} that {seen}")
-            elif passed and max(reached[goal] for goal in task.goals) != len(route):
-                problems.append(f"sitting {sitting}: {describe(attempt)} goes on after its pass")
-        return problems
+            play = attempt.idle, attempt.steps
+            if play != last or not self._spec.deterministic:
+                episode.begin(task.start, attempt.seed, attempt.idle)
+                episode.follow(self._spec.read_route(attempt.steps), until=task.goals)
+                last = play
+            if fault := attempt_fault(self._spec, task, attempt, free_play, episode):
+                yield f"sitting {sitting}: {describe(attempt)} {fault}"
 
-    def episode(
-        self, number: int, legs: list[Leg], pieces: list[str], digests: list[Digests]
-    ) -> list[str]:
-        self._returns.go(self._console, legs)
-        for index, (text, (ram, screen)) in enumerate(zip(pieces, digests, strict=True)):
-            self._console.follow(decode(text))
-            if ram and self._console.emulator.ram_sha256()[:RAM_DIGITS] != ram:
-                return [f"episode {number} does not have the recorded RAM after piece {index}"]
-            if screen and self._console.emulator.screen_sha256() != screen:
-                return [f"episode {number} does not have the recorded screen after piece {index}"]
-        return []
+    def training(self, recorded: RecordedEpisode) -> Iterator[str]:
+        self.episode.begin(recorded.start)
+        for index, (route, digests) in enumerate(recorded.pieces):
+            if what := self.episode.follow_piece(self._spec.read_route(route), digests):
+                yield (
+                    f"episode {recorded.number} does not have the recorded {what} "
+                    f"after piece {index}"
+                )
+                return

@@ -1,13 +1,15 @@
-"""The rows that the judge writes, the same in a ledger and in a bundle. Routes are encoded."""
+"""The rows of discoveries and exams, the same in a ledger and in a bundle. Routes are encoded."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any, Self, cast
 
-RULES = 1
-"""The version of the rules of evidence."""
-PLAYERS = ("policy", "chance", "rote", "blind")
+from audit.envs.routes import Place
+from audit.record.entry_types import SittingEntry, SkillEntry
+
+POLICY = "policy"
+"""The player whom a sitting is about. The others are controls."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Skill:
     def from_json(cls, row: Mapping[str, Any]) -> Self:
         return cls(**_own(cls, row, milestones=tuple(row["milestones"])))
 
+    def as_entry(self, place: Place) -> SkillEntry:
+        return cast(SkillEntry, {"type": "skill", "place": place, **vars(self)})
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -59,7 +64,7 @@ class Attempt:
     @property
     def counts(self) -> bool:
         """A pass that nobody could check is never held in the policy's favour."""
-        return self.passed and (self.replays or self.player != "policy")
+        return self.passed and (self.replays or self.player != POLICY)
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,12 @@ class Sitting:
     def from_json(cls, row: Mapping[str, Any]) -> "Sitting":
         return read_sittings([row])[0]
 
+    def as_entry(self) -> SittingEntry:
+        entry = {"type": "sitting", **vars(self), "attempts": list(map(vars, self.attempts))}
+        if not self.usage:
+            del entry["usage"]
+        return cast(SittingEntry, entry)
+
 
 def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
     """A control that was played once and listed in many sittings is held once."""
@@ -91,7 +102,7 @@ def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
     def attempts(row: Mapping[str, Any]) -> Iterator[Attempt]:
         for cells in map(_ATTEMPT_CELLS, row["attempts"]):
             attempt = controls.get(cells) or Attempt(*cells)
-            if attempt.player != "policy" and row["kind"] == "training":
+            if attempt.player != POLICY and row["kind"] == "training":
                 controls[cells] = attempt
             yield attempt
 

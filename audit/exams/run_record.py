@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from audit.agents.contract import Setup
-from audit.base.hashing import derive_seed
 from audit.base.schema import first_violation
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.steps import MAX_IDLE
+from audit.envs.spec import EnvironmentSpec
+from audit.envs.specs import read_spec, spec_class
+from audit.exams.grades import Grade
 from audit.exams.results import Sitting, Skill, read_sittings
-from audit.exams.rules import Grade, Terms, grade
-from audit.record.folder import RunFolder
-from audit.record.history import History
+from audit.exams.rules import Exam, Rules, rules_of
 from audit.record.usage import Tally
+
+if TYPE_CHECKING:  # a bundle is checked without any of the ledger's code
+    from audit.record.folder import RunFolder
+    from audit.record.history import History
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class RunRecord:
     deviations: tuple[Mapping[str, Any], ...]
     parents: tuple[Mapping[str, Any], ...]
     """For a fork, each ancestor's `run`, `checkpoint` and `differences`, oldest first."""
-    profile: Profile
+    profile: EnvironmentSpec
     rules: int
+    """The version of the rules of evidence under which it was made."""
     binding: Mapping[str, Any]
     actions: int
     observed_actions: int
@@ -54,17 +56,14 @@ class RunRecord:
     """Of a live game. It abandons nothing, so this and `restores` count unsealed work too."""
 
     @classmethod
-    def from_history(cls, history: History, alive: bool = False, brief: bool = False) -> Self:
+    def from_history(cls, history: "History", alive: bool = False, brief: bool = False) -> Self:
         """If `brief`, the sittings during training have no attempts, unless one is the newest."""
         start, work = history.start, history.sealed
-        sittings = list(work.sittings)
-        if brief:
-            sittings[:-1] = (
-                each | {"attempts": ()} if each["kind"] == "training" else each
-                for each in sittings[:-1]
-            )
-        checkpoint = work.checkpoint or {}
-        live = start["declaration"]["agent"]["kind"] == "live"
+        sittings: list[Mapping[str, Any]] = list(work.sittings)
+        for index, entry in enumerate(sittings[:-1]):
+            if brief and entry["kind"] == "training":
+                sittings[index] = {**entry, "attempts": ()}
+        first, last, live = history.first_checkpoint, work.checkpoint, history.keeps_all_work
         return cls(
             run=history.run,
             variant=start["variant"],
@@ -72,27 +71,31 @@ class RunRecord:
             status="dead" if history.status == "running" and not alive else history.status,
             reason=history.reason,
             started=start["time"],
-            declaration=Declaration.from_json(start["declaration"]),
+            declaration=history.declaration,
             committed=start["committed"],
             deviations=tuple(start["deviations"]),
-            parents=tuple(each["parent"] for each in history.starts[1:]),
-            profile=Profile.from_json(start["profile"]),
+            parents=tuple(fork["parent"] for fork in history.starts[1:]),
+            profile=read_spec(start["profile"]),
             rules=start["rules"],
             binding=start["binding"],
             actions=work.actions,
             observed_actions=history.observed_actions,
-            updates=checkpoint.get("updates", 0),
+            updates=last["updates"] if last else 0,
             restores=(history.work if live else work).restores,
             resumes=history.resumes,
             rejections=len(work.rejections),
-            seconds=checkpoint.get("seconds", 0.0),
-            first_model_sha256=(history.first_checkpoint or {}).get("model_sha256"),
-            model_sha256=checkpoint.get("model_sha256"),
-            optimizer_sha256=checkpoint.get("optimizer_sha256"),
+            seconds=last["seconds"] if last else 0.0,
+            first_model_sha256=first["model_sha256"] if first else None,
+            model_sha256=last["model_sha256"] if last else None,
+            optimizer_sha256=last["optimizer_sha256"] if last else None,
             skills=tuple(map(Skill.from_json, work.skills)),
             sittings=read_sittings(sittings),
             tally=history.tally if live else None,
         )
+
+    @property
+    def title(self) -> str:
+        return f"{self.declaration.name} seed {self.seed}"
 
     @property
     def milestones(self) -> list[str]:
@@ -102,44 +105,41 @@ class RunRecord:
     def final(self) -> Sitting | None:
         return next((sitting for sitting in self.sittings if sitting.kind == "final"), None)
 
-    def setup(self, script: str | None = None) -> Setup:
-        declaration = self.declaration
-        return Setup(
-            declaration.agent, declaration.sees, derive_seed("training", self.seed), script
-        )
+    @property
+    def rulebook(self) -> Rules:
+        return rules_of(self.rules)
 
-    def terms(self, sitting: Sitting) -> Terms:
-        return self.terms_of(sitting.kind, sitting.series)
+    def series(self, kind: str, number: int) -> str:
+        return self.rulebook.series(kind, number, len(self.parents))
 
-    def terms_of(self, kind: str, series: str) -> Terms:
-        """An environment's starts vary by their seed alone, so it has no idle frames."""
-        max_idle = 0 if self.profile.gymnasium else MAX_IDLE
-        return Terms(self.seed, kind, series, self.declaration.exams, max_idle)
+    def exam(self, kind: str, series: str) -> Exam:
+        return self.rulebook.exam(self.seed, kind, series, self.declaration.exams, self.profile)
 
     def grades(self, sitting: Sitting) -> list[Grade]:
-        return grade(self.skills[: sitting.skills], self.terms(sitting), sitting.attempts)
+        exam = self.exam(sitting.kind, sitting.series)
+        return self.rulebook.grade(self.skills[: sitting.skills], exam, sitting.attempts)
 
 
 def check_stored(declaration: Any, profile: Any) -> str | None:
     """Why a stored declaration and profile cannot be made into a record, or None."""
-    kind = "environment" if isinstance(profile, dict) and "gymnasium" in profile else "profile"
+    kind = spec_class(profile if isinstance(profile, dict) else {}).schema
     for name, value in (("experiment", declaration), (kind, profile)):
         if violation := first_violation(value, name):
             return f"its {name} is not valid: {violation}"
     try:
         Declaration.from_json(declaration)
-        Profile.from_json(profile)
+        read_spec(profile)
     except (KeyError, TypeError, ValueError) as error:
         return f"its declaration or profile is not a resolved one: {error}"
     return None
 
 
-def read_record(folder: RunFolder) -> RunRecord:
+def read_record(folder: "RunFolder") -> RunRecord:
     alive = folder.has_writer()
     return RunRecord.from_history(folder.read_history(), alive)
 
 
-def read_indexed(folder: RunFolder, brief: bool) -> RunRecord:
+def read_indexed(folder: "RunFolder", brief: bool) -> RunRecord:
     """Quick at any length, since it does not check the lines that a long run's index stands for."""
     alive = folder.has_writer()
-    return RunRecord.from_history(folder.glance(), alive, brief)
+    return RunRecord.from_history(folder.read_indexed(), alive, brief)

@@ -11,9 +11,10 @@ from typing import Any
 from audit.base.errors import AuditError, RunError
 from audit.base.hashing import canonical
 from audit.declare.own_code import OwnName
+from audit.envs.gameboy.lane import LaneReward
 from audit.envs.gameboy.state import GameState
 from audit.kanto.own_reward import OwnReward, import_reward
-from audit.kanto.reward import LaneReward, WeightedReward
+from audit.kanto.reward import WeightedReward
 
 TOTAL = "total"
 """Among a user's logged values, which need not add up, the one that is the episode's return."""

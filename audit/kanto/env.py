@@ -13,12 +13,12 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.envs.gameboy.lane import Lane
 from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.sights import Observation
+from audit.envs.gameboy.sights import SCREENS, Observation
 from audit.envs.gameboy.state import GameState
 from audit.envs.gameboy.steps import ACTIONS, BUTTONS, MAX_IDLE, encode, idle
 from audit.kanto.own_reward import RewardChoice, choose_reward
 from audit.kanto.setting import PathLike, find_origin, open_game, whole_number
-from audit.kanto.spaces import SCREENS, observation_space, sight_of
+from audit.kanto.spaces import observation_space, sight_of
 from audit.kanto.window import FRAME_RATE, Window
 
 Info = dict[str, Any]
@@ -106,7 +106,10 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
             raise gymnasium.error.ResetNeeded("call reset() before step()")
         reward, _ = self._lane.press(_button(action))
         self._steps += 1
-        return self._observe(), reward, False, self._steps >= self._max_steps, self._info()
+        truncated, info = self._steps >= self._max_steps, self._info()
+        if truncated:
+            info["ram_sha256"] = self._lane.console.emulator.ram_sha256()
+        return self._observe(), reward, False, truncated, info
 
     def render(self) -> NDArray[np.uint8] | None:
         """The screen, 144×160 RGB. In `human` mode the window is drawn at every step anyway."""

@@ -10,8 +10,9 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.own_code import OwnName, import_own
 from audit.declare.rewards import TERMS, read_name
+from audit.envs.gameboy.lane import LaneReward
 from audit.envs.gameboy.state import GameState
-from audit.kanto.reward import LaneReward, RewardFunction, WeightedReward
+from audit.kanto.reward import RewardFunction, WeightedReward
 
 RewardChoice = str | Mapping[str, float] | RewardFunction | type[RewardFunction]
 

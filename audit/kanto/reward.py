@@ -31,15 +31,6 @@ class RewardFunction(Protocol):
         return {}
 
 
-class LaneReward(RewardFunction, Protocol):
-    """A reward as a lane uses it: shown each episode's start with no `prev`, and resumable."""
-
-    def state(self) -> Any:
-        """A JSON value."""
-
-    def restore(self, state: Any) -> None: ...
-
-
 @dataclass
 class _Seen:
     """What the episode has already been paid for."""

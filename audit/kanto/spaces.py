@@ -9,11 +9,9 @@ from gymnasium import spaces
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.sights import FIELDS, SHAPES
+from audit.envs.gameboy.sights import FIELDS, SCREENS, SHAPES
 from audit.envs.gameboy.steps import ACTIONS
 
-SCREENS = 3
-"""How many recent frames `screens` holds, newest last."""
 KEYS = ("screens", "health", "level", "badges", "events", "map", "recent_actions")
 """The observation by default. `position` can be asked for too."""
 

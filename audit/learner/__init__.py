@@ -21,10 +21,10 @@ from audit.agents.contract import (
 )
 from audit.agents.evolution.genealogy import Birth, read_genealogy
 from audit.base.findings import Finding
-from audit.declare.needs import Needs
-from audit.envs.gameboy.episodes import Place
+from audit.declare.kinds import Needs
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
+from audit.envs.routes import Place
 from audit.record.checkpoint import MODEL
 
 __all__ = [
@@ -62,9 +62,6 @@ def check_learner(
     tests the end of a budget that the lanes do not divide. `overrides` are as for `--set`. A
     declaration that `audit run` would refuse raises `audit.AuditError`.
     """
-    from audit.learner.checks import check_experiment
-    from audit.runner.experiment import load_variants
+    from audit.learner.checks import check_declaration
 
-    variants = load_variants(Path(declaration), overrides)
-    found = (check_experiment(each, actions, Path(rom) if rom else None) for each in variants)
-    return list(dict.fromkeys(finding for findings in found for finding in findings))
+    return check_declaration(Path(declaration), actions, overrides, Path(rom) if rom else None)

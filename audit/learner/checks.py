@@ -1,7 +1,7 @@
 """Trains a learner briefly, then again in ways that must, or must not, change the result."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,21 +10,24 @@ from audit.agents.checked.agent import CheckedAgent, checked_family
 from audit.agents.checked.errors import ContractError, LearnerError, LearnerSource
 from audit.agents.contract import Actor, Agent, Setup
 from audit.agents.families import check_own_learner, family
+from audit.base.document import read_document
 from audit.base.errors import InputError
 from audit.base.findings import Finding
 from audit.base.hashing import derive_seed, sha256
 from audit.base.wording import count
 from audit.declare.declaration import Budget
+from audit.declare.reader import find_declaration
 from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.environment import load_game
 from audit.guard.blob import Blob
 from audit.guard.rules import Rule
 from audit.guard.scanner import Scanner
 from audit.kanto.declared_reward import RewardSpec
 from audit.learner.transcript import DIVERGED, Replayer, play, transcribe
 from audit.record.checkpoint import MODEL
+from audit.runner.builtin.kind import learner_kind
 from audit.runner.builtin.rewards import check_reward
-from audit.runner.experiment import Experiment
+from audit.runner.experiment import Experiment, read_variants
 
 MAX_ACTIONS = 20_000  # the transcript holds every observation
 
@@ -32,15 +35,25 @@ _ATTEMPT = 200  # observations shown to a frozen policy
 _PICKLED = ("a torch checkpoint", "a Stable-Baselines3 model")  # as the guard names them
 
 
+def check_declaration(
+    path: Path, actions: int, overrides: Sequence[str], rom: Path | None
+) -> list[Finding]:
+    path = find_declaration(path)
+    variants = read_variants(read_document(path), path, learner_kind, overrides)
+    found = (check_experiment(variant, actions, rom) for variant in variants)
+    return list(dict.fromkeys(finding for findings in found for finding in findings))
+
+
 def check_experiment(experiment: Experiment, actions: int, rom: Path | None) -> list[Finding]:
-    kind, home = experiment.declaration.agent["kind"], experiment.path.parent
-    if kind in ("external", "live"):
-        raise InputError(f"the {kind} agent is not a learner", "declare one with kind: custom")
+    traits, home = experiment.declaration.kind, experiment.path.parent
+    if traits.own_loop or traits.plays_live:
+        message = f"the {experiment.declaration.agent['kind']} agent is not a learner"
+        raise InputError(message, "declare one with kind: custom")
     if type(actions) is not int or not 0 < actions <= MAX_ACTIONS:
         raise InputError(f"cannot check with {actions!r} actions", f"give 1 to {MAX_ACTIONS:,}")
     check_reward(experiment.declaration, home)
     check_own_learner(experiment.declaration, home)
-    game = Game(experiment.profile, load_rom(experiment.profile, rom))
+    game = load_game(experiment.profile, rom)
     findings: list[Finding] = []
     try:
         trial = _Trial(experiment, game, actions)

@@ -13,13 +13,16 @@ from audit.agents.checked.errors import ContractError
 from audit.agents.contract import Agent, Discovery, Feedback, Moment, Start
 from audit.declare.declaration import Declaration
 from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.environment import GameBoyEnvironment
 from audit.envs.gameboy.sights import Observation
+from audit.envs.routes import Place
 from audit.exams.admission import admit
 from audit.exams.results import Skill
 from audit.kanto.declared_reward import RewardSpec
+from audit.record.metrics import MetricBuffer
 from audit.runner.builtin.arena import RecordedArena
 from audit.runner.builtin.lanes import Lanes, LaneSpec
+from audit.runner.pieces import EpisodeBuffer
 
 DIVERGED = "diverged"
 
@@ -137,12 +140,21 @@ class _Recorder(Replayer):
         )
 
     def _admit(self) -> None:
-        for found, route in self._arena.take_candidates():
+        for found in self._arena.take_candidates():
             if new := [key for key in found.milestones if key not in self._arena.discovered]:
-                known = found.earlier, self._skills, found.actions, _SHORTENING
-                if skill := admit(self._game, route, new, *known):
+                skill = admit(
+                    GameBoyEnvironment(self._game),
+                    found.origin,
+                    found.route,
+                    new,
+                    earlier=[key for key in found.latched if key not in found.milestones],
+                    known=self._skills,
+                    actions=found.actions,
+                    shortening=_SHORTENING,
+                )
+                if skill:
                     self._skills.append(skill)
-                    self._arena.discover(skill, found.place)
+                    self._arena.discover(skill, found.place_before(0))
 
 
 def transcribe(
@@ -152,7 +164,8 @@ def transcribe(
     cells = "memory_cells" in declaration.needs.assistance
     spec = LaneSpec(game, declaration.sees, reward if agent.paid else None, agent.paid, cells)
     with closing(Lanes(spec, agent.lanes, cores=1)) as lanes:
-        recorder = _Recorder(RecordedArena(lanes, declaration, game.profile), game)
+        arena = RecordedArena(lanes, declaration, EpisodeBuffer(game.profile), MetricBuffer())
+        recorder = _Recorder(arena, game)
         play(agent, recorder)
     return recorder.lines
 

@@ -1,127 +1,161 @@
 """A live agent with no server, under `audit run`, `audit resume` and `audit exam`."""
 
 import json
+import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from audit.base.document import Document, Key
 from audit.base.errors import EvidenceError, InputError
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.console import Game
+from audit.declare.reader import report_error
+from audit.envs.environment import Environment
+from audit.envs.gameboy.environment import game_of
 from audit.exams.results import Sitting
-from audit.exams.rules import Task
-from audit.live.declared import installed_source
+from audit.live import declared
 from audit.live.game import saves
 from audit.live.game.driver import AGENT
 from audit.live.game.live_game import LiveGame
+from audit.live.game.scrubbing import Scrubber
 from audit.live.sdk import configuration
 from audit.live.sdk.agent import PokemonAgent
-from audit.live.sdk.exam import hold_sitting
+from audit.live.sdk.exam import play_sitting
 from audit.live.sdk.faults import AgentError, agents_code
 from audit.live.sdk.loading import AgentModule
 from audit.live.sdk.playing import RecordedClient
 from audit.record.checkpoint import read_checkpoint
 from audit.record.fingerprints import changed_values
-from audit.record.folder import STOP
 from audit.record.home import home_of
 from audit.record.writer import RunWriter
-from audit.runner import examining
-from audit.runner.context import Context, Progress
-from audit.runner.sealing import seal_failure
-from audit.runner.stopping import PAUSED, stop_file_reason
+from audit.runner.binding import Dependencies
+from audit.runner.context import Context
+from audit.runner.kinds import AgentKind, bind_source
+from audit.runner.recorder import Recorder
+from audit.runner.reopening import recorded_environment, resume_command
+
+_SECRET = re.compile(r"(?i)(?:api[_-]?key|authorization|password|secret)$")
 
 
-def check_needs(declaration: Declaration, home: Path) -> None:
-    with _opened(declaration, home) as module:
-        configuration.check_needs(module.find(), declaration.sees, declaration.assistance)
+class LiveKind(AgentKind):
+    def read_declaration(self, document: Document, folder: Path) -> None:
+        agent = document.value["agent"]
+        hint = "put the key in an environment variable, and give its name as key_variable"
+        for place in _secrets(agent, ("agent",)):  # a declaration is recorded and published
+            document.report(place, "credential", "a key here would be recorded with the run", hint)
+        try:
+            if name := declared.own_module(agent, folder):
+                bind_source(document, ("agent", "module"), name, folder)
+            elif str(agent.get("module")).startswith(declared.SHIPPED) and not document.findings:
+                declaration = Declaration.from_json(document.value)
+                with _opened(declaration, folder) as module:
+                    sees, assistance = declaration.sees, declaration.assistance
+                    configuration.check_needs(module.find(), sees, assistance)
+        except InputError as error:
+            report_error(document, ("agent", "module"), "unknown-value", error)
+
+    def dependencies(self, declaration: Declaration, home: Path) -> Dependencies:
+        return declared.dependencies(declaration, home)
+
+    def check_startable(self, declaration: Declaration) -> None:
+        if "module" not in declaration.agent:
+            raise InputError(
+                "this live agent names no module, so playaudit cannot start it",
+                "play it through `audit serve`, or declare agent: {kind: live, module: my_agent}",
+            )
+
+    def check_ready(self, declaration: Declaration, home: Path, card: bytes = b"{}") -> None:
+        try:
+            with _opened(declaration, home) as module:
+                _configured(module, declaration, declaration.seeds[0], card)
+        except AgentError as error:
+            raise InputError(error.message, error.hint) from None
+
+    def train(
+        self,
+        writer: RunWriter,
+        environment: Environment,
+        context: Context,
+        checkpoint: int | None,
+        resuming: bool,
+    ) -> None:
+        if checkpoint is not None:
+            command = f"{resume_command(writer.folder)} --checkpoint {checkpoint} --fork"
+            message = "a live run goes on from its last event, not from a checkpoint"
+            raise InputError(message, f"go back in a child: {command}")
+        declaration, home = writer.history.declaration, _home(writer)
+        if writer.history.checkpoints:
+            self.check_ready(declaration, home)
+        runs = writer.folder.path.resolve().parent.parent
+        live = LiveGame(writer, game_of(environment), runs / saves.FOLDER, context=context)
+        recorder, shown = live.recorder, -1
+
+        def asked_to_stop() -> bool:
+            nonlocal shown
+            if recorder.actions != shown:
+                shown = recorder.actions
+                recorder.report("playing")
+            return recorder.stop_reason() is not None
+
+        try:
+            if live.control()["status"] == "paused":  # as a served game may have been left
+                live.set_paused(False)
+            with _opened(declaration, home) as module:
+                client = RecordedClient(module.new(), live, asked_to_stop)
+                if not live.over:
+                    client.run()
+            if stop := recorder.stop_reason():
+                live.suspend(stop)
+            else:
+                reason = live.end_reason
+                live.seal()
+                recorder.examine(partial(self.sit, recorder), closing=reason)
+        except Exception as error:
+            raise live.fail(error) from error
+        recorder.report(writer.history.status)
+
+    def open_exam(self, writer: RunWriter, context: Context) -> Environment:
+        environment = recorded_environment(writer.history, context.rom)
+        declaration = writer.history.declaration
+        if "module" in declaration.agent:
+            self.check_ready(declaration, _home(writer), _card(writer))
+        return environment
+
+    def take_up(
+        self, writer: RunWriter, environment: Environment | None, checkpoint: int
+    ) -> str | None:
+        """A live game keeps all of its work."""
+        assert environment is not None
+        live = LiveGame(writer, game_of(environment), exact=False)
+        reason = live.over
+        live.seal()
+        return reason
+
+    def sit(self, recorder: Recorder, kind: str) -> Sitting | None:
+        writer, declaration = recorder.writer, recorder.declaration
+        if "module" not in declaration.agent:
+            return None
+        card = _card(writer)
+        with _opened(declaration, _home(writer)) as module:
+
+            def new_agent(seed: int) -> PokemonAgent:
+                _home(writer)  # each attempt imports the files again, and they may have been edited
+                return _configured(module, declaration, seed, card)
+
+            return play_sitting(recorder, kind, new_agent)
 
 
-def check_ready(declaration: Declaration, home: Path, card: bytes = b"{}") -> None:
-    """Refuses an agent that cannot start, before it has a run or a sitting to fail."""
-    try:
-        with _opened(declaration, home) as module:
-            _configured(module, declaration, declaration.seeds[0], card)
-    except AgentError as error:
-        raise InputError(error.message, error.hint) from None
-
-
-def check_frozen(writer: RunWriter) -> None:
-    """Refuses unless the agent's own files are just as they played, and it can start."""
-    if "module" in (declaration := _declaration(writer)).agent:
-        check_ready(declaration, _home(writer), _card(writer))
-
-
-def play(writer: RunWriter, game: Game, context: Context) -> None:
-    """From the run's last event until it stops, fails, or has had its final sitting."""
-    declaration, home = _declaration(writer), _home(writer)
-    if writer.history.checkpoints:
-        check_ready(declaration, home)
-    runs = writer.folder.path.resolve().parent.parent
-    live = LiveGame(writer, game, runs / saves.FOLDER)
-    watch = _Watch(writer, declaration, context)
-    try:
-        if live.control()["status"] == "paused":  # as a served game may have been left
-            live.set_paused(False)
-        with _opened(declaration, home) as module:
-            client = RecordedClient(module.new(), live, watch.leaving)
-            if not live.over:
-                client.run()
-        if watch.leaving():
-            live.suspend(watch.reason)
-        else:
-            reason = live.parting
-            live.seal()
-            examining.sit(writer, game, context, reason)
-    except Exception as error:
-        with suppress(Exception):  # what was played before the failure is still worth having
-            live.seal()
-        raise seal_failure(writer, error) from error
-    watch.report(writer.history.status)
-
-
-def sit(
-    writer: RunWriter,
-    game: Game,
-    kind: str,
-    between: Callable[[Task], None],
-    notice: Callable[[str], None],
-) -> Sitting | None:
-    """None if the run names no module. Records nothing."""
-    declaration, card = _declaration(writer), _card(writer)
-    if "module" not in declaration.agent:
-        return None
-    with _opened(declaration, _home(writer)) as module:
-
-        def candidate(seed: int) -> PokemonAgent:
-            _home(writer)  # each attempt imports the files again, and they may have been edited
-            return _configured(module, declaration, seed, card)
-
-        return hold_sitting(writer, game, kind, candidate, between, notice)
-
-
-class _Watch:
-    """Shows progress, and hears of a request to stop."""
-
-    def __init__(self, writer: RunWriter, declaration: Declaration, context: Context) -> None:
-        self._writer, self._context, self._budget = writer, context, declaration.budget.actions
-        self._name, self._shown = writer.folder.title(declaration.name), -1
-        self.reason = ""
-
-    def leaving(self) -> bool:
-        actions, context = self._writer.history.work.actions, self._context
-        if actions != self._shown:
-            self._shown = actions
-            self.report("playing")
-        paused = context.pause_at is not None and actions >= context.pause_at
-        asked = context.stop.reason or stop_file_reason(self._writer.folder.path / STOP)
-        self.reason = self.reason or asked or PAUSED * paused
-        return bool(self.reason)
-
-    def report(self, phase: str) -> None:
-        work = self._writer.history.work
-        found = tuple(key for skill in work.skills for key in skill["milestones"])
-        self._context.on_progress(Progress(self._name, phase, work.actions, self._budget, found))
+def _secrets(value: Any, place: Key) -> Iterator[Key]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _secrets(inner, (*place, key))
+    elif isinstance(value, str) and (
+        _SECRET.search(str(place[-1])) or Scrubber().secrets_in(value)
+    ):
+        yield place
 
 
 @contextmanager
@@ -146,16 +180,12 @@ def _card(writer: RunWriter) -> bytes:
     return read_checkpoint(writer.folder.checkpoint(number), sealed.entry["sha256"])[AGENT]
 
 
-def _declaration(writer: RunWriter) -> Declaration:
-    return Declaration.from_json(writer.history.start["declaration"])
-
-
 def _home(writer: RunWriter) -> Path:
     start, run = writer.history.start, writer.folder.path
     agent, files = start["declaration"]["agent"], start["binding"]["source"]["files"]
     installed = {name: digest for name, digest in files.items() if name.startswith("installed/")}
     home = home_of(run, start)
-    if home is None or any(changed_values(installed, installed_source(agent, home))):
+    if home is None or any(changed_values(installed, declared.installed_source(agent, home))):
         raise EvidenceError(
             f"the files of {agent['module']} are not here as they were when it played {run}",
             "undo the changes, or go on in a child run with `audit resume --fork`",

@@ -59,7 +59,7 @@ def mirroring(
         finally:
             if begun := list(filter(is_run, paths)):
                 backlog = Backlog(destination)
-                first = destination.is_unborn and not backlog.runs()
+                first = destination.needs_creating and not backlog.runs()
                 usual = FIRST_PATIENCE if first else PATIENCE
                 if trouble := _finish(worker, usual if asked is None else asked):
                     for path in begun:
@@ -78,7 +78,7 @@ def _finish(worker: Worker, seconds: float) -> str | None:
             return f"the mirror needed more than {seconds:g} s"
         trouble: str | None = worker.answer()
         if trouble is None:
-            worker.ask("repay")
+            worker.ask("send_backlog")
             worker.ready(max(0, deadline - time.monotonic()))
     except WorkerError:
         return "the mirror's process died"

@@ -76,7 +76,7 @@ class Destination:
         return self.uri.startswith(_SERVERS)
 
     @property
-    def is_unborn(self) -> bool:
+    def needs_creating(self) -> bool:
         """Whether there is an SQLite store still to be made, which takes seconds."""
         return self.database is not None and not os.path.exists(self.database)  # noqa: PTH110
 

@@ -19,9 +19,10 @@ from audit.exams.run_record import RunRecord
 from audit.mirror import translation
 from audit.mirror.store import RUN_TAG, Remote, Store
 from audit.mirror.translation import Point, milliseconds
+from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
-from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
+from audit.record.ledger import BrokenChainError, Position, read_entries
 
 BATCH = 10_000
 """Points between two moves of the tags. The client splits them into requests."""

@@ -8,7 +8,7 @@ from json import dumps
 from typing import Any
 
 from audit.base.hashing import json_sha256
-from audit.bundle.redaction import WITHHELD
+from audit.bundle.rows import WITHHELD
 
 OURS = "audit/"
 """The prefix of the metrics that the mirror computes. No user's name is let in under it."""

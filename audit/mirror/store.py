@@ -8,12 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from audit.base.errors import AuditError, InputError
-from audit.base.files import replace_file, write_durably
+from audit.base.files import create_file, replace_file
 from audit.mirror.destination import (
     PRIVATE,
     VARIABLE,
@@ -55,13 +54,13 @@ class Store:
         self.destination = destination
         self._experiments: dict[str, str] = {}
         with self._asking():
-            _knock(destination)
+            _check_reachable(destination)
             import_mlflow()
             from mlflow import MlflowClient
 
             if destination.named is None:
                 destination.make_home()
-            if destination.database and destination.is_unborn:
+            if destination.database and destination.needs_creating:
                 _create(destination.database, "./mlruns" if destination.named else _RELATIVE)
             self._client = MlflowClient(destination.uri)
 
@@ -171,7 +170,7 @@ def import_mlflow() -> None:
     logging.getLogger("mlflow").setLevel(logging.CRITICAL)
 
 
-def _knock(destination: Destination) -> None:
+def _check_reachable(destination: Destination) -> None:
     """Fails at once for a server that is down, which spares the seconds of importing MLflow."""
     address = urlsplit(destination.uri)
     if destination.is_server and (not getproxies() or proxy_bypass(address.hostname or "")):
@@ -184,13 +183,4 @@ def _create(database: Path, artifacts: str) -> None:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     store = SqlAlchemyStore("sqlite:///:memory:", artifacts)  # type: ignore[no-untyped-call]
-    blank = store.engine.raw_connection().serialize()
-    database.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", ".", database.parent) as staging:
-        draft = Path(staging, database.name)
-        write_durably(draft, blank)
-        try:
-            database.hardlink_to(draft)
-        except OSError:  # another mirror was quicker, or the file system has no links
-            if not database.exists():
-                draft.rename(database)
+    create_file(database, store.engine.raw_connection().serialize())

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from audit.bundle.redaction import redact
 from audit.compare.outcome import exam_of
-from audit.declare.variants import DEFAULT
+from audit.declare.declaration import DEFAULT
 from audit.exams.claims import success
 from audit.exams.results import Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.mirror.names import MAX_KEY, OURS, flattened, key_of
+from audit.publish.redaction import redact
+from audit.record.entry_types import Entry
 from audit.record.history import History
-from audit.record.ledger import Entry
 from audit.record.metrics import series_of
 
 WITH_POINTS = frozenset({"metrics", "skill", "sitting", "checkpoint"})
@@ -70,7 +70,7 @@ def tags(record: RunRecord, history: History) -> dict[str, str]:
             "rom": binding["rom_sha256"],
             "profile": binding["profile_sha256"],
             "source": public.binding["source"]["sha256"],
-            "checkpoint": (history.sealed.checkpoint or {}).get("sha256"),
+            "checkpoint": history.sealed.checkpoint and history.sealed.checkpoint["sha256"],
             "model": record.model_sha256,
             "optimizer": record.optimizer_sha256,
         },
@@ -87,23 +87,25 @@ def points(entry: Entry, history: History, milestones: int) -> Iterator[Point]:
             for step, value in zip(steps, values, strict=True):
                 yield Point(key, value, time, max(-_MAX_STEP, min(step, _MAX_STEP)))
     else:
-        step = entry.get("actions", history.work.actions)
+        step = history.work.actions
+        if entry["type"] == "checkpoint" or entry["type"] == "skill" or entry["type"] == "sitting":
+            step = entry["actions"]
         for name, value in _computed(entry, history, milestones):
             yield Point(OURS + key_of(name, MAX_KEY - len(OURS)), float(value), time, step)
 
 
 def _computed(entry: Entry, history: History, milestones: int) -> Iterator[tuple[str, float]]:
-    kind, skills = entry["type"], history.work.skills
-    if kind == "checkpoint":
-        yield from ((name, entry[name]) for name in ("actions", "updates"))
-    elif kind == "skill":
+    skills = history.work.skills
+    if entry["type"] == "checkpoint":
+        yield from (("actions", entry["actions"]), ("updates", entry["updates"]))
+    elif entry["type"] == "skill":
         so_far = skills[: skills.index(entry) + 1]
         yield "milestones", sum(len(each["milestones"]) for each in so_far)
-    elif kind == "sitting":
+    elif entry["type"] == "sitting":
         exam = exam_of(Sitting.from_json(entry), list(map(Skill.from_json, skills)))
         series = "exam" if entry["kind"] == "training" else entry["kind"]
         yield f"{series}_score", exam.score(milestones)
         for key, tally in exam.tallies.items():
             yield f"{series}/{key}", tally.passes / tally.attempts
-    if kind in ("checkpoint", "ended"):
+    if entry["type"] == "checkpoint" or entry["type"] == "ended":
         yield from ((f"claim/{name}", holds) for name, holds in entry.get("claims", {}).items())

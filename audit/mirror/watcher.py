@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 from audit.base.errors import AuditError
@@ -45,7 +44,7 @@ class Watcher:
             return error.message if isinstance(error, AuditError) else repr(error)
         return next((error.message for error in self._own.failures.values()), None)
 
-    def repay(self) -> None:
+    def send_backlog(self) -> None:
         """Takes up the backlog of earlier commands."""
         with suppress(Exception):
             self._owed.catch_up()
@@ -60,7 +59,7 @@ class Watcher:
                 return
         with suppress(AuditError):
             self._own.catch_up()
-            import_module("audit.publish.publish")
+            import audit.publish.publish  # noqa: F401 (loaded now, so that the first report is quick)
         gc.freeze()
         gc.enable()
         os.nice(_NICENESS)  # on Linux, of this thread alone

@@ -10,9 +10,8 @@ from audit.base.errors import InputError
 from audit.base.files import list_entries, sync_folder
 from audit.base.hashing import file_sha256
 from audit.base.stored import compare_folder
-from audit.bundle.layout import TOP_LEVEL
+from audit.bundle.layout import TOP_LEVEL, is_bundle
 from audit.record.folder import is_run
-from audit.verify.bundle import is_bundle
 
 
 def check_destination(out: Path) -> None:
@@ -21,6 +20,8 @@ def check_destination(out: Path) -> None:
     hint = "give --out a new or empty folder"
     if run := next(filter(is_run, (target, *target.parents)), None):
         raise InputError(f"{out} is inside the run {run}, which publishing must not change", hint)
+    if bundle := next(filter(is_bundle, target.parents), None):
+        raise InputError(f"{out} is inside the bundle {bundle}, which must not change", hint)
     if not os.path.lexists(target):
         return
     if not target.is_dir():

@@ -1,34 +1,46 @@
 """Publishing runs as a bundle. It only reads the runs, and needs no ROM."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.errors import EvidenceError, InputError
 from audit.base.files import write_durably
-from audit.bundle.accounting import Account, account_for
-from audit.bundle.contents import Contents
-from audit.bundle.keys import fingerprint, signing_key
-from audit.bundle.layout import HTML, WEIGHTS, weights_file
+from audit.base.version import VERSION
+from audit.bundle.accounting import Account
+from audit.bundle.layout import (
+    ATTRIBUTES,
+    ATTRIBUTES_TEXT,
+    HTML,
+    WEIGHTS,
+    Row,
+    Tables,
+    columns_of,
+    weights_file,
+)
 from audit.bundle.manifest import Manifest, seal
-from audit.bundle.metrics import read_metrics, write_metrics
-from audit.bundle.redaction import redact
-from audit.bundle.rows import to_records, to_rows
-from audit.bundle.tables import Row, read_rows, write_rows
+from audit.bundle.rows import to_rows
+from audit.bundle.signature import fingerprint
+from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches, write_rows
 from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
 from audit.exams.run_record import RunRecord
 from audit.guard import scan_paths
-from audit.publish.derived import REPORT, derived_files
+from audit.publish.accounting import account_for
 from audit.publish.destination import check_destination, drafting, install
+from audit.publish.redaction import redact
+from audit.publish.signing_key import signing_key
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
-from audit.report.charts import draw_charts, renderer
+from audit.record.metrics import series_of
+from audit.report.charts import chart_library, draw_charts
+from audit.report.contents import Contents
+from audit.report.render import render_pages, render_routes, renderer_sha256
 from audit.verify.citations import cited_lines
 from audit.verify.levels import Options, Verification
 from audit.verify.run import read_model, verify_run
@@ -63,7 +75,13 @@ def publish(
 ) -> Published:
     """Writes the runs at or below `paths` to `out`, whole or not at all.
 
-    `key` is a private key file, by default the user's own. `decisions` is a register's folder.
+    Args:
+        weights: Whether to include each run's last model.
+        key: A private key file. By default it is the user's own.
+        unsigned: Whether to leave the bundle unsigned.
+        decisions: A register's folder, whose entries that cite the runs are listed.
+        replace: Whether a different bundle in `out` may be replaced.
+        on_phase: Is told of each step as it begins.
     """
     if key and unsigned:
         raise InputError("a bundle cannot be both signed and unsigned", "drop --key or --unsigned")
@@ -72,21 +90,23 @@ def publish(
     folders, target = find_runs(paths), Path(os.path.realpath(out))
     check_destination(out)
     register = read_register(decisions) if decisions else []
-    runs = _verified(paths, folders, on_phase)
-    signer = None if unsigned else signing_key(key, target, [each.path for each in folders])
+    runs = verified_runs(paths, folders, on_phase)
+    signer = None if unsigned else signing_key(key, target, [run.path for run in folders])
     accounts = account_for(runs, folders)
     with drafting(target) as draft:
         on_phase("writing the tables and the report")
-        manifest = _write(draft, runs, accounts, _citing(register, runs), weights, signer)
+        tables = write_tables(draft, runs, accounts, _citing(register, runs))
+        models = _write_weights(draft, runs) if weights else []
+        manifest = _finish(draft, tables, models, signer)
         on_phase("scanning the bundle for anything private")
-        _guard(draft, out)
+        guard(draft, out)
         changed = install(draft, out, replace)
     return Published(
         out, out / HTML, manifest["sha256"], manifest["signer"], tuple(accounts), changed
     )
 
 
-def _verified(
+def verified_runs(
     paths: Sequence[Path], folders: Sequence[RunFolder], on_phase: Callable[[str], None]
 ) -> list[Run]:
     """Each run once, in an order that does not depend on where it lies. Running ones stay out."""
@@ -104,7 +124,9 @@ def _verified(
                 raise InputError(message, "publish one of them")
     if result.findings:
         hint = "restore it from a copy, or name only the sound runs: the report then lists the rest"
-        raise EvidenceError("a run that does not verify cannot be published", hint, result.findings)
+        raise EvidenceError(
+            "a run that does not verify cannot be published or reported", hint, result.findings
+        )
     if not runs:
         what = "every run is still running" if folders else "there is no run"
         raise InputError(f"{what} in {', '.join(map(str, paths))}", "`audit ls` lists runs")
@@ -135,49 +157,65 @@ def _citing(register: Sequence[Decision], runs: Sequence[Run]) -> list[Row]:
     ]
 
 
-def _write(
-    draft: Path,
-    runs: Sequence[Run],
-    accounts: Sequence[Account],
-    decisions: list[Row],
-    weights: bool,
-    key: Ed25519PrivateKey | None,
-) -> Manifest:
+def write_tables(
+    folder: Path, runs: Sequence[Run], accounts: Sequence[Account], decisions: list[Row]
+) -> Tables:
+    """Writes the redacted tables. Returns them as they read back, as a verifier will have them."""
     tables = to_rows(redact(RunRecord.from_history(history)) for _, history in runs)
     tables |= {"accounting": list(map(asdict, accounts)), "decisions": decisions}
-    names = list(tables)
-    for table in names:
-        write_rows(draft, table, tables.pop(table))
-    write_metrics(draft, runs)
-    # The report is made from the tables as they read back, exactly as a verifier will make it.
-    ids = [history.run for _, history in runs]
-    contents = Contents(
-        records=to_records({table: read_rows(draft, table) for table in names}),
-        metrics=read_metrics(draft, ids),
-        accounts=accounts,
-        decisions=decisions,
-        weights=_write_weights(draft, runs) if weights else [],
-        signer=fingerprint(key.public_key()) if key else None,
-    )
+    while tables:
+        write_rows(folder, *tables.popitem())
+    write_metrics(folder, runs)
+    return read_tables(folder)
+
+
+def write_metrics(folder: Path, runs: Iterable[Run]) -> None:
+    write_batches(folder, "metrics", (batch for run in runs for batch in _metric_batches(*run)))
+
+
+def _metric_batches(folder: RunFolder, history: History) -> Iterator[Columns]:
+    held: dict[str, list[Any]] = {name: [] for name in columns_of("metrics")}
+    for entry, sealed in folder.entries(history, "metrics"):
+        for name, steps, values in series_of(entry):
+            held["run"] += [history.run] * len(steps)
+            held["name"] += [name.encode(errors="backslashreplace").decode()] * len(steps)
+            held["step"] += steps
+            held["value"] += values
+            held["sealed"] += [sealed] * len(steps)
+            while len(held["run"]) >= BATCH_ROWS:
+                yield {key: cells[:BATCH_ROWS] for key, cells in held.items()}
+                for cells in held.values():
+                    del cells[:BATCH_ROWS]
+    if held["run"]:
+        yield held
+
+
+def _finish(
+    draft: Path, tables: Tables, models: list[str], key: Ed25519PrivateKey | None
+) -> Manifest:
+    """Adds the routes, the views and the manifest to a draft that has its tables and weights."""
+    contents = Contents.read(draft, tables, models, fingerprint(key.public_key()) if key else None)
     charts = draw_charts(contents)
-    for name, data in (charts | derived_files(contents, charts)).items():
+    files = charts | render_pages(contents, charts) | render_routes(contents)
+    for name, data in (files | {ATTRIBUTES: ATTRIBUTES_TEXT}).items():
         write_durably(draft / name, data)
-    facts = {"playaudit": version("playaudit"), "report": REPORT, "charts": renderer()}
-    return seal(draft, facts | {"runs": ids, "weights": contents.weights}, key)
+    facts = {"playaudit": VERSION, "renderer": renderer_sha256(), "charts": chart_library()}
+    runs = [record.run for record in contents.records]
+    return seal(draft, facts | {"runs": runs, "weights": models}, key)
 
 
 def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
     """Copies each run's last model, and nothing else of its checkpoint."""
     written = set()
     for folder, history in runs:
-        digest = (history.sealed.checkpoint or {}).get("model_sha256")
+        digest = history.sealed.checkpoint["model_sha256"] if history.sealed.checkpoint else None
         if digest and (model := read_model(folder, history, digest)):
             write_durably(draft / weights_file(digest), model)
             written.add(digest)
     return sorted(written)
 
 
-def _guard(draft: Path, out: Path) -> None:
+def guard(draft: Path, out: Path) -> None:
     """Scans all but the weights, which are there only because the user asked for them."""
     findings = scan_paths([path for path in sorted(draft.iterdir()) if path.name != WEIGHTS])
     if findings:
@@ -186,7 +224,7 @@ def _guard(draft: Path, out: Path) -> None:
             "carry this in. Correct them and run again, or leave that run or register out"
         )
         named = [
-            replace(each, path=str(out / Path(each.path).relative_to(draft)), hint=None)
-            for each in findings
+            replace(finding, path=str(out / Path(finding.path).relative_to(draft)), hint=None)
+            for finding in findings
         ]
-        raise EvidenceError("the bundle would give away something private", hint, named)
+        raise EvidenceError(f"{out} would give away something private", hint, named)

@@ -12,6 +12,7 @@ from typing import Any
 from audit.base.files import PACKAGE
 from audit.base.git import ask_git
 from audit.base.hashing import file_sha256, json_sha256
+from audit.record.entry_types import Source
 
 # Each of these changes the last bits of floating-point results.
 _NUMERIC_VARIABLES = (
@@ -46,7 +47,7 @@ def user_files(folder: Path, pattern: str) -> list[Path]:
     return sorted(file for file in files if file.is_file() and not is_output(file.parent))
 
 
-def source(folder: Path, patterns: Iterable[str]) -> dict[str, Any]:
+def source(folder: Path, patterns: Iterable[str]) -> Source:
     """The hash of each file of playaudit and of the user's, and the git state around `folder`.
 
     Only the files decide whether the source has changed, so a commit, a README or a published

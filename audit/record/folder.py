@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from operator import index
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal, overload
 
 from audit.base.errors import MALFORMED, EvidenceError, InputError
 from audit.base.files import is_plain_file
@@ -15,9 +15,10 @@ from audit.base.hashing import readable
 from audit.base.locks import is_locked
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.entries import check_entry
+from audit.record.entry_types import ActionsEntry, Entry, MetricsEntry
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, from_index
-from audit.record.ledger import BrokenChainError, Entry, Parser, Position, read_entries, skimming
+from audit.record.ledger import BrokenChainError, Parser, Position, read_entries, skimming
 
 LEDGER = "ledger.jsonl"
 SEAL = "seal.json"
@@ -64,8 +65,9 @@ class RunFolder:
             with self.open_ledger() as ledger, suppress(BrokenChainError):
                 for entry, after in read_entries(ledger, position):
                     try:
-                        seal["unsealed_actions"] += index(entry.get("count", 0))
-                        if entry.get("type") == "skill":
+                        if entry["type"] == "actions":
+                            seal["unsealed_actions"] += index(entry["count"])
+                        elif entry["type"] == "skill":
                             seal["unsealed_milestones"] += map(str, entry["milestones"])
                     except MALFORMED as error:
                         raise self._invalid(after, error) from None
@@ -95,7 +97,7 @@ class RunFolder:
         parse = parse or (json.loads if validate else skimming("metrics"))
         return self._fold(history, validate, parse)
 
-    def glance(self) -> History:
+    def read_indexed(self) -> History:
         """The lean history, with no look at the lines that the index stands for."""
         return self.indexed_history() or self.read_history(lean=True)
 
@@ -132,6 +134,16 @@ class RunFolder:
             message = f"it does not match {LEDGER}: one of them was altered or is another run's"
             raise damage(self.path / SEAL, "altered", message)
         return history
+
+    @overload
+    def entries(
+        self, history: History, kind: Literal["actions"], since: Position | None = None
+    ) -> Iterator[tuple[ActionsEntry, bool]]: ...
+
+    @overload
+    def entries(
+        self, history: History, kind: Literal["metrics"]
+    ) -> Iterator[tuple[MetricsEntry, bool]]: ...
 
     def entries(
         self, history: History, kind: str, since: Position | None = None

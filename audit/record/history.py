@@ -5,14 +5,27 @@ checkpoint, the work since then stays in the ledger, and is *abandoned*. A live 
 back: its buttons name its state, so it is *continued* from its last line.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from audit.base.stored import damage
-from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
+from audit.declare.declaration import Declaration
+from audit.declare.kinds import traits_of
+from audit.record.entry_types import (
+    ActionsEntry,
+    CheckpointEntry,
+    EndedEntry,
+    Entry,
+    Json,
+    RejectedEntry,
+    SittingEntry,
+    SkillEntry,
+    StartEntry,
+)
+from audit.record.ledger import BrokenChainError, Position, read_entries
 from audit.record.usage import Tally
 
 FORMAT = 1
@@ -29,26 +42,35 @@ class Work:
     restores: int = 0
     episodes: int = 0
     """No episode of this number or a higher one has had a piece yet."""
-    skills: tuple[Entry, ...] = ()
-    rejections: tuple[Entry, ...] = ()
-    sittings: tuple[Entry, ...] = ()
-    checkpoint: Entry | None = None
+    skills: tuple[SkillEntry, ...] = ()
+    rejections: tuple[RejectedEntry, ...] = ()
+    sittings: tuple[SittingEntry, ...] = ()
+    checkpoint: CheckpointEntry | None = None
     claims: dict[str, bool] = field(default_factory=lambda: dict.fromkeys(CLAIMS, False))
+
+    @property
+    def milestones(self) -> list[str]:
+        return [key for skill in self.skills for key in skill["milestones"]]
+
+    @property
+    def replayed(self) -> int:
+        """The actions spent on admitting and shortening its skills."""
+        return sum(skill["replayed"] for skill in self.skills)
 
 
 @dataclass(frozen=True)
 class Sealed:
     """A checkpoint's place in the ledger."""
 
-    entry: Entry
-    start: Entry
+    entry: CheckpointEntry
+    start: StartEntry
     """The `started` or `forked` entry under which it was written."""
     before: Position
     work: Work
 
 
 @dataclass(frozen=True)
-class LeftAttempts:
+class LazyAttempts:
     """A sitting's attempts, which are read from its line whenever they are wanted."""
 
     ledger: Path
@@ -59,12 +81,11 @@ class LeftAttempts:
     def place(self) -> tuple[int, int, str, str]:
         return self.before.entries, self.before.bytes, self.before.head, self.head
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[Json]:
         with self.ledger.open("rb") as file, suppress(BrokenChainError, StopIteration):
             entry, after = next(read_entries(file, self.before))
-            if after.head == self.head:
-                attempts: list[Entry] = entry["attempts"]
-                return iter(attempts)
+            if after.head == self.head and entry["type"] == "sitting":
+                return iter(entry["attempts"])
         line = self.before.entries + 1
         raise damage(self.ledger, "altered", f"line {line} was altered or moved", line)
 
@@ -74,7 +95,7 @@ class History:
     position: Position = field(default_factory=Position)
     run: str = ""
     """The hash of the line that started or forked this run."""
-    starts: list[Entry] = field(default_factory=list)
+    starts: list[StartEntry] = field(default_factory=list)
     status: str = "running"
     reason: str | None = None
     work: Work = field(default_factory=Work)
@@ -82,7 +103,7 @@ class History:
     observed_actions: int = 0
     checkpoints: dict[int, Sealed] = field(default_factory=dict)
     """Those that should be on disk, by number, oldest first."""
-    first_checkpoint: Entry | None = None
+    first_checkpoint: CheckpointEntry | None = None
     checkpoints_written: int = 0
     abandoned: list[range] = field(default_factory=list)
     """Line numbers, counted from 0."""
@@ -94,8 +115,17 @@ class History:
     """If given, the history is *lean*: it leaves each sitting's attempts there."""
 
     @property
-    def start(self) -> Entry:
+    def start(self) -> StartEntry:
         return self.starts[-1]
+
+    @property
+    def declaration(self) -> Declaration:
+        return Declaration.from_json(self.start["declaration"])
+
+    @property
+    def keeps_all_work(self) -> bool:
+        """Whether it is a live game, whose unsealed work stands too."""
+        return traits_of(self.start["declaration"]).plays_live
 
     @property
     def finished(self) -> bool:
@@ -103,14 +133,37 @@ class History:
 
     def apply(self, entry: Entry, after: Position) -> None:
         """Takes in the next entry. Raises ValueError or KeyError if it cannot come next."""
-        kind = entry["type"]
-        if (kind == "started") != (self.position.entries == 0):
+        if (entry["type"] == "started") != (self.position.entries == 0):
             raise ValueError("a ledger has one 'started' entry, its first")
-        if self.finished and (kind != "sitting" or entry["kind"] != "further"):
+        if self.finished and (entry["type"] != "sitting" or entry["kind"] != "further"):
             raise ValueError("only a further sitting can follow the end of a run")
-        if kind not in _APPLY:
-            raise ValueError(f"no entry is called {kind!r}")
-        _APPLY[kind](self, entry, after)
+        match entry["type"]:
+            case "started" | "forked":
+                self._start(entry, after)
+            case "actions":
+                self._actions(entry)
+            case "event":
+                self.tally = self.tally.plus(entry["event"])
+            case "metrics":
+                pass  # points are many, so they are left in the ledger for those who stream them
+            case "skill":
+                self.work = replace(self.work, skills=(*self.work.skills, entry))
+            case "rejected":
+                self.work = replace(self.work, rejections=(*self.work.rejections, entry))
+            case "sitting":
+                self._sitting(entry, after)
+            case "checkpoint":
+                self._checkpoint(entry)
+            case "pruned":
+                self._prune(entry["checkpoints"])
+            case "resumed":
+                self._go_back(entry["checkpoint"])
+            case "continued":
+                self._go_on()
+            case "ended":
+                self._end(entry)
+            case unknown:
+                raise ValueError(f"no entry is called {unknown!r}")
         self.position, self.last_time = after, entry["time"]
 
     def is_abandoned(self, line: int) -> bool:
@@ -123,7 +176,7 @@ class History:
 
     def seal(self) -> dict[str, Any]:
         """The contents of seal.json: the ledger's length and head, and a summary for listings."""
-        checkpoint = self.sealed.checkpoint or {}
+        checkpoint: Mapping[str, Any] = self.sealed.checkpoint or {}
         return {
             "version": FORMAT,
             "run": self.run,
@@ -138,23 +191,21 @@ class History:
             "checkpoint": checkpoint.get("number"),
             "model_sha256": checkpoint.get("model_sha256"),
             "optimizer_sha256": checkpoint.get("optimizer_sha256"),
-            "milestones": [key for skill in self.sealed.skills for key in skill["milestones"]],
+            "milestones": self.sealed.milestones,
             "claims": self.sealed.claims,
         }
 
-    def _started(self, entry: Entry, after: Position) -> None:
+    def _start(self, entry: StartEntry, after: Position) -> None:
         if entry["version"] != FORMAT:
             raise ValueError(f"format {entry['version']} needs a newer playaudit")
         self.run = after.head
         self.starts.append(entry)
+        if entry["type"] == "forked":
+            # The child's ledger is its parent's up to a checkpoint, and it has that one alone.
+            number = entry["parent"]["checkpoint"]
+            self.checkpoints = {number: self.checkpoints[number]}
 
-    def _forked(self, entry: Entry, after: Position) -> None:
-        """The child's ledger is its parent's up to a checkpoint, and it has that one alone."""
-        self._started(entry, after)
-        number = entry["parent"]["checkpoint"]
-        self.checkpoints = {number: self.checkpoints[number]}
-
-    def _actions(self, entry: Entry, after: Position) -> None:
+    def _actions(self, entry: ActionsEntry) -> None:
         work = self.work
         actions, restores, episodes = work.actions + entry["count"], work.restores, work.episodes
         for piece in entry["pieces"]:
@@ -164,31 +215,19 @@ class History:
         self.work = replace(work, actions=actions, restores=restores, episodes=episodes)
         self.observed_actions += entry["count"]
         if "event" in entry:
-            self._event(entry, after)
+            self.tally = self.tally.plus(entry["event"], entry["count"])
 
-    def _event(self, entry: Entry, after: Position) -> None:
-        self.tally = self.tally.plus(entry)
-
-    def _metrics(self, entry: Entry, after: Position) -> None:
-        """Points are many, so they are left in the ledger for those who stream them."""
-
-    def _skill(self, entry: Entry, after: Position) -> None:
-        self.work = replace(self.work, skills=(*self.work.skills, entry))
-
-    def _rejected(self, entry: Entry, after: Position) -> None:
-        self.work = replace(self.work, rejections=(*self.work.rejections, entry))
-
-    def _sitting(self, entry: Entry, after: Position) -> None:
-        newest = self.work.checkpoint or {}
-        if any(entry[key] != newest[key] for key in ("actions", "model_sha256")):
+    def _sitting(self, entry: SittingEntry, after: Position) -> None:
+        newest, sat_by = self.work.checkpoint, (entry["actions"], entry["model_sha256"])
+        if newest is None or sat_by != (newest["actions"], newest["model_sha256"]):
             raise ValueError("the sitting was not sat by the newest checkpoint")
         if self.ledger is not None:
-            entry = entry | {"attempts": LeftAttempts(self.ledger, self.position, after.head)}
+            entry = entry | {"attempts": LazyAttempts(self.ledger, self.position, after.head)}
         self.work = replace(self.work, sittings=(*self.work.sittings, entry))
         if self.finished:
             self.sealed = self.work
 
-    def _checkpoint(self, entry: Entry, after: Position) -> None:
+    def _checkpoint(self, entry: CheckpointEntry) -> None:
         if entry["number"] != self.checkpoints_written:
             raise ValueError(f"checkpoint {self.checkpoints_written} should come next")
         self.sealed = self.work = replace(self.work, checkpoint=entry, claims=entry["claims"])
@@ -196,44 +235,30 @@ class History:
         self.first_checkpoint = self.first_checkpoint or entry
         self.checkpoints_written += 1
 
-    def _pruned(self, entry: Entry, after: Position) -> None:
-        if not set(entry["checkpoints"]) <= set(list(self.checkpoints)[1:-1]):
+    def _prune(self, numbers: list[int]) -> None:
+        if not set(numbers) <= set(list(self.checkpoints)[1:-1]):
             raise ValueError("the first and the newest checkpoint are never pruned")
-        for number in entry["checkpoints"]:
+        for number in numbers:
             del self.checkpoints[number]
 
-    def _resumed(self, entry: Entry, after: Position) -> None:
-        if self.start["declaration"]["agent"]["kind"] == "live":
+    def _go_back(self, number: int | None) -> None:
+        if self.keeps_all_work:
             raise ValueError("a live game abandons nothing")
-        number = entry["checkpoint"]
-        kept = self.checkpoints[number] if number is not None else None
-        self.abandoned.append(range(kept.before.entries + 1 if kept else 1, self.position.entries))
-        self.checkpoints = {n: each for n, each in self.checkpoints.items() if kept and n <= number}
-        self.sealed = self.work = kept.work if kept else Work()
-        self._continued(entry, after)
+        if number is None:
+            first_lost, work, self.checkpoints = 1, Work(), {}
+        else:
+            kept = self.checkpoints[number]
+            first_lost, work = kept.before.entries + 1, kept.work
+            self.checkpoints = {n: held for n, held in self.checkpoints.items() if n <= number}
+        self.abandoned.append(range(first_lost, self.position.entries))
+        self.sealed = self.work = work
+        self._go_on()
 
-    def _continued(self, entry: Entry, after: Position) -> None:
+    def _go_on(self) -> None:
         self.status, self.reason = "running", None
         self.resumes += 1
 
-    def _ended(self, entry: Entry, after: Position) -> None:
+    def _end(self, entry: EndedEntry) -> None:
         self.status, self.reason = entry["status"], entry["reason"]
         if self.finished:
             self.sealed = self.work = replace(self.work, claims=entry["claims"])
-
-
-_APPLY = {
-    "started": History._started,
-    "forked": History._forked,
-    "actions": History._actions,
-    "event": History._event,
-    "metrics": History._metrics,
-    "skill": History._skill,
-    "rejected": History._rejected,
-    "sitting": History._sitting,
-    "checkpoint": History._checkpoint,
-    "pruned": History._pruned,
-    "resumed": History._resumed,
-    "continued": History._continued,
-    "ended": History._ended,
-}

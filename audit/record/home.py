@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from audit.base.hashing import file_sha256
-from audit.record.ledger import Entry
+from audit.record.entry_types import StartEntry
 
 
-def home_of(run: Path, start: Entry) -> Path | None:
+def home_of(run: Path, start: StartEntry) -> Path | None:
     """The folder that holds those files just as the run bound them, if there is one."""
     bound = {n: sha for n, sha in start["binding"]["source"]["files"].items() if n[:2] == "./"}
     # The run may have been moved together with its workspace, or away from it.

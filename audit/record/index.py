@@ -7,10 +7,10 @@ ledger, and verification holds it to the ledger.
 import json
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from audit.base.hashing import canonical, sha256
-from audit.record.history import History, LeftAttempts, Sealed, Work
+from audit.record.history import History, LazyAttempts, Sealed, Work
 from audit.record.ledger import Position
 from audit.record.usage import Tally
 
@@ -37,7 +37,10 @@ def to_index(history: History) -> bytes:
         "position": astuple(history.position),
         "skills": present.skills,
         "rejections": present.rejections,
-        "sittings": [each | {"attempts": each["attempts"].place} for each in present.sittings],
+        "sittings": [
+            {**sitting, "attempts": cast(LazyAttempts, sitting["attempts"]).place}
+            for sitting in present.sittings
+        ],
         "work": counted(present),
         "sealed": counted(history.sealed),
         "checkpoints": [
@@ -59,7 +62,7 @@ def from_index(data: bytes, ledger: Path) -> History:
     values = json.loads(body)
     for each in values["sittings"]:
         entries, at, before, head = each["attempts"]
-        each["attempts"] = LeftAttempts(ledger, Position(entries, at, before), head)
+        each["attempts"] = LazyAttempts(ledger, Position(entries, at, before), head)
 
     def listed(work: dict[str, Any]) -> Work:
         lists: dict[str, Any] = {name: tuple(values[name][: work[name]]) for name in _LISTS}

@@ -63,9 +63,10 @@ def check_sealed(path: Path, sealed: Sealed) -> list[Finding]:
         manifest["run"], entry["number"], sealed.work.actions, sealed.before, sealed.start
     )
     differing = [key for key, value in facts.items() if manifest[key] != value]
-    for name, key in ((MODEL, "model_sha256"), (OPTIMIZER, "optimizer_sha256")):
-        if manifest["files"].get(name) != entry[key]:
-            differing.append(key)
+    if manifest["files"].get(MODEL) != entry["model_sha256"]:
+        differing.append("model_sha256")
+    if manifest["files"].get(OPTIMIZER) != entry["optimizer_sha256"]:
+        differing.append("optimizer_sha256")
     if not differing:
         return []
     message = f"it disagrees with the ledger on {', '.join(differing)}"

@@ -9,14 +9,14 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from audit.base.errors import RunError
 from audit.base.hashing import canonical, sha256
+from audit.record.entry_types import Entry
 
 MAX_LINE = 256 * 1024 * 1024
 
-Entry = dict[str, Any]
 Parser = Callable[[bytes], Any]
 
 _OPEN, _MIDDLE, _CLOSE = b'{"hash":"', b'","entry":', b"}\n"
@@ -70,7 +70,7 @@ def read_entries(
         if not isinstance(entry, dict):
             raise BrokenChainError(position, "holds no entry")
         position = after
-        yield entry, position
+        yield cast(Entry, entry), position
 
 
 def skimming(*kinds: str) -> Parser:

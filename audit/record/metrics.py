@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, SupportsFloat
 
-from audit.record.ledger import Entry
+from audit.record.entry_types import MetricsEntry
 
 
 class MetricBuffer:
@@ -27,7 +27,7 @@ class MetricBuffer:
         }
 
 
-def series_of(entry: Entry) -> Iterator[tuple[str, list[int], list[float]]]:
+def series_of(entry: MetricsEntry) -> Iterator[tuple[str, list[int], list[float]]]:
     """The name, steps and values of each series in a `metrics` entry."""
     for name, series in sorted(entry["series"].items()):
         yield name, series["steps"], list(map(float, series["values"]))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from audit.record.ledger import Entry
+from audit.declare.declaration import Budget
+from audit.record.entry_types import Event
 
 MODEL_CALLS = ("model_call", "llm_call")
 """The types of event that are counted as calls."""
@@ -57,6 +58,16 @@ class Usage:
             unparsable=self.unparsable + (status == "unparsable"),
         )
 
+    def spends(self, budget: Budget) -> str | None:
+        """Why the model may not be called again. A limit that cannot be kept counts as reached."""
+        if budget.model_calls is not None and self.calls >= budget.model_calls:
+            return "model calls budget"
+        if budget.tokens is not None and (self.uncounted or self.tokens >= budget.tokens):
+            return "tokens unknown" if self.uncounted else "tokens budget"
+        if budget.cost is not None and (self.unpriced or self.known_cost >= budget.cost):
+            return "cost unknown" if self.unpriced else "cost budget"
+        return None
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"tokens": self.tokens, "cost": self.cost}
 
@@ -77,20 +88,20 @@ class Tally:
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         return cls(**{**values, "usage": Usage(**values["usage"])})
 
-    def plus(self, entry: Entry) -> Self:
-        """With the event of one more ledger entry."""
-        kind, by, payload = (entry["event"][key] for key in ("type", "by", "payload"))
+    def plus(self, event: Event, actions: int = 0) -> Self:
+        """With one more event, which played so many actions."""
+        kind, by, payload = event["type"], event["by"], event["payload"]
         if kind in MODEL_CALLS:
             return replace(self, usage=self.usage.plus(payload))
         if kind == "turn_started":
             return replace(self, turns=self.turns + 1)
-        steered = by == "human" and (kind in _STEERING or "memory" in entry["event"])
+        steered = by == "human" and (kind in _STEERING or "memory" in event)
         imported = kind == "loaded" and payload["source"] == "shared"
         if not (steered or imported):
             return self
         return replace(
             self,
-            human_actions=self.human_actions + entry.get("count", 0),
+            human_actions=self.human_actions + actions,
             interventions=self.interventions + steered,
             imports=self.imports + imported,
         )

@@ -22,10 +22,11 @@ from audit.base.files import replace_file, staged_folder, write_durably
 from audit.base.hashing import json_sha256, readable
 from audit.base.locks import try_lock
 from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
+from audit.record.entry_types import CheckpointEntry, Entry, RunFacts, StartEntry
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, INDEX_EVERY, to_index
-from audit.record.ledger import Entry, Position, link, read_entries
+from audit.record.ledger import Position, link, read_entries
 
 _LOCK_PATIENCE = 1.0  # seconds; a reader holds the lock for an instant to see whether we are alive
 
@@ -58,9 +59,9 @@ class RunWriter:
     def close(self) -> None:
         self._ledger.close()
 
-    def append(self, kind: str, /, **fields: Any) -> Entry:
+    def append(self, entry: Entry) -> Entry:
         """Adds an entry. It survives the process at once, and a power cut once it is sealed."""
-        entry = _entry(kind, fields)
+        entry.setdefault("time", _now())
         end = self.history.position.bytes
         line, after = link(self.history.position, entry)
         try:
@@ -77,7 +78,14 @@ class RunWriter:
         os.fsync(self._ledger.fileno())
         replace_file(self.folder.path / SEAL, readable(self.history.seal()), self.folder.unsealed)
 
-    def checkpoint(self, files: Mapping[str, bytes], keep: int, **facts: Any) -> None:
+    def checkpoint(
+        self,
+        files: Mapping[str, bytes],
+        keep: int,
+        updates: int,
+        seconds: float,
+        claims: dict[str, bool],
+    ) -> None:
         """Writes and seals a checkpoint, then prunes all but the first and the newest `keep`."""
         history = self.history
         number, held = history.checkpoints_written, list(history.checkpoints)
@@ -95,16 +103,20 @@ class RunWriter:
             # It ends a line early, so that the checkpoint's line shows whose index it is.
             index, self._indexed = to_index(history), history.position.bytes
         self.append(
-            "checkpoint",
-            number=number,
-            sha256=manifest["sha256"],
-            actions=history.work.actions,
-            model_sha256=manifest["files"].get(MODEL),
-            optimizer_sha256=manifest["files"].get(OPTIMIZER),
-            **facts,
+            CheckpointEntry(
+                type="checkpoint",
+                number=number,
+                sha256=manifest["sha256"],
+                actions=history.work.actions,
+                updates=updates,
+                seconds=seconds,
+                model_sha256=manifest["files"].get(MODEL),
+                optimizer_sha256=manifest["files"].get(OPTIMIZER),
+                claims=claims,
+            )
         )
         if old := list(history.checkpoints)[1:-keep]:
-            self.append("pruned", checkpoints=old)
+            self.append({"type": "pruned", "checkpoints": old})
         self.tidy()
         if index:
             with suppress(OSError):  # a run is whole without it
@@ -113,16 +125,17 @@ class RunWriter:
     def go_back(self, number: int | None) -> None:
         """Resumes from a checkpoint, or from the start, and abandons the work since."""
         history = self.history
-        assert history.start["declaration"]["agent"]["kind"] != "live", "a live game goes on"
+        assert not history.keeps_all_work, "a live game goes on"
         kept = history.checkpoints[number].work.actions if number is not None else 0
         self._set_aside_torn_line()
-        self.append("resumed", checkpoint=number, abandoned_actions=history.work.actions - kept)
+        lost = history.work.actions - kept
+        self.append({"type": "resumed", "checkpoint": number, "abandoned_actions": lost})
         self.tidy()
 
     def go_on(self) -> None:
         """Resumes from the last whole line, and abandons nothing."""
         self._set_aside_torn_line()
-        self.append("continued")
+        self.append({"type": "continued"})
         self.tidy()
 
     def tidy(self) -> None:
@@ -167,7 +180,7 @@ class RunWriter:
 
 
 def manifest_facts(
-    run: str, number: int, actions: int, position: Position, start: Entry
+    run: str, number: int, actions: int, position: Position, start: StartEntry
 ) -> dict[str, Any]:
     """What a checkpoint is bound to, beside its own files."""
     binding = start["binding"]
@@ -180,14 +193,14 @@ def manifest_facts(
     }
 
 
-def create_run(path: Path, **start: Any) -> RunFolder:
-    """Makes a run's folder, whole or not at all, with a `started` entry of these fields."""
+def create_run(path: Path, facts: RunFacts) -> RunFolder:
+    """Makes a run's folder, whole or not at all, with a `started` entry of these facts."""
     with staged_folder(path) as draft:
-        _begin(draft, History(), "started", start)
+        _begin(draft, History(), facts)
     return RunFolder(path)
 
 
-def fork_run(parent: RunFolder, number: int, lines: int, path: Path, /, **start: Any) -> RunFolder:
+def fork_run(parent: RunFolder, number: int, lines: int, path: Path, facts: RunFacts) -> RunFolder:
     """Makes a child run from the first `lines` of the parent's ledger and checkpoint `number`."""
     history = History()
     with staged_folder(path) as draft:
@@ -201,12 +214,18 @@ def fork_run(parent: RunFolder, number: int, lines: int, path: Path, /, **start:
         for file in filter(Path.is_file, checkpoint.rglob("*")):
             name = file.relative_to(checkpoint)
             write_durably(RunFolder(draft).checkpoint(number) / name, file.read_bytes())
-        _begin(draft, history, "forked", start)
+        _begin(draft, history, facts)
     return RunFolder(path)
 
 
-def _begin(draft: Path, history: History, kind: str, fields: Mapping[str, Any]) -> None:
-    entry = _entry(kind, {"version": FORMAT, "nonce": os.urandom(8).hex(), **fields})
+def _begin(draft: Path, history: History, facts: RunFacts) -> None:
+    entry: StartEntry = {
+        "type": "forked" if "parent" in facts else "started",
+        "time": _now(),
+        "version": FORMAT,
+        "nonce": os.urandom(8).hex(),
+        **facts,
+    }
     line, after = link(history.position, entry)
     history.apply(entry, after)
     with (draft / LEDGER).open("ab") as ledger:
@@ -218,8 +237,8 @@ def _begin(draft: Path, history: History, kind: str, fields: Mapping[str, Any]) 
     (draft / UNSEALED).mkdir()
 
 
-def _entry(kind: str, fields: Mapping[str, Any]) -> Entry:
-    return {"type": kind, "time": datetime.now(UTC).isoformat(timespec="seconds"), **fields}
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _without_files(source: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""A bundle's report and charts, which are functions of its contents alone."""
+"""Views of evidence: reports, charts and clips. Their wording and style may change freely."""

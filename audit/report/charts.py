@@ -21,13 +21,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from audit.bundle.contents import Contents
-from audit.bundle.layout import chart_file
-from audit.bundle.metrics import Metrics
-from audit.compare.published import comparison_in
+from audit.bundle.run_files import chart_file
 from audit.exams.claims import verdict
 from audit.exams.run_record import RunRecord
 from audit.report.comparison_charts import figures as comparison_figures
+from audit.report.contents import Contents
+from audit.report.curves import Metrics
 from audit.report.markup import one_line
 from audit.report.timeline import Graded, deciding, timeline
 from audit.report.wording import skill_name, task_name
@@ -64,8 +63,8 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def renderer() -> dict[str, str]:
-    """What the charts' bytes depend on, apart from the contents."""
+def chart_library() -> dict[str, str]:
+    """What the charts' bytes depend on, apart from the contents and playaudit."""
     version = matplotlib.__version__
     if ft2font.__freetype_build_type__ != "local":  # text is measured by the system's FreeType
         version += f"+freetype{ft2font.__freetype_version__}"
@@ -78,7 +77,7 @@ def draw_charts(contents: Contents) -> dict[str, bytes]:
         for record in contents.records
         for name, figure in _figures(record, contents.metrics[record.run])
     )
-    comparison = comparison_in(contents)
+    comparison = contents.comparison
     return charts | to_svgs(comparison_figures(comparison) if comparison else ())
 
 

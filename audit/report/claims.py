@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from audit.base.wording import count
 from audit.exams.claims import verdict
+from audit.exams.grades import Grade
 from audit.exams.labels import DECLARED_ONLY, LABELS, REFUTED, labels
-from audit.exams.rules import Grade, looser_than_default
+from audit.exams.recount import looser_than_default
 from audit.exams.run_record import RunRecord
 from audit.report.markup import Badge, Verdicts
-from audit.report.wording import origin, skill_name
+from audit.report.wording import skill_name
 
 
 def verdicts(record: RunRecord) -> Verdicts:
@@ -33,7 +34,7 @@ def limits(record: RunRecord) -> Iterator[str]:
     else:
         if rest := [skill.key for skill in record.skills if skill.key not in found.retained]:
             yield f"That it learned all that it discovered. Not retained: {_names(record, rest)}."
-        if not found.composed and not record.profile.gymnasium:
+        if not found.composed and len(record.profile.milestones) > 1:
             yield "That it can join its skills, playing from power-on."
         yield "That it generalises. Each skill was examined from the start of one recorded route."
     if unreached := len(record.profile.milestones) - len(found.discovered):
@@ -69,7 +70,7 @@ def _activity(record: RunRecord) -> str:
 
 def _discovery(record: RunRecord) -> str:
     total = count(len(record.profile.milestones), "milestone")
-    return f"{len(record.milestones):,} of {total} replayed from {origin(record)}."
+    return f"{len(record.milestones):,} of {total} replayed from {record.profile.origin}."
 
 
 def _retention(record: RunRecord) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.envs.gameboy.steps import Route, decode, idle
-from audit.exams.recount import describe
+from audit.exams.attempts import describe
 from audit.exams.results import Attempt, Sitting, Skill
-from audit.exams.rules import task_of
 from audit.exams.run_record import RunRecord
+from audit.exams.tasks import task_of
 
 
 @dataclass(frozen=True)

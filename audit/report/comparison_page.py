@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from audit.base.wording import count
-from audit.bundle.layout import CHARTS
+from audit.bundle.run_files import COMPARISON_CHARTS, comparison_chart_file
 from audit.compare.cautions import Caution
 from audit.compare.compare import Comparison, Ranking
 from audit.compare.contrasts import BETTER, NOT_DISTINGUISHABLE, WORSE, Contrast
@@ -36,11 +36,11 @@ _CAPTIONS = {
 
 def chart_files(ranking: Ranking) -> dict[str, str]:
     """The file of each chart that a ranking has."""
-    prefix = f"{CHARTS}/comparison-{ranking.game.sha256[:8]}"
-    return {name: f"{prefix}-{name}.svg" for name in _CAPTIONS if ranking.ranked}
+    charts = COMPARISON_CHARTS if ranking.ranked else ()
+    return {chart: comparison_chart_file(ranking.game.sha256, chart) for chart in charts}
 
 
-def whole_page(comparison: Comparison, with_charts: bool = True) -> Page:
+def comparison_page(comparison: Comparison, with_charts: bool = True) -> Page:
     summaries = (each for ranking in comparison.rankings for each in ranking.summaries)
     names = {each.group.design.experiment for each in summaries}
     title = names.pop() if len(names) == 1 else f"{len(names):,} experiments compared"
@@ -83,12 +83,12 @@ def headline(ranking: Ranking) -> str:
     if len(wins) == len(ranked) - 1:
         others = wins[0].second if len(wins) == 1 else "every other group"
         found = f"{leader} is better than {others}"
-    unfairly = ", but not on equal terms" * any(each.unequal for each in decided)
+    if any(pair.unequal for pair in decided):
+        found += ", but not on equal terms"
     unfinished = sum(seed.status != "finished" for each in ranked for seed in each.group.seeds)
-    caveat = f" This counts {count(unfinished, 'missing or unfinished run')} as 0." * bool(
-        unfinished
-    )
-    return f"{found}{unfairly}.{caveat}"
+    if unfinished:
+        found += f". This counts {count(unfinished, 'missing or unfinished run')} as 0"
+    return f"{found}."
 
 
 def _scores(ranking: Ranking) -> Table:
@@ -119,7 +119,7 @@ def _contrasts(contrasts: Sequence[Contrast]) -> Table:
 def _figures(ranking: Ranking) -> Iterator[Block]:
     for name, file in chart_files(ranking).items():
         limit = MAX_ROWS_DRAWN if name == "scores" else MAX_DRAWN
-        cut = f" The first {limit} groups are drawn." * (len(ranking.ranked) > limit)
+        cut = f" The first {limit} groups are drawn." if len(ranking.ranked) > limit else ""
         yield Figure(file, _CAPTIONS[name] + cut)
 
 

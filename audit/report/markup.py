@@ -14,6 +14,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from audit.decisions.page import escaped, visible
 
+TEMPLATES = Path(__file__).parent / "templates"
+
 
 @dataclass(frozen=True)
 class Code:
@@ -134,14 +136,14 @@ def _spans(text: Text) -> tuple[Span, ...]:
 @cache
 def _template() -> Template:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(line=one_line, spans=_spans, kind=lambda each: type(each).__name__)
+    environment.filters.update(line=one_line, spans=_spans, kind=lambda block: type(block).__name__)
     return environment.get_template("page.html.jinja")
 
 
@@ -151,7 +153,7 @@ def _markdown(block: Block) -> str:
             target = f'<a id="{anchor}"></a>\n\n' if anchor else ""
             return f"{target}{'#' * level} {_inline(text)}"
         case Paragraph(text, role):
-            return "> " * (role == "question") + _inline(text)
+            return f"> {_inline(text)}" if role == "question" else _inline(text)
         case Bullets(items):
             return "\n".join(f"- {_inline(item)}" for item in items)
         case Facts(pairs):
@@ -167,7 +169,8 @@ def _markdown(block: Block) -> str:
         case Commands(lines):
             return "\n".join(["```sh", *lines, "```"])
         case Fold(summary, blocks, is_open):
-            opening = f"<details{' open' * is_open}><summary>{escape(summary)}</summary>"
+            tag = "<details open>" if is_open else "<details>"
+            opening = f"{tag}<summary>{escape(summary)}</summary>"
             return "\n\n".join([opening, *map(_markdown, blocks), "</details>"])
 
 

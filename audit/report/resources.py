@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from audit.base.wording import count
-from audit.exams.rules import cost
+from audit.exams.costs import cost
 from audit.exams.run_record import RunRecord
 from audit.record.usage import Tally
 from audit.report.wording import duration, share
@@ -60,7 +60,7 @@ def _playing(record: RunRecord, tally: Tally) -> Iterator[tuple[str, str, str]]:
     if not usage.calls:
         return
     basis = f"{_against(usage.tokens, budget.tokens)}; {usage.output_tokens:,} of them written"
-    yield "Tokens", "at least " * bool(usage.uncounted) + f"{usage.tokens:,}", basis
+    yield "Tokens", f"at least {usage.tokens:,}" if usage.uncounted else f"{usage.tokens:,}", basis
     yield (
         "Waiting for the model",
         duration(usage.seconds),

@@ -8,16 +8,17 @@ from functools import cached_property
 from typing import Any
 
 from audit.base.wording import count
-from audit.bundle.layout import ROUTES, chart_file, run_slug
-from audit.bundle.metrics import Metrics
-from audit.bundle.redaction import withheld_keys, withheld_kinds
-from audit.envs.gameboy.steps import length
+from audit.bundle.layout import ROUTES
+from audit.bundle.rows import withheld_keys
+from audit.bundle.run_files import chart_file, run_slug
+from audit.envs.routes import length
 from audit.exams.claims import success, verdict
+from audit.exams.grades import Grade
 from audit.exams.labels import LABELS, SUPPORTED, labels
 from audit.exams.results import Sitting
-from audit.exams.rules import Grade
 from audit.exams.run_record import RunRecord
 from audit.report.claims import limits, verdicts
+from audit.report.curves import Metrics
 from audit.report.markup import (
     Badge,
     Block,
@@ -33,7 +34,7 @@ from audit.report.markup import (
 )
 from audit.report.resources import resources
 from audit.report.timeline import Graded, deciding, timeline
-from audit.report.wording import origin, skill_name, task_name
+from audit.report.wording import skill_name, task_name, withheld_kinds
 
 _MARKS_A_GROUP = 10
 
@@ -46,6 +47,8 @@ class RunReport:
     """The hash of its ledger's last line."""
     level: int
     """Of its sections' headings."""
+    bundled: bool
+    """Whether there is a bundle, with routes and tables to point to."""
 
     def blocks(self) -> Iterator[Block]:
         yield from self._lead()
@@ -57,7 +60,7 @@ class RunReport:
             ("Resources", self._resources),
             ("Discovery timeline", self._discovery),
             ("Exams over time", self._exams),
-            ("Policy against chance and rote", self._controls),
+            ("Policy against its controls", self._controls),
             ("Every attempt", self._attempts),
             ("Training metrics", self._metrics),
         ):
@@ -111,7 +114,10 @@ class RunReport:
         changes = ", with uncommitted changes" if source["dirty"] else ""
         yield Facts(
             [
-                ("Game", profile.title + ", by the author's own profile" * custom),
+                (
+                    "Game",
+                    f"{profile.title}, by the author's own profile" if custom else profile.title,
+                ),
                 ("Agent", f"{kind}, with {_settings(agent)}" if agent else kind),
                 *((f"Agent's {key}", card[key]) for key in sorted(card)),
                 ("Seed and variant", f"seed {record.seed}, {record.variant}"),
@@ -127,7 +133,7 @@ class RunReport:
             "Run": record.run,
             "Ledger's last line": self.head,
             "Declaration": binding["original_declaration_sha256"],
-            "Environment" if profile.gymnasium else "ROM": binding["rom_sha256"],
+            profile.identity_name: binding["rom_sha256"],
             "Game profile": binding["profile_sha256"],
             "Source": source["sha256"],
             "First model": record.first_model_sha256,
@@ -161,7 +167,7 @@ class RunReport:
         record = self.record
         was = "was" if record.committed else "was not"
         text = f"The declaration {was} committed to git, unchanged, before the run."
-        yield Paragraph(text + " No setting was overridden." * (not record.deviations))
+        yield Paragraph(text if record.deviations else f"{text} No setting was overridden.")
         if record.deviations:
             rows = [(d["key"], _value(d["declared"]), _value(d["used"])) for d in record.deviations]
             yield Table(("Setting", "Declared", "Used"), rows)
@@ -185,7 +191,7 @@ class RunReport:
         if not record.skills:
             yield Paragraph("No milestone was discovered.")
             return
-        start = origin(record)
+        start = record.profile.origin
         caption = f"When each milestone was first reached by a route that replays from {start}."
         yield Figure(chart_file(record, "discovery"), caption)
         retained = verdict(record).retained
@@ -201,8 +207,9 @@ class RunReport:
         ]
         yield Table(("Milestone", "At action", "Steps", "Shortened", "Retained"), rows, [1, 2, 3])
         tiers = _words(record.profile.tiers_reached(record.milestones)) or "none"
-        text = f"Tiers reached: {tiers}. Steps count from the milestone before. The routes are in"
-        yield Paragraph((text, Code(f"{ROUTES}/{run_slug(record)}/")), "aside")
+        text = f"Tiers reached: {tiers}. Steps count from the milestone before."
+        routes = "The routes are in the bundle's", Code(f"{ROUTES}/{run_slug(record)}/")
+        yield Paragraph((text, *routes) if self.bundled else text, "aside")
 
     def _exams(self) -> Iterator[Block]:
         record, graded = self.record, self._timeline
@@ -237,23 +244,24 @@ class RunReport:
         last = deciding(self._timeline)
         if last is None or not last.grades:
             return
-        terms = self.record.terms(last.sitting)
-        which = "The final sitting" if terms.full else "The last sitting, on which no claim rests"
+        exam = self.record.exam(last.sitting.kind, last.sitting.series)
+        players = tuple(player.name for player in exam.players)
+        which = "The final sitting"
+        if exam.kind == "training":
+            which = "The last sitting, on which no claim rests"
         yield Paragraph(
-            f"{which}: {count(terms.attempts, 'attempt')} each, and {terms.pass_mark} to pass. "
-            "Chance presses uniform buttons. Rote plays the stored route."
-            + " Blind is the same policy, fed another attempt's observations."
-            * terms.full
+            f"{which}: {count(exam.attempts, 'attempt')} each, and {exam.pass_mark} to pass."
         )
+        yield Facts([(player.name.capitalize(), player.description) for player in exam.players])
         caption = (
             "Pass rates, with the policy's 95% Wilson interval. The dashed line is the pass mark."
         )
-        if not self.record.profile.gymnasium:
+        if any(grade.kind == "chain" for grade in last.grades):
             caption += " A chain runs from power-on to its milestone, with no restore."
         yield Figure(chart_file(self.record, "controls"), caption)
-        policy, *controls = map(str.capitalize, terms.players)
+        policy, *controls = map(str.capitalize, players)
         header = ("Task", policy, "95% interval", *controls, "p", "Standing")
-        rows = [self._grade(grade, terms.players) for grade in last.grades]
+        rows = [self._grade(grade, players) for grade in last.grades]
         yield Table(header, rows, range(1, len(header) - 1), wide=True)
         note = "p is Fisher's one-sided exact test against chance, with Holm's correction."
         yield Paragraph(note, "aside")
@@ -267,17 +275,19 @@ class RunReport:
         p_value = f"{grade.p_value:.3f}" if grade.p_value >= 0.001 else "<0.001"
         words = "beats chance" if grade.earned else "trivial" if grade.trivial else grade.standing
         badges = [Badge(words, "good" if grade.earned else "plain")]
-        badges += [Badge("needs no sight", "warn")] * grade.needs_no_sight
+        if grade.needs_no_sight:
+            badges.append(Badge("needs no sight", "warn"))
         return name, scores[0], interval, *scores[1:], p_value, tuple(badges)
 
     def _attempts(self) -> Iterator[Block]:
         sat = [each for each in self._timeline if each.sitting.attempts]
         if sat:
-            text = "In order, ● is a pass and ○ a failure. Each one's seed and buttons are in"
-            yield Paragraph((text, Code("attempts.parquet")))
+            text = "In order, ● is a pass and ○ a failure."
+            rest = "Each one's seed and buttons are in the bundle's", Code("attempts.parquet")
+            yield Paragraph((text, *rest) if self.bundled else text)
         for each in sat:
             sitting, marks = each.sitting, _marks(each.sitting)
-            players = self.record.terms(sitting).players
+            players = [p.name for p in self.record.exam(sitting.kind, sitting.series).players]
             rows = [
                 (
                     task_name(self.record, g),

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from audit.exams.grades import Grade
 from audit.exams.results import Sitting
-from audit.exams.rules import Grade
 from audit.exams.run_record import RunRecord
 
 

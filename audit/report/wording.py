@@ -1,7 +1,7 @@
 """How the report and its charts spell numbers and names."""
 
-from audit.declare.variants import DEFAULT
-from audit.exams.rules import Grade
+from audit.declare.declaration import DEFAULT
+from audit.exams.grades import Grade
 from audit.exams.run_record import RunRecord
 
 
@@ -16,14 +16,9 @@ def duration(seconds: float) -> str:
 
 
 def run_title(record: RunRecord) -> str:
-    variant = [record.variant] * (record.variant != DEFAULT)
-    fork = [f"fork {record.run[:8]}"] * bool(record.parents)
+    variant = [] if record.variant == DEFAULT else [record.variant]
+    fork = [f"fork {record.run[:8]}"] if record.parents else []
     return ", ".join([record.declaration.name, *variant, f"seed {record.seed}", *fork])
-
-
-def origin(record: RunRecord) -> str:
-    """Where every route begins."""
-    return "a seeded reset" if record.profile.gymnasium else "power-on"
 
 
 def skill_name(record: RunRecord, key: str) -> str:
@@ -31,4 +26,9 @@ def skill_name(record: RunRecord, key: str) -> str:
 
 
 def task_name(record: RunRecord, grade: Grade) -> str:
-    return "Chain: " * (grade.kind == "chain") + skill_name(record, grade.skill)
+    name = skill_name(record, grade.skill)
+    return f"Chain: {name}" if grade.kind == "chain" else name
+
+
+def withheld_kinds(record: RunRecord) -> str:
+    return "paths and prompts" if record.tally else "paths"

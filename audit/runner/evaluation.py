@@ -9,13 +9,13 @@ from pathlib import Path
 from statistics import median_low
 
 from audit.agents.contract import Policy
-from audit.agents.families import family
+from audit.agents.families import family, setup_of
 from audit.base.errors import InputError
 from audit.base.hashing import derive_seed
 from audit.envs.gameboy.console import Console, Game
-from audit.envs.gameboy.lane import Lane
+from audit.envs.gameboy.environment import GameBoyEpisode
 from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.steps import MAX_IDLE, idle
+from audit.envs.gameboy.steps import MAX_IDLE
 from audit.exams.run_record import RunRecord
 from audit.exams.statistics import wilson
 from audit.record.checkpoint import MANIFEST, MODEL, read_checkpoint
@@ -26,7 +26,7 @@ _STEPS = 2048  # for an agent that was not trained on episodes of some length
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FrozenCheckpoint:
     """A checkpoint's policy, and the run that it comes from."""
 
     path: Path
@@ -41,7 +41,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Episode:
+class Rollout:
     seed: int
     idle: int
     actions: int
@@ -61,7 +61,7 @@ class Reach:
     """Among the episodes that reached it."""
 
 
-def load_candidate(path: Path) -> Candidate:
+def load_checkpoint(path: Path) -> FrozenCheckpoint:
     """From a checkpoint's folder or one of its files, or else from a run's newest checkpoint."""
     path = path.parent if path.is_file() else path
     place = path.resolve()
@@ -76,45 +76,42 @@ def load_candidate(path: Path) -> Candidate:
         held = ", ".join(folder.checkpoint(n).name for n in history.checkpoints) or "none yet"
         raise InputError(f"there is no sealed checkpoint at {path}", f"the run has {held}")
     record, entry = RunRecord.from_history(history), history.checkpoints[numbers[-1]].entry
-    if record.declaration.external:
+    if record.declaration.kind.own_loop:
         hint = "play it in that loop's own code, or examine it there"
         raise InputError(f"only the loop that trained {folder.path} can build its policy", hint)
-    if record.declaration.agent["kind"] == "live":
+    if record.declaration.kind.plays_live:
         hint = "`audit exam` examines it, and `audit replay` shows its play"
         raise InputError(f"the live agent of {folder.path} has no stored policy", hint)
     checkpoint = path if named else folder.checkpoint(numbers[-1])
     model = read_checkpoint(checkpoint, entry["sha256"]).get(MODEL)
     kind = record.declaration.agent["kind"]
     agent = family(record.declaration.agent, home_of(folder.path, history.start))
-    policy = agent.frozen(record.setup(), model)
+    policy = agent.frozen(setup_of(record.declaration, record.seed), model)
     if policy is None:
         raise InputError(f"a {kind} agent has no policy to play", "`audit replay` shows its route")
-    return Candidate(checkpoint, entry["actions"], entry["model_sha256"], record, policy)
+    return FrozenCheckpoint(checkpoint, entry["actions"], entry["model_sha256"], record, policy)
 
 
 def play_episodes(
     game: Game,
-    candidate: Candidate,
+    frozen: FrozenCheckpoint,
     seeds: Sequence[int],
     steps: int,
     watch: Callable[[Console], None] | None = None,
-) -> Iterator[Episode]:
+) -> Iterator[Rollout]:
     """Each lasts `steps` actions, or until no milestone is left. `watch` sees every action."""
-    sees = candidate.record.declaration.sees
-    lane = Lane(game, (*sees, "pixels") if watch else sees)
-    power_on = lane.console.snapshot()
+    sees = frozen.record.declaration.sees
+    episode = GameBoyEpisode(game, (*sees, "pixels") if watch else sees)
     for seed in seeds:
-        frames = derive_seed("idle", seed) % (MAX_IDLE + 1)
-        lane.console.restore(power_on)
-        reached = dict.fromkeys(lane.begin(idle(frames)), 0)
-        actor, actions = candidate.policy(seed), 0
-        while actions < steps and len(reached) < len(game.profile.milestones):
-            observation, actions = lane.observe(), actions + 1
-            _, new = lane.press(actor({name: observation[name] for name in sees}))
-            reached |= dict.fromkeys(new, actions)
+        idle = derive_seed("idle", seed) % (MAX_IDLE + 1)
+        episode.begin(idle=idle)
+        actor = frozen.policy(seed)
+        while episode.taken < steps and len(episode.reached) < len(game.profile.milestones):
+            observation = episode.observe()
+            episode.play(episode.move(actor({name: observation[name] for name in sees})))
             if watch:
-                watch(lane.console)
-        yield Episode(seed, frames, actions, reached)
+                watch(episode.console)
+        yield Rollout(seed, idle, episode.taken, episode.reached)
 
 
 def episode_seeds(seed: int, count: int) -> list[int]:
@@ -122,7 +119,7 @@ def episode_seeds(seed: int, count: int) -> list[int]:
     return [derive_seed("eval", seed, number) >> 15 for number in range(count)]
 
 
-def tally(profile: Profile, episodes: Sequence[Episode]) -> list[Reach]:
+def tally(profile: Profile, episodes: Sequence[Rollout]) -> list[Reach]:
     rows = []
     for key, milestone in profile.milestones.items():
         taken = [episode.reached[key] for episode in episodes if key in episode.reached]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from audit.base.errors import AuditError, EvidenceError, InputError
 from audit.base.hashing import file_sha256, json_sha256
-from audit.declare.variants import DEFAULT
+from audit.declare.declaration import DEFAULT
 from audit.record.fingerprints import user_files
 from audit.record.folder import RunFolder, is_run
 from audit.record.writer import BusyError
@@ -39,7 +39,7 @@ class Job:
         context = replace(context, pause_at=self.pause_at)
         try:
             if is_run(self.folder.path):
-                resume(self.folder, context)
+                resume(self.folder, lambda name: self.experiment.kind, context)
             else:
                 start(self.experiment, self.seed, self.folder.path, context)
         except AuditError as error:

@@ -6,50 +6,35 @@ from copy import deepcopy
 from itertools import count
 from pathlib import Path
 
-from audit.agents.families import check_own_learner
 from audit.base.document import Document
-from audit.base.errors import EvidenceError, InputError
+from audit.base.errors import InputError
 from audit.declare.declaration import Declaration
 from audit.declare.reader import Deviation, resolve
-from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.rom import load_rom
-from audit.exams.results import RULES
+from audit.envs.opening import open_environment
+from audit.exams.rules import current_version
 from audit.exams.run_record import RunRecord
-from audit.live.declared import is_live, sdk
-from audit.live.game.limits import spent
 from audit.record import fingerprints
-from audit.record.checkpoint import read_checkpoint
-from audit.record.folder import STOP, RunFolder
+from audit.record.entry_types import RunFacts
+from audit.record.folder import RunFolder
 from audit.record.writer import RunWriter, create_run, fork_run
 from audit.runner.binding import bind
-from audit.runner.builtin.loop import DONE, train
-from audit.runner.builtin.rewards import check_reward
 from audit.runner.context import Context
 from audit.runner.experiment import Experiment
-from audit.runner.reopening import (
-    intact_checkpoint,
-    rebind,
-    recorded_game,
-    refuse_external,
-    resume_command,
-)
+from audit.runner.kinds import KindOf
+from audit.runner.reopening import intact_checkpoint, rebind, recorded_environment
+from audit.runner.stopping import AGENT_DONE, SCRIPT_DONE
 
 _FORKABLE = ("budget", "checkpoints")
 
 
 def start(experiment: Experiment, seed: int, path: Path, context: Context) -> RunFolder:
-    refuse_external(experiment.declaration.agent)
-    game = Game(experiment.profile, load_rom(experiment.profile, context.rom))
-    check_reward(experiment.declaration, experiment.path.parent)
-    check_own_learner(experiment.declaration, experiment.path.parent)
-    if live := is_live(experiment.declaration.agent):
-        sdk().check_ready(experiment.declaration, experiment.path.parent)
+    kind = experiment.kind
+    kind.check_startable(experiment.declaration)
+    environment = open_environment(experiment.profile, context.rom)
+    kind.check_ready(experiment.declaration, experiment.path.parent)
     folder = create(experiment, seed, path)
     with RunWriter(folder) as writer:
-        if live:
-            sdk().play(writer, game, context)
-        else:
-            train(writer, game, None, context)
+        kind.train(writer, environment, context, checkpoint=None, resuming=False)
     return folder
 
 
@@ -58,9 +43,8 @@ def create(experiment: Experiment, seed: int, path: Path) -> RunFolder:
     deviations = list(experiment.deviations)
     if seed not in declaration.seeds:
         deviations.append(Deviation("seed", list(declaration.seeds), seed))
-    return create_run(
-        path,
-        rules=RULES,
+    facts = RunFacts(
+        rules=current_version(),
         declaration=declaration.as_json(),
         profile=profile.as_json(),
         script=experiment.script,
@@ -69,11 +53,14 @@ def create(experiment: Experiment, seed: int, path: Path) -> RunFolder:
         committed=fingerprints.committed_unchanged(experiment.path),
         deviations=[deviation.as_json() for deviation in deviations],
         home=[os.path.relpath(home.resolve(), path.resolve()), str(home.resolve())],
-        binding=bind(declaration, profile, home),
+        binding=bind(declaration, profile, home, experiment.kind.dependencies),
     )
+    return create_run(path, facts)
 
 
-def resume(folder: RunFolder, context: Context, checkpoint: int | None = None) -> None:
+def resume(
+    folder: RunFolder, kind_of: KindOf, context: Context, checkpoint: int | None = None
+) -> None:
     """Goes on from the newest checkpoint, or an earlier one. A finished run is left as it is."""
     with RunWriter(folder) as writer:
         history = writer.history
@@ -81,40 +68,23 @@ def resume(folder: RunFolder, context: Context, checkpoint: int | None = None) -
             intact_checkpoint(folder, history, checkpoint)
             writer.tidy()
             return
-        refuse_external(history.start["declaration"]["agent"])
-        game = recorded_game(history, context)
-        if not is_live(history.start["declaration"]["agent"]):
-            train(writer, game, reopen(writer, checkpoint), context)
-        elif checkpoint is None:
-            sdk().play(writer, game, context)
-        else:
-            hint = f"go back in a child: {resume_command(folder)} --checkpoint {checkpoint} --fork"
-            raise InputError("a live run goes on from its last event, not from a checkpoint", hint)
-
-
-def reopen(writer: RunWriter, checkpoint: int | None) -> dict[str, bytes] | None:
-    """Takes an unfinished run back to a checkpoint, and returns its files; None if it has none."""
-    folder, history = writer.folder, writer.history
-    number = intact_checkpoint(folder, history, checkpoint)
-    declaration = Declaration.from_json(history.start["declaration"])
-    if changes := rebind(folder, history, declaration)[1]:
-        other = f"go on in a child run: {resume_command(folder)} --fork"
-        raise EvidenceError(
-            "\n  ".join([f"{folder.path} cannot resume exactly, because these changed:", *changes]),
-            f"undo the changes, or {'start anew in other runs' if declaration.external else other}",
-        )
-    files = read_checkpoint(folder.checkpoint(number)) if number is not None else None
-    writer.go_back(number)
-    (folder.path / STOP).unlink(missing_ok=True)
-    return files
+        kind = kind_of(history.declaration.agent["kind"])
+        kind.check_startable(history.declaration)
+        environment = recorded_environment(history, context.rom)
+        kind.train(writer, environment, context, checkpoint, resuming=True)
 
 
 def fork(
-    folder: RunFolder, context: Context, checkpoint: int | None, overrides: Sequence[str]
+    folder: RunFolder,
+    kind_of: KindOf,
+    context: Context,
+    checkpoint: int | None,
+    overrides: Sequence[str],
 ) -> RunFolder:
     """Makes a child run to be resumed, beside the parent, which stays as it is."""
     history = folder.read_history()
-    refuse_external(history.start["declaration"]["agent"])
+    kind = kind_of(history.declaration.agent["kind"])
+    kind.check_startable(history.declaration)
     number = intact_checkpoint(folder, history, checkpoint, forking=True)
     if number is None:
         raise InputError(f"{folder.path} has no checkpoint to fork from", "start a new run")
@@ -126,30 +96,31 @@ def fork(
         raise InputError(f"a fork cannot change {', '.join(fixed)}", hint)
     declaration = Declaration.from_json(document.value)
     sealed = history.checkpoints[number]
-    if history.finished and not _trains_on(
-        RunRecord.from_history(history), declaration, folder.size()
-    ):
-        work = history.start["declaration"]["budget"].get("work")
+    parent = RunRecord.from_history(history)
+    if history.finished and not _trains_on(parent, declaration, folder.size()):
+        work = parent.declaration.budget.work
         limit = f"work={2 * work}" if work else f"actions={2 * history.work.actions}"
         hint = f"raise its limit, as in --set budget.{limit}"
         raise InputError("the fork would have no budget left to train with", hint)
-    recorded_game(history, context)  # a child that cannot play is not worth making
-    binding, changes = rebind(folder, history, declaration)
-    names = (
-        folder.path.resolve().with_name(f"{folder.path.resolve().name}-fork-{n}") for n in count(1)
-    )
-    kept = ("rules", "profile", "script", "variant", "seed", "committed", "home")
-    return fork_run(
-        folder,
-        number,
-        sealed.before.entries + 1,
-        next(path for path in names if not path.exists()),
-        **{key: history.start[key] for key in kept},
+    recorded_environment(history, context.rom)  # a child that cannot play is not worth making
+    binding, changes = rebind(folder, history, declaration, kind.dependencies)
+    start, place = history.start, folder.path.resolve()
+    facts = RunFacts(
+        rules=start["rules"],
         declaration=declaration.as_json(),
-        deviations=history.start["deviations"] + [each.as_json() for each in deviations],
+        profile=start["profile"],
+        script=start["script"],
+        variant=start["variant"],
+        seed=start["seed"],
+        committed=start["committed"],
+        deviations=start["deviations"] + [deviation.as_json() for deviation in deviations],
+        home=start["home"],
         binding=binding,
         parent={"run": history.run, "checkpoint": number, "differences": changes},
     )
+    names = (place.with_name(f"{place.name}-fork-{n}") for n in count(1))
+    path = next(name for name in names if not name.exists())
+    return fork_run(folder, number, sealed.before.entries + 1, path, facts)
 
 
 def _trains_on(parent: RunRecord, declaration: Declaration, disk: int) -> bool:
@@ -163,11 +134,11 @@ def _trains_on(parent: RunRecord, declaration: Declaration, disk: int) -> bool:
     if parent.reason == "time budget":  # the time may have run out after the last checkpoint
         seconds = max(seconds, 60 * (parent.declaration.budget.minutes or 0))
     return not (
-        parent.reason in ("end of script", DONE)
+        parent.reason in (SCRIPT_DONE, AGENT_DONE)
         or budget.until in (*found, *parent.profile.tiers_reached(found))
         or (budget.actions is not None and budget.actions < parent.actions + lanes)
         or (budget.work is not None and budget.work < worked + lanes)
-        or (parent.tally is not None and spent(budget, parent.tally.usage))
+        or (parent.tally is not None and parent.tally.usage.spends(budget))
         or (budget.minutes is not None and 60 * budget.minutes <= seconds)
         or (budget.disk_bytes is not None and budget.disk_bytes <= disk)
     )

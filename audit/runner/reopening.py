@@ -1,24 +1,41 @@
-"""What must hold before a stored run is taken up again. These refuse, and change nothing."""
+"""Taking a stored run up again. Whatever is refused is refused before anything changes."""
 
 import os
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from audit.base.errors import EvidenceError, InputError
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.emulator import version_change
-from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.rom import load_rom
-from audit.live.declared import is_live
+from audit.envs.environment import Environment
+from audit.envs.opening import open_environment
+from audit.envs.specs import read_spec
 from audit.record import fingerprints
+from audit.record.checkpoint import read_checkpoint
+from audit.record.entry_types import Binding
 from audit.record.folder import RunFolder
 from audit.record.history import History
 from audit.record.integrity import check_declaration, check_sealed
-from audit.runner.binding import bind
-from audit.runner.context import Context
+from audit.record.writer import RunWriter
+from audit.runner.binding import DependenciesOf, bind
+
+
+def reopen(
+    writer: RunWriter, checkpoint: int | None, dependencies_of: DependenciesOf
+) -> dict[str, bytes] | None:
+    """Takes an unfinished run back to a checkpoint, and returns its files; None if it has none."""
+    folder, history = writer.folder, writer.history
+    number, declaration = intact_checkpoint(folder, history, checkpoint), history.declaration
+    if changes := rebind(folder, history, declaration, dependencies_of)[1]:
+        other = f"go on in a child run: {resume_command(folder)} --fork"
+        if declaration.kind.own_loop:
+            other = "start anew in other runs"
+        raise EvidenceError(
+            "\n  ".join([f"{folder.path} cannot resume exactly, because these changed:", *changes]),
+            f"undo the changes, or {other}",
+        )
+    files = read_checkpoint(folder.checkpoint(number)) if number is not None else None
+    writer.go_back(number)
+    return files
 
 
 def intact_checkpoint(
@@ -48,9 +65,10 @@ def intact_checkpoint(
     hint = "restore it from a copy"
     if usable := [n for n in sound if n <= number]:
         which = "the one before" if usable[-1] < number else "the newest"
-        needs_fork = forking or history.finished or damaged[0] < usable[-1]
-        way = f"{command} --checkpoint {usable[-1]}" + " --fork" * needs_fork
-        if history.start["declaration"]["agent"]["kind"] == "external":
+        way = f"{command} --checkpoint {usable[-1]}"
+        if forking or history.finished or damaged[0] < usable[-1]:
+            way += " --fork"
+        if history.declaration.kind.own_loop:
             way = f"audit.start(..., checkpoint={usable[-1]})"
         hint += f", or go on from {which}: {way}"
     findings = [finding for n in damaged for finding in faults[n]]
@@ -58,36 +76,21 @@ def intact_checkpoint(
 
 
 def rebind(
-    folder: RunFolder, history: History, declaration: Declaration
-) -> tuple[dict[str, Any], list[str]]:
+    folder: RunFolder, history: History, declaration: Declaration, dependencies_of: DependenciesOf
+) -> tuple[Binding, list[str]]:
     """The binding here and now, and how it differs from the run's."""
     start = history.start
-    profile = Profile.from_json(start["profile"])
+    profile = read_spec(start["profile"])
     # The run may have been moved together with its workspace, or away from it.
     homes = dict.fromkeys(Path(os.path.normpath(folder.path.resolve() / h)) for h in start["home"])
-    bindings = [bind(declaration, profile, home) for home in homes]
-    compared = [(each, fingerprints.differences(start["binding"], each)) for each in bindings]
+    bindings = [bind(declaration, profile, home, dependencies_of) for home in homes]
+    compared = [(now, fingerprints.differences(start["binding"], now)) for now in bindings]
     return min(compared, key=lambda pair: len(pair[1]))
 
 
-def refuse_external(agent: Mapping[str, Any]) -> None:
-    if agent["kind"] == "external":
-        raise InputError(
-            "this experiment's training loop and policy are your own code",
-            "run your script: its `audit.start` begins the run, or resumes it",
-        )
-    if is_live(agent) and "module" not in agent:
-        raise InputError(
-            "this live agent names no module, so playaudit cannot start it",
-            "play it through `audit serve`, or declare agent: {kind: live, module: my_agent}",
-        )
-
-
-def recorded_game(history: History, context: Context) -> Game:
-    if change := version_change(history.start["binding"]["emulator"]):
-        raise EvidenceError("the run's routes hold only on the emulator that played them", change)
-    profile = Profile.from_json(history.start["profile"])
-    return Game(profile, load_rom(profile, context.rom))
+def recorded_environment(history: History, rom: Path | None) -> Environment:
+    start = history.start
+    return open_environment(read_spec(start["profile"]), rom, start["binding"]["emulator"])
 
 
 def resume_command(folder: RunFolder) -> str:

@@ -3,36 +3,65 @@
 import json
 import time
 from collections.abc import Mapping
-from functools import cached_property
+from math import inf
 
 from audit.base.hashing import canonical
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.profile import Profile
+from audit.envs.spec import EnvironmentSpec
 from audit.record.writer import RunWriter
 
 _FILE = "schedule.json"
 
 
 class Schedule:
-    def __init__(self, writer: RunWriter, declaration: Declaration) -> None:
-        self._writer, self._declaration = writer, declaration
+    def __init__(self, writer: RunWriter, declaration: Declaration, spec: EnvironmentSpec) -> None:
+        self.checkpoint_seconds = inf
+        """The longest wait for a checkpoint, for a driver whose results allow for the clock."""
+        self.overdrawn = False
+        """Whether a discovery cost more work than was left, which spends the budget."""
+        self._writer, self._declaration, self._spec = writer, declaration, spec
         self._next_sitting = declaration.exams.every
-        sealed = writer.history.sealed.checkpoint
-        self._clock_zero = time.monotonic() - (sealed["seconds"] if sealed else 0.0)
+        self._checkpointed = time.monotonic()
+        self._clock_zero: float | None = None
+        self.set_paused(False)
 
     @property
     def seconds(self) -> float:
         """Spent on the work that has not been abandoned."""
-        return time.monotonic() - self._clock_zero
+        if self._clock_zero is not None:
+            return time.monotonic() - self._clock_zero
+        sealed = self._writer.history.sealed.checkpoint
+        return sealed["seconds"] if sealed else 0.0
+
+    def set_paused(self, paused: bool) -> None:
+        """In a pause, the clock stands at the newest checkpoint."""
+        if paused:
+            self._clock_zero = None
+        elif self._clock_zero is None:
+            self._clock_zero = time.monotonic() - self.seconds
+
+    @property
+    def action_limit(self) -> int | None:
+        return self._declaration.budget.action_limit(self._writer.history.work.replayed)
+
+    def spend(self, actions: int, replayed: int) -> bool:
+        """Whether the budget of work has room for a discovery. If not, it is overdrawn."""
+        work = self._declaration.budget.work
+        spent = actions + self._writer.history.work.replayed + replayed
+        self.overdrawn = work is not None and spent > work
+        return not self.overdrawn
 
     def limit_reached(self, actions: int) -> str | None:
-        budget = self._declaration.budget
-        if budget.until is not None and budget.until in self._discovered():
-            return f"discovered {budget.until}"
+        budget, work = self._declaration.budget, self._writer.history.work
+        if self.overdrawn:
+            return "work budget"
+        if budget.until is not None:
+            found = work.milestones
+            if budget.until in found or budget.until in self._spec.tiers_reached(found):
+                return f"discovered {budget.until}"
         if budget.actions is not None and actions >= budget.actions:
             return "actions budget"
-        replayed = sum(skill["replayed"] for skill in self._writer.history.work.skills)
-        if budget.work is not None and actions + replayed >= budget.work:
+        if budget.work is not None and actions + work.replayed >= budget.work:
             return "work budget"
         if budget.minutes is not None and self.seconds >= 60 * budget.minutes:
             return "time budget"
@@ -41,9 +70,12 @@ class Schedule:
         return None
 
     def checkpoint_due(self, actions: int) -> bool:
-        """A sitting is always sat by a checkpoint, so one is due before each."""
         every, sealed = self._declaration.checkpoints.every, self._writer.history.sealed.actions
-        return actions // every > sealed // every or self.sitting_due(actions)
+        stale = time.monotonic() - self._checkpointed > self.checkpoint_seconds
+        return actions // every > sealed // every or stale
+
+    def checkpoint_done(self) -> None:
+        self._checkpointed = time.monotonic()
 
     def sitting_due(self, actions: int) -> bool:
         return actions >= self._next_sitting
@@ -53,16 +85,13 @@ class Schedule:
         self._next_sitting = (actions // every + 1) * every
 
     def save(self) -> dict[str, bytes]:
-        return {_FILE: canonical({"next_sitting": self._next_sitting})}
+        state = {"next_sitting": self._next_sitting}
+        if self.overdrawn:
+            state["overdrawn"] = self._declaration.budget.work or 0
+        return {_FILE: canonical(state)}
 
     def load(self, files: Mapping[str, bytes]) -> None:
-        self._next_sitting = json.loads(files[_FILE])["next_sitting"]
-
-    def _discovered(self) -> list[str]:
-        """The milestones so far, and the tiers that they make."""
-        found = [key for skill in self._writer.history.work.skills for key in skill["milestones"]]
-        return found + self._profile.tiers_reached(found)
-
-    @cached_property
-    def _profile(self) -> Profile:
-        return Profile.from_json(self._writer.history.start["profile"])
+        state = json.loads(files[_FILE])
+        self._next_sitting = state["next_sitting"]
+        # A fork may have raised the budget that was overdrawn.
+        self.overdrawn = state.get("overdrawn", 0) == self._declaration.budget.work

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FrameType
 
 PAUSED = "paused by a search"
+AGENT_DONE, SCRIPT_DONE = "the agent was done", "end of script"
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -35,13 +36,15 @@ def stop_file_reason(path: Path) -> str | None:
 
 
 @contextmanager
-def listening(attended: Attended | None = None) -> Iterator[StopRequest]:
+def listening(
+    attended: Attended | None = None, request: StopRequest | None = None
+) -> Iterator[StopRequest]:
     """Turns signals into a request, so that a run stops between two units of work.
 
     A second Ctrl-C ends the process at once, which loses nothing sealed. A signal that was being
     ignored, as under `nohup`, stays ignored.
     """
-    request = StopRequest()
+    request = request or StopRequest()
 
     def on_signal(number: int, frame: FrameType | None) -> None:
         if attended is not None and not attended(frame):

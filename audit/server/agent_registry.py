@@ -22,7 +22,8 @@ from audit.base.text import suggest
 from audit.envs.gameboy.profile import Profile
 from audit.live.game.observations import usual_sights
 from audit.live.game.refusals import Refusal
-from audit.runner.experiment import Experiment, variants_of
+from audit.runner.experiment import Experiment
+from audit.studies.variants import variants_of
 
 FILE_NAMES = ("agents.yaml", "agents.yml")
 SHIPPED = PACKAGE / "live" / "agents" / FILE_NAMES[0]

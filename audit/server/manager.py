@@ -9,6 +9,7 @@ from typing import Any
 
 from audit.base.errors import AuditError, EvidenceError
 from audit.base.stored import read_stored_json
+from audit.declare.kinds import KINDS
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.rom import load_rom
@@ -65,7 +66,7 @@ class GameManager:
             with suppress(EvidenceError, OSError, KeyError, TypeError):
                 agent = read_stored_json(folder.path / DECLARATION)["agent"]
                 inside = folder.path.resolve().is_relative_to(self.runs.resolve())
-                if inside and agent["kind"] == "live":
+                if inside and KINDS[agent["kind"]].plays_live:
                     row = self._row(folder) | {"agent": agent.get("name")}
                     found.setdefault(row["id"], ((folder.path / DECLARATION).stat().st_mtime, row))
         return [row for _, row in sorted(found.values(), key=lambda pair: -pair[0])]

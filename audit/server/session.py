@@ -16,9 +16,7 @@ from audit.envs.gameboy.console import Game
 from audit.live.game.live_game import LiveGame
 from audit.live.game.reader import TraceReader
 from audit.live.game.refusals import Refusal
-from audit.record.folder import STOP
 from audit.record.writer import RunWriter
-from audit.runner.sealing import seal_failure
 from audit.server.agent_registry import AgentSpec
 from audit.server.children import Child
 from audit.server.state import ServerState
@@ -109,7 +107,7 @@ class GameSession:
         with self._lock:
             if self._sealed or (self.game.over and by == "agent"):
                 return
-            own = "the agent left" if then == "suspend" else self.game.parting
+            own = "the agent left" if then == "suspend" else self.game.end_reason
             reason = own if by == "agent" else "stopped by a person"
             if then != "suspend":
                 self.game.announce("over", self.game.over or reason, then=then)
@@ -126,7 +124,7 @@ class GameSession:
                     self._poll_agent()
             self.examining = self._seal()
         except Exception as error:
-            self._config.notice(str(seal_failure(self._writer, error)))
+            self._config.notice(str(self.game.fail(error)))
         finally:
             self._reap()
             self._writer.close()
@@ -158,7 +156,7 @@ class GameSession:
         game, closing = self.game, self._config.closing
         interrupted = not game.over
         game.end("the server stopped")
-        asked_to_stop = (self._folder.path / STOP).exists()
+        asked_to_stop = game.recorder.stop_file_reason() is not None
         self._wait_for_the_agent()
         with self._lock:
             self._reap()

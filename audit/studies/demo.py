@@ -6,8 +6,8 @@ from pathlib import Path
 from audit.base.errors import InputError
 from audit.base.extras import installed
 from audit.base.files import shipped
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import Job, plan
+from audit.studies.variants import load_variants
 
 _MARK = ".playaudit-demo"
 

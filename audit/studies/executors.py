@@ -12,16 +12,14 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from audit.agents.families import require_family
 from audit.base.errors import AuditError, WorkerError
 from audit.base.files import replace_file
 from audit.base.workers import Worker
-from audit.envs.gameboy.rom import load_rom
+from audit.envs.opening import open_environment
 from audit.record.folder import STOP, is_run
 from audit.runner.context import Context, Progress
 from audit.runner.experiment import Experiment
 from audit.runner.jobs import Job
-from audit.runner.reopening import refuse_external
 
 POLL_SECONDS = 0.25
 
@@ -170,11 +168,10 @@ def local_executor(
 ) -> AbstractContextManager[Executor]:
     """Up to `workers` runs at a time, which share the cores and never outnumber them."""
     for each in experiments:  # what would refuse one run should refuse before any has begun
-        refuse_external(each.declaration.agent)
-        require_family(each.declaration.agent["kind"])
+        each.kind.check_startable(each.declaration)
     profiles = {experiment.profile.sha256: experiment.profile for experiment in experiments}
     for profile in profiles.values():
-        load_rom(profile, context.rom)
+        open_environment(profile, context.rom)
     agents = [experiment.declaration.agent for experiment in experiments]
     threads = max((agent.get("threads", 1) for agent in agents), default=1)
     processes = min(workers, jobs, max(1, context.cores // threads))

@@ -13,9 +13,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from audit.agents.families import require_family
 from audit.base.errors import AuditError, InputError, WorkerError
-from audit.envs.gameboy.emulator import settings
+from audit.envs.gameboy.profile import game_boy
 from audit.envs.gameboy.rom import load_rom
 from audit.record import fingerprints
 from audit.runner.context import Context
@@ -64,7 +63,7 @@ def check_and_execute(payload: dict[str, Any]) -> AuditError | None:
         _expect_shared(lease)
         job: Job = pickle.loads(payload["job"])
         _expect_same(payload["setting"], _setting(job))
-        require_family(job.experiment.declaration.agent["kind"])
+        job.experiment.kind.check_startable(job.experiment.declaration)
         rom = _find_rom(job, payload["rom"])
     except InputError as error:
         return UnfitError(error.message, error.hint)
@@ -78,7 +77,7 @@ def _setting(job: Job) -> dict[str, Any]:
     experiment = job.experiment
     patterns = experiment.declaration.as_json()["source"]
     files = fingerprints.source(experiment.path.parent, patterns)["files"] if patterns else {}
-    return {"emulator": settings(experiment.profile)} | files
+    return {"emulator": experiment.profile.engine()} | files
 
 
 def _expect_same(wanted: dict[str, Any], found: dict[str, Any]) -> None:
@@ -101,7 +100,7 @@ def _expect_shared(lease: Path) -> None:
 
 def _find_rom(job: Job, named: str | None) -> Path | None:
     """The worker's own variable comes first, then the path that the command was given."""
-    profile = job.experiment.profile
+    profile = game_boy(job.experiment.profile)
     own = profile.rom.variable and os.environ.get(profile.rom.variable)
     path = Path(named) if named and not own and Path(named).exists() else None
     load_rom(profile, path)

@@ -17,14 +17,15 @@ from audit.declare.rewards import read_name
 from audit.declare.workspace import EXPERIMENTS
 from audit.declare.writer import as_yaml
 from audit.envs.gameboy.choice import choose_game
-from audit.envs.gameboy.profile import Profile, load_profile
+from audit.envs.gameboy.profile import Profile, game_boy, load_profile
 from audit.envs.gameboy.rom import is_embedded
 from audit.record.folder import RunFolder, find_runs
 from audit.runner.builtin.rewards import check_reward
 from audit.runner.context import Context
-from audit.runner.experiment import Experiment, load_variants
+from audit.runner.experiment import Experiment
 from audit.runner.jobs import Job, plan
 from audit.runner.lifecycle import fork
+from audit.studies.variants import kind_of, load_variants
 
 _HEADING = "# Written by `audit train`. It is an ordinary declaration: an edit begins a new run.\n"
 _ANOTHER = "give another --session"
@@ -55,7 +56,7 @@ class Session:
         paths = [self._home / file_name for file_name in FILE_NAMES]
         self.path = next(filter(Path.exists, paths), paths[0])
         self._declared = self._read() if self.path.exists() else None
-        self.profile = self._declared.profile if self._declared else self._asked_profile()
+        self.profile = game_boy(self._declared.profile) if self._declared else self._asked_profile()
 
     def job(self, context: Context) -> Job:
         """The run to go on with, which is declared or forked if need be. Says which, and why."""
@@ -77,7 +78,7 @@ class Session:
         if steps <= played:
             message = f"{newest.path} has already played {played:,} actions"
             raise InputError(message, f"give --steps above that to train on, or {_ANOTHER}")
-        child = fork(newest, context, None, [f"budget.actions={steps}"])
+        child = fork(newest, kind_of, context, None, [f"budget.actions={steps}"])
         context.on_notice(
             f"a run's budget is fixed, so training goes on from {played:,} to {steps:,} actions "
             f"in a fork of {newest.path}"

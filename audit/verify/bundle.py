@@ -1,35 +1,63 @@
-"""Verifying a bundle: its bytes, its signature, and then all that follows from its rows.
-
-The parts that need Arrow, cryptography and matplotlib are imported only once there is a bundle, so
-that verifying a run or a register does not wait for them.
-"""
+"""Verifying a bundle: its bytes, its signature, all that follows from its rows, and its views."""
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from audit.base.errors import EvidenceError
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from audit.base.errors import AuditError, EvidenceError, InputError
 from audit.base.findings import Finding
+from audit.base.stored import damage, read_stored
+from audit.base.text import read_text
 from audit.base.wording import count
-from audit.bundle.layout import CHECKSUMS, ENVELOPE, PUBLIC_KEY, TABLES, table_file
-from audit.verify.levels import FAILED, NOT_CHECKED, Options, Verification
+from audit.bundle.layout import ENVELOPE, PUBLIC_KEY, TABLES, Tables, table_file, weights_file
+from audit.bundle.manifest import Manifest, check_seal
+from audit.bundle.rows import WITHHELD, to_records, withheld_keys
+from audit.bundle.run_files import route_files
+from audit.bundle.signature import MAX_KEY_BYTES, fingerprint, parse_public_key
+from audit.bundle.tables import read_metrics, read_tables
+from audit.exams.run_record import RunRecord
+from audit.report.wording import withheld_kinds
+from audit.verify import claims
+from audit.verify.levels import FAILED, INCONCLUSIVE, NOT_CHECKED, Options, Verification
+from audit.verify.record import check_record
 
-_MARKS = (CHECKSUMS, ENVELOPE, *map(table_file, TABLES))
-
-
-def is_bundle(path: Path) -> bool:
-    """Any three of its own files mark a bundle, so that the loss of the others can be named."""
-    return sum(os.path.lexists(path / name) for name in _MARKS) >= 3
+_MAX_MODEL_BYTES = 8 << 30
 
 
 def verify_bundle(result: Verification, path: Path, options: Options) -> str | None:
     """Adds to `result`. Returns the bundle's hash if nothing at all was found."""
-    from audit.bundle.keys import fingerprint, pinned_key
-    from audit.bundle.manifest import check_seal
-    from audit.verify.recompute import recompute
+    before = len(result.findings)
+    checked = check_bundle(result, path, options)
+    if checked is None:
+        return None
+    from audit.verify.views import check_views  # late, so that a refusal does not wait for it
 
+    manifest, tables = checked
+    try:
+        with blaming_the_runs(path):
+            check_views(result, path, manifest, tables)
+    except EvidenceError as error:
+        result.settle("intact", list(error.findings))
+    if result.levels["intact"].standing != FAILED:
+        files, runs = manifest["files"], len(manifest["runs"])
+        size = sum((path / name).stat().st_size for name in files)
+        counts = f"{count(runs, 'run')}, {len(files):,} files, {size:,} bytes"
+        result.settle("intact", [], f"bundle {manifest['sha256'][:12]}: {counts}")
+        result.settle("intact", [], "claims, tables and routes follow from the rows")
+    return manifest["sha256"] if len(result.findings) == before else None
+
+
+def check_bundle(
+    result: Verification, path: Path, options: Options
+) -> tuple[Manifest, Tables] | None:
+    """Checks all but the views, and adds to `result`. Returns None unless the bundle is intact."""
     pinned = fingerprint(pinned_key(options.key)) if options.key else None
     options.on_phase(f"reading {path}")
-    before = len(result.findings)
     manifest, findings = check_seal(path)
     if not result.settle("intact", findings) or manifest is None:
         if pinned or os.path.lexists(path / ENVELOPE):
@@ -43,16 +71,71 @@ def verify_bundle(result: Verification, path: Path, options: Options) -> str | N
     if options.training:
         result.notes.append("a bundle holds no training actions, so training was not replayed")
     try:
-        recompute(result, path, manifest, options)
+        for name in map(table_file, TABLES):
+            if name not in manifest["files"]:
+                raise damage(path / name, "missing", "every bundle has this table")
+        tables = read_tables(path)
+        with blaming_the_runs(path):
+            intact = _check_claims(result, path, manifest, tables, options)
     except EvidenceError as error:
         result.settle("intact", list(error.findings))
-    if result.levels["intact"].standing != FAILED:
-        files, runs = manifest["files"], len(manifest["runs"])
-        size = sum((path / name).stat().st_size for name in files)
-        counts = f"{count(runs, 'run')}, {len(files):,} files, {size:,} bytes"
-        result.settle("intact", [], f"bundle {manifest['sha256'][:12]}: {counts}")
-        result.settle("intact", [], "claims, tables, routes and report follow from the rows")
-    return manifest["sha256"] if len(result.findings) == before else None
+        return None
+    return (manifest, tables) if intact else None
+
+
+@contextmanager
+def blaming_the_runs(bundle: Path) -> Iterator[None]:
+    """A forged profile or model can fit its schema and still make the judge raise anything."""
+    try:
+        yield
+    except (AuditError, OSError):
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+        message = f"it describes no possible run ({reason})"
+        raise damage(bundle / table_file("runs"), "malformed", message) from error
+
+
+def pinned_key(path: Path) -> Ed25519PublicKey:
+    """The public key in a file that the user names."""
+    text = read_text(path.expanduser(), MAX_KEY_BYTES)
+    if key := parse_public_key(text.strip().encode()):
+        return key
+    if "PRIVATE KEY" in text:
+        hint = "give its public half: the .pub file beside it, or `openssl pkey -pubout -in FILE`"
+        raise InputError(f"{path} is a private key", hint)
+    hint = "ask the publisher for their public key, in PEM or OpenSSH form"
+    raise InputError(f"{path} is not an Ed25519 public key", hint)
+
+
+def _check_claims(
+    result: Verification, path: Path, manifest: Manifest, tables: Tables, options: Options
+) -> bool:
+    """Every file that the manifest lists is known to be a plain file, with its listed hash."""
+
+    def holds(findings: Iterable[Finding]) -> bool:
+        placed = [replace(finding, path=f"{path}/{finding.path}") for finding in findings]
+        return result.settle("intact", placed)
+
+    if not holds(claims.check_runs(manifest, tables)):
+        return False
+    for _ in read_metrics(path, manifest["runs"]):
+        pass  # reading them is the check
+    records = to_records(tables)
+    for record in records:
+        if check_record(result, str(path), record) and (options.replay or options.reexamine):
+            _replay(result, path, manifest, record, options)
+    if result.levels["intact"].standing == FAILED:
+        return False  # nothing can be computed from rows that break the rules
+    options.on_phase("computing the claims and routes again")
+    result.notes += _notes(tables, records)
+    findings = [*claims.check_tables(tables, records), *claims.check_listing(manifest, records)]
+    for record in records:
+        for file in route_files(record):
+            if file.name in manifest["files"]:
+                data = read_stored(path / file.name, len(file.body) + claims.MAX_COMMENT_BYTES)
+                findings += claims.check_route(file, data)
+    return holds(findings)
 
 
 def _check_signer(result: Verification, path: Path, signer: str | None, pinned: str | None) -> None:
@@ -72,3 +155,32 @@ def _check_signer(result: Verification, path: Path, signer: str | None, pinned: 
     else:
         message = f"signed by key {signer}, not by the pinned key {pinned}"
         result.settle("signed", [Finding(str(path / PUBLIC_KEY), "wrong-signer", message)])
+
+
+def _replay(
+    result: Verification, path: Path, manifest: Manifest, record: RunRecord, options: Options
+) -> None:
+    from audit.verify.replay import replay_record  # late, since it needs the learners
+
+    if WITHHELD in record.profile.options.values():  # it cannot be made without them all
+        why = f"{record.title}: an environment option is withheld"
+        result.record("replayed", INCONCLUSIVE, why)
+    else:
+        replay_record(result, str(path), record, options, partial(_model, path, manifest))
+
+
+def _model(path: Path, manifest: Manifest, digest: str) -> bytes | None:
+    if manifest["files"].get(weights_file(digest)) != digest:
+        return None
+    return read_stored(path / weights_file(digest), _MAX_MODEL_BYTES)
+
+
+def _notes(tables: Tables, records: Sequence[RunRecord]) -> Iterator[str]:
+    for record in records:
+        if keys := withheld_keys(record.declaration):
+            what = f"{withheld_kinds(record)} are withheld from its declaration"
+            yield f"{record.title}: {what} ({', '.join(keys)})"
+    if absent := sum(not row["published"] for row in tables["accounting"]):
+        total = len(tables["accounting"])
+        verb = "is" if absent == 1 else "are"
+        yield f"{absent} of {total} runs and declared seeds {verb} not published; see the report"

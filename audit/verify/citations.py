@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from audit.base.errors import EvidenceError, InputError
+from audit.bundle.layout import is_bundle
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
 from audit.record.ledger import Position, read_entries
-from audit.verify.bundle import is_bundle, verify_bundle
 from audit.verify.levels import Options, Verification
 from audit.verify.run import verify_run
 
@@ -57,6 +57,8 @@ def _own_lines(folder: RunFolder, history: History, to_the_close: bool = False) 
 
 
 def _sound_bundle(path: Path) -> str:
+    from audit.verify.bundle import verify_bundle  # late, since it needs Arrow
+
     result = Verification()
     sha256 = verify_bundle(result, path, Options())
     if sha256 is None:

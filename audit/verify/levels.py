@@ -13,6 +13,8 @@ NOT_CHECKED, PASSED, INCONCLUSIVE, FAILED = STANDINGS = (
     "inconclusive",
     "failed",
 )
+CONFIRMED, NOT_VOUCHED_FOR = "confirmed", "not vouched for"
+"""With `NOT_CHECKED` and `FAILED`, how a bundle's views can stand."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Verification:
     notes: list[str] = field(default_factory=list)
     """Not faults, but things that a reader of the evidence should know."""
     levels: dict[str, Level] = field(default_factory=lambda: {name: Level() for name in LEVELS})
+    views: Level = field(default_factory=Level)
+    """A bundle's pages and charts, its routes' comments and its labels' reasons."""
 
     def record(self, level: str, standing: str, detail: str = "") -> None:
         """Adds one result to a level, which keeps the gravest standing that it was given."""

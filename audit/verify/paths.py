@@ -5,8 +5,8 @@ from pathlib import Path
 from audit.base.errors import EvidenceError, InputError
 from audit.base.findings import Finding
 from audit.base.wording import count
+from audit.bundle.layout import is_bundle
 from audit.record.folder import find_runs, is_run
-from audit.verify.bundle import is_bundle, verify_bundle
 from audit.verify.checkpoint import is_checkpoint, verify_checkpoint
 from audit.verify.levels import NOT_CHECKED, Options, Verification
 
@@ -14,9 +14,11 @@ from audit.verify.levels import NOT_CHECKED, Options, Verification
 def verify(path: Path, options: Options, against: str | None = None) -> Verification:
     result = Verification()
     if path.is_file():
-        path = _home_of(path)
+        path = _folder_of(path)
     try:
         if against is None and is_bundle(path):  # first, so that no added file can disguise it
+            from audit.verify.bundle import verify_bundle  # late, since it needs Arrow
+
             verify_bundle(result, path, options)
         elif against is None and is_checkpoint(path):
             verify_checkpoint(result, path)
@@ -33,8 +35,8 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
     return result
 
 
-def _home_of(file: Path) -> Path:
-    """Naming a ledger, a manifest or any other part means the whole that it belongs to."""
+def _folder_of(file: Path) -> Path:
+    """Naming a ledger, a manifest or any other part means the folder that it belongs to."""
     if not (is_run(file.parent) or is_bundle(file.parent) or is_checkpoint(file.parent)):
         hint = "name the folder of a run, a checkpoint, a bundle or a register; unpack an archive"
         raise InputError(f"{file} is a file, and no part of a run or a bundle", hint)

@@ -1,16 +1,23 @@
 """Did the weights choose the buttons? The frozen policy sits a stored sitting again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from audit.agents.contract import Agent, Setup
-from audit.agents.families import family
-from audit.envs.gameboy.console import Game
-from audit.exams.benches import ConsoleBench
+from audit.agents.families import exam_platform, family, setup_of
+from audit.base.extras import MissingExtraError
+from audit.base.wording import count
+from audit.envs.environment import Environment
+from audit.exams.attempts import describe
+from audit.exams.controls import PLAYERS
 from audit.exams.examiner import Examiner
 from audit.exams.results import Attempt, Sitting
 from audit.exams.run_record import RunRecord
 from audit.record import fingerprints
+from audit.verify.levels import INCONCLUSIVE, PASSED, Verification
+from audit.verify.record import findings_of
+
+Weights = Callable[[str], bytes | None]
+"""Gives the model with a SHA-256, if it is at hand."""
 
 
 class UnusableModelError(Exception):
@@ -26,28 +33,65 @@ class Reexamined:
     """If there are any, differing buttons prove nothing."""
 
 
-def exam_platform(kind: type[Agent], setup: Setup) -> dict[str, Any]:
-    """What a frozen policy's buttons depend on. Empty if they are the same everywhere."""
-    numerics = kind.platform(setup.settings, training=False)
-    if not numerics:
-        return {}
-    versions = fingerprints.libraries(kind.libraries)
-    return fingerprints.machine() | numerics | {name: versions[name] for name in kind.libraries}
+def reexamine_record(
+    result: Verification, where: str, environment: Environment, record: RunRecord, weights: Weights
+) -> None:
+    """Adds to `result` how each sitting goes whose weights are at hand."""
+
+    def undecided(why: str) -> None:
+        result.record("re-examined", INCONCLUSIVE, f"{record.title}: {why}")
+
+    def failed(problem: str) -> None:
+        result.settle("re-examined", findings_of(record, where, "re-examination", [problem]))
+
+    if record.declaration.kind.own_code:
+        return undecided("its policy is its author's code, which verification never runs")
+    done = attempts = 0
+    for sitting in record.sittings:
+        model = weights(sitting.model_sha256) if sitting.model_sha256 else None
+        if sitting.model_sha256 and model is None:
+            if sitting.kind == "final":
+                undecided("its weights are not here")
+            continue
+        try:
+            again = reexamine(environment, record, sitting, model)
+        except MissingExtraError as error:
+            return undecided(f"{error.message}; {error.hint}")
+        except UnusableModelError as error:
+            return failed(str(error))
+        done, attempts = done + 1, attempts + again.attempts
+        if not again.differing:
+            continue
+        verb = "differs" if len(again.differing) == 1 else "differ"
+        share = f"{len(again.differing)} of {count(again.attempts, 'attempt')}"
+        tally = f"sitting {sitting.number}: {share} {verb}"
+        if again.platform_changes:
+            undecided(f"{tally}, on another platform ({'; '.join(again.platform_changes)})")
+        else:
+            failed(f"{tally} from what the policy plays, first {describe(again.differing[0])}")
+    if done:
+        held = count(len(record.sittings), "sitting")
+        detail = f"{record.title}: {count(attempts, 'attempt')} in {done} of {held}"
+        result.record("re-examined", PASSED, detail)
+    return None
 
 
-def reexamine(game: Game, record: RunRecord, sitting: Sitting, model: bytes | None) -> Reexamined:
-    kind, setup = family(record.declaration.agent), record.setup()
+def reexamine(
+    environment: Environment, record: RunRecord, sitting: Sitting, model: bytes | None
+) -> Reexamined:
+    kind, setup = family(record.declaration.agent), setup_of(record.declaration, record.seed)
     try:
         policy = kind.frozen(setup, model)
     except Exception as error:  # each library has its own errors for a file that is not its own
         raise UnusableModelError(f"its weights do not fit its agent: {error!s:.200}") from None
-    stored = [each for each in sitting.attempts if each.player in ("policy", "blind")]
+    stored = [row for row in sitting.attempts if PLAYERS[row.player].plays_policy]
     again: tuple[Attempt, ...] = ()
     if policy is not None:
-        controls = (a for a in sitting.attempts if a.kind == "skill" and a.player != "blind")
-        examiner = Examiner(ConsoleBench(game, record.declaration.sees))
-        skills = record.skills[: sitting.skills]
-        again = examiner.hold(skills, record.terms(sitting), policy, controls)
+        controls = {row for row in sitting.attempts if row.kind == "skill"} - set(stored)
+        exam, skills = record.exam(sitting.kind, sitting.series), record.skills[: sitting.skills]
+        with environment.episode(record.declaration.sees) as episode:
+            examiner = Examiner(environment.spec, episode)
+            again = examiner.hold(record.rulebook, exam, skills, policy, controls)
     there, here = map(fingerprints.masked, (sitting.platform, exam_platform(kind, setup)))
     changes = fingerprints.changed_values(there, here) if here else ()
     return Reexamined(

@@ -1,21 +1,24 @@
 """Verifying a run's folder."""
 
+from functools import partial
+
 from audit.base.findings import Finding
 from audit.base.wording import count
-from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.episodes import Place
-from audit.envs.gameboy.steps import actions_in, encode
+from audit.envs.gameboy.profile import game_boy
+from audit.envs.gameboy.steps import encode
+from audit.envs.routes import Place
 from audit.exams.claims import verdict
 from audit.exams.replay import replay_training
 from audit.exams.results import Skill
 from audit.exams.run_record import RunRecord, check_stored
 from audit.record.checkpoint import MODEL
+from audit.record.entry_types import ActionsEntry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
 from audit.record.integrity import check_run
-from audit.record.ledger import Entry
 from audit.verify.levels import Options, Verification
-from audit.verify.record import check_record, game_for, settle_replay
+from audit.verify.record import check_record
+from audit.verify.replay import environment_for, replay_record, settle_replay
 
 
 def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
@@ -31,7 +34,8 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
         result.settle("intact", [Finding(where, "altered", problem)])
         return None
     record = RunRecord.from_history(history, folder.has_writer())
-    check_record(result, where, record, options, lambda sha256: read_model(folder, history, sha256))
+    if check_record(result, where, record):
+        replay_record(result, where, record, options, partial(read_model, folder, history))
     if len(result.findings) == before:
         lines, held = history.position.entries, count(len(history.checkpoints), "checkpoint")
         detail = f"{folder.path}: {lines:,} ledger lines, {held}, {folder.size():,} bytes"
@@ -59,7 +63,7 @@ def _count_problems(folder: RunFolder, history: History, record: RunRecord) -> l
         problems.append(f"the attempts do not give the recorded verdict on {', '.join(wrong)}")
     for entry, _ in folder.entries(history, "actions"):
         try:
-            played = sum(actions_in(piece["steps"]) for piece in entry["pieces"])
+            played = sum(record.profile.count_actions(piece["steps"]) for piece in entry["pieces"])
         except ValueError as error:
             return [*problems, str(error)]
         if record.tally and _hides_an_import(entry, record):
@@ -69,10 +73,10 @@ def _count_problems(folder: RunFolder, history: History, record: RunRecord) -> l
     return problems
 
 
-def _hides_an_import(entry: Entry, record: RunRecord) -> bool:
+def _hides_an_import(entry: ActionsEntry, record: RunRecord) -> bool:
     """In a live game, only a shared save leads in by other steps than the profile's opening."""
-    event, opening = entry.get("event", {}), record.profile.opening
-    if event.get("type") == "loaded" and event["payload"].get("source") == "shared":
+    event, opening = entry.get("event"), game_boy(record.profile).opening
+    if event and event["type"] == "loaded" and event["payload"].get("source") == "shared":
         return False
     known = ("", encode(opening.route) if opening else "")
     return any("state" in piece or piece.get("lead", "") not in known for piece in entry["pieces"])
@@ -81,16 +85,12 @@ def _hides_an_import(entry: Entry, record: RunRecord) -> bool:
 def _replay_training(
     result: Verification, folder: RunFolder, history: History, record: RunRecord, options: Options
 ) -> None:
-    if game := game_for(result, record, options):
+    if environment := environment_for(result, record, options):
         options.on_phase(f"replaying the training of {folder.path}")
         entries = folder.entries(history, "actions")
         kept = (entry for entry, sealed in entries if sealed or record.tally)
         pieces = (piece for entry in kept for piece in entry["pieces"])
         found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
-        if isinstance(game, Game):
-            replayed = replay_training(game, pieces, found)
-        else:
-            from audit.exams.environments import replay_episodes
-
-            replayed = replay_episodes(game, pieces)
-        settle_replay(result, str(folder.path / LEDGER), record, replayed, "training episodes")
+        replayed = replay_training(environment, pieces, found)
+        what = count(replayed.routes, "training episode")
+        settle_replay(result, str(folder.path / LEDGER), record, replayed, what)

@@ -54,8 +54,8 @@ def buttons() -> list[str]:
 
 def in_run(name: str, make: Callable[[], bytes]) -> Case:
     def case() -> list[str]:
-        from audit.runner.experiment import load_variants
         from audit.runner.lifecycle import create
+        from audit.studies.variants import load_variants
 
         Path("input").write_text(RANDOM)
         create(load_variants(Path("input"))[0], 1, Path("run"))

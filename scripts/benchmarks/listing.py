@@ -18,9 +18,10 @@ from pathlib import Path
 
 from audit.base.files import shipped
 from audit.base.hashing import json_sha256, readable
+from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, SEAL, RunFolder, one_run
 from audit.record.history import History
-from audit.record.ledger import Entry, Position, link, read_entries
+from audit.record.ledger import Position, link, read_entries
 
 AUDIT = [sys.executable, "-m", "audit"]
 TARGETS = {"ls": 2, "compare": 10}

@@ -29,7 +29,7 @@ from audit.envs.gameboy.steps import idle
 from audit.kanto.declared_reward import RewardSpec
 from audit.record.checkpoint import MODEL
 from audit.runner.builtin.lanes import Lanes, LaneSpec
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 from scripts.benchmarks._training import declare
 from scripts.benchmarks._turns import take_turns
 

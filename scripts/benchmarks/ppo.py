@@ -37,8 +37,8 @@ from audit.kanto import KantoRedEnv
 from audit.record.folder import RunFolder
 from audit.record.metrics import series_of
 from audit.runner.context import Context
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import Job
+from audit.studies.variants import load_variants
 from scripts.benchmarks._training import declare
 from scripts.benchmarks._turns import take_turns
 

@@ -24,7 +24,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import count, islice, repeat
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,45 +68,34 @@ def measure(*command: object) -> tuple[Cost, str]:
         return Cost(seconds, usage.ru_utime + usage.ru_stime, peak), out.read()
 
 
-class Tabletop:
-    """A bench with no game, on which a task's own route passes and nothing else does."""
+def tabletop(profile, skills):
+    """An episode with no game, in which a skill's own route passes and nothing else does."""
+    from audit.envs.environment import Episode
 
-    over = False
+    ways = {s["start"]: (profile.read_route(s["shortened"]), s["milestones"]) for s in skills}
 
-    def __init__(self, steps) -> None:
-        self._steps = steps
+    class Tabletop(Episode):
+        def begin(self, start="", seed=None, idle=0):
+            (self._route, self._goals), self._played = ways[start], ()
+            self.taken, self.reached = 0, {}
 
-    def begin(self, task, seed, frames):
-        self._task, self._route, self._played = task, self.read(task.rote), ()
-        return ()
+        def observe(self):
+            return self._route[len(self._played)]
 
-    def observe(self):
-        return self._route[len(self._played)]
+        def move(self, choice):
+            return choice
 
-    def move(self, choice):
-        return choice
+        def _play(self, move, watched):
+            self._played += (move,)
+            return self._goals if self._played == self._route else ()
 
-    def play(self, move, watched):
-        self._played += (move,)
-        return self._task.goals if self._played == self._route else ()
+        def chance(self, seed):
+            return profile.chance(seed)
 
-    def chance(self, seed):
-        from audit.agents.chance import random_actor
+        def follow_piece(self, moves, digests):
+            raise NotImplementedError
 
-        return (self._steps[button] for button in map(random_actor(seed), repeat({})))
-
-    def read(self, route):
-        from audit.envs.gameboy.steps import decode
-
-        return decode(route)
-
-    def write(self, moves):
-        from audit.envs.gameboy.steps import encode
-
-        return encode(moves)
-
-    def replays(self, seed, moves, passed):
-        return True
+    return Tabletop()
 
 
 def record(home: Path, actions: int) -> None:
@@ -116,11 +105,10 @@ def record(home: Path, actions: int) -> None:
     from audit.record.folder import one_run
     from audit.record.metrics import MetricBuffer
     from audit.record.writer import RunWriter
-    from audit.runner.experiment import load_variants
     from audit.runner.lifecycle import create
-    from audit.runner.schedule import Schedule
-    from audit.runner.sealing import seal_checkpoint, seal_stop
+    from audit.runner.recorder import Recorder
     from audit.runner.sittings import Sittings
+    from audit.studies.variants import load_variants
 
     experiment = load_variants(home / "e.json")[0]
     timing, luck = experiment.profile.timing, random.Random(0)
@@ -130,10 +118,11 @@ def record(home: Path, actions: int) -> None:
     files = read_checkpoint(short.checkpoint(short.summary()["checkpoint"]))
     arena, metrics, times = json.loads(files["arena.json"]), MetricBuffer(), []
     with RunWriter(create(experiment, 1, home / f"run-{actions}" / "seed-1")) as writer:
-        schedule = Schedule(writer, experiment.declaration)
-        sittings = Sittings(writer, lambda: Tabletop(timing.steps))
+        recorder = Recorder(writer)
+        schedule = recorder.schedule
+        sittings = Sittings(recorder, lambda: tabletop(experiment.profile, skills))
         for skill in skills:
-            writer.append("skill", **{k: v for k, v in skill.items() if k not in ("type", "time")})
+            writer.append({key: value for key, value in skill.items() if key != "time"})
         steps = count(0, 10 * SERIES)
         for rollout in count():
             turn, written = divmod(rollout * ROLLOUT, EPISODE)
@@ -146,24 +135,25 @@ def record(home: Path, actions: int) -> None:
                 }
                 for lane in range(LANES)
             ]
-            writer.append("actions", count=LANES * ROLLOUT, pieces=pieces)
+            writer.append({"type": "actions", "count": LANES * ROLLOUT, "pieces": pieces})
             played, before = writer.history.work.actions, rollout * LANES * ROLLOUT
             for step in islice(steps, played // (10 * SERIES) - before // (10 * SERIES)):
                 metrics.add(step, {f"loss/{n}": luck.random() for n in range(SERIES)})
-            writer.append("metrics", series=metrics.drain())
+            writer.append({"type": "metrics", "series": metrics.drain()})
             if schedule.checkpoint_due(played) or played >= actions:
                 track = 0, turn * LANES, None, written + ROLLOUT
                 arena |= {"actions": played, "episodes": (turn + 1) * LANES, "tracks": [track]}
                 files |= schedule.save() | {"arena.json": canonical(arena)}
                 start = time.perf_counter(), time.process_time()
-                seal_checkpoint(writer, files, 0, schedule.seconds)
+                recorder.checkpoint(files, updates=0)
                 times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
             if schedule.sitting_due(played):
-                assert sittings.hold("training", lambda seed: lambda seen: seen)
+                sitting = sittings.play("training", lambda: (lambda seed: lambda seen: seen, {}))
+                writer.append(sitting.as_entry())
                 schedule.sitting_done(played)
             if played >= actions:
                 break
-        seal_stop(writer, "SIGTERM")
+        recorder.stop("SIGTERM")
     print(*map(statistics.median, zip(*times[-7:], strict=True)))
 
 
@@ -171,9 +161,10 @@ def resume(home: Path, actions: int) -> None:
     from audit.record.folder import one_run
     from audit.runner import lifecycle
     from audit.runner.context import Context
+    from audit.studies.variants import kind_of
 
     folder = one_run(home / f"run-{actions}")
-    lifecycle.resume(folder, Context(pause_at=actions))
+    lifecycle.resume(folder, kind_of, Context(pause_at=actions))
     assert folder.summary()["reason"] != "SIGTERM"
 
 

@@ -24,8 +24,8 @@ from audit.base.hashing import cores, file_sha256, json_sha256, readable
 from audit.envs.gameboy.profile import load_profile
 from audit.envs.gameboy.rom import load_rom
 from audit.envs.gameboy.steps import BUTTONS, decode, encode, idle
-from audit.exams.rules import task_of
 from audit.exams.run_record import read_record
+from audit.exams.tasks import task_of
 from audit.record.folder import find_runs
 from audit.verify.levels import Options
 from audit.verify.paths import verify

@@ -8,8 +8,8 @@ import numpy as np
 from audit.agents.contract import Feedback, Setup
 from audit.agents.families import family
 from audit.base.schema import load_schema
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.steps import ACTIONS
+from audit.envs.routes import Place
 from audit.record.checkpoint import MODEL
 
 NOOP, UP, DOWN, LEFT, RIGHT, A, B, START = range(ACTIONS)

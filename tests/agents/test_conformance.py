@@ -3,7 +3,7 @@
 import pytest
 
 from audit import AuditError
-from audit.agents.families import _FAMILIES
+from audit.declare.kinds import KINDS
 from audit.learner import check_learner
 from tests.runs import AGENTS, TINY_PPO, declare
 
@@ -91,7 +91,9 @@ def test_every_family_conforms(name, tmp_path):
 
 
 def test_no_family_is_left_out():
-    assert {each["agent"]["kind"] for each in FAMILIES.values()} == set(_FAMILIES)
+    assert {each["agent"]["kind"] for each in FAMILIES.values()} == {
+        name for name, traits in KINDS.items() if not traits.own_code
+    }
 
 
 def test_the_learner_that_the_faults_are_put_into_conforms(tmp_path):

@@ -6,8 +6,8 @@ import pytest
 from audit.agents.contract import Discovery, Moment, Start
 from audit.agents.curriculum import last_visits
 from audit.agents.families import family
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.steps import decode
+from audit.envs.routes import Place
 from audit.exams.labels import labels
 from audit.exams.run_record import read_record
 from audit.record.checkpoint import MODEL

@@ -9,7 +9,7 @@ from audit.agents.evolution.network import load_genome
 from audit.base.files import shipped
 from audit.exams.run_record import read_record
 from audit.learner import MODEL, read_genealogy
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 from tests.agents.arenas import TableArena, still, walk
 from tests.runs import declare, execute
 

@@ -10,9 +10,10 @@ from PIL import Image
 
 from audit.cli import invoke
 from audit.envs.gameboy.console import Console
-from audit.envs.gameboy.steps import decode, idle, length
+from audit.envs.gameboy.steps import decode, idle
+from audit.envs.routes import length
 from audit.exams import run_record as records
-from audit.exams.rules import task_of
+from audit.exams.tasks import task_of
 from audit.record.folder import one_run
 from audit.report.clips import Scene, attempt_scene
 from audit.report.gif import MAX_FRAMES, SCALE, SCREEN, shoot

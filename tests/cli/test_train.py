@@ -7,7 +7,7 @@ import pytest
 
 from audit.exams.statistics import wilson
 from audit.record.folder import RunFolder
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 from tests.envs import samples
 from tests.kanto.relays import dead_relay, relay
 from tests.runs import TINY_PPO, declare, ending, execute, until

@@ -3,7 +3,7 @@
 from itertools import count
 
 from audit.compare.compare import compare
-from audit.compare.outcome import Design, Exam, Game, Outcome, Tally
+from audit.compare.outcome import Design, Exam, Game, Outcome, PassCounts
 from audit.compare.rows import to_tables
 
 GAME = Game("0" * 64, "A game", tuple((key, key.upper()) for key in "abcd"))
@@ -21,7 +21,8 @@ def exam(passes, actions=1000):
     """Spreads passes, out of 80, over the milestones in order."""
     cuts = range(0, max(passes, 1), 20)
     tallies = {
-        key: Tally(20, min(20, passes - cut), 0) for key, cut in zip("abcd", cuts, strict=False)
+        key: PassCounts(20, min(20, passes - cut), 0)
+        for key, cut in zip("abcd", cuts, strict=False)
     }
     return Exam(actions, tallies)
 

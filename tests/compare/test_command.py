@@ -17,8 +17,8 @@ from audit.compare.reading import read_evidence
 from audit.compare.rows import COLUMNS
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
-from audit.report.comparison_export import export
-from audit.report.comparison_page import whole_page
+from audit.report.comparison_page import comparison_page
+from audit.report.export import export_comparison
 from audit.report.markup import to_markdown
 from tests.compare.outcomes import GAME, group
 from tests.runs import AGENTS, declare
@@ -95,7 +95,7 @@ def test_a_studys_report_holds_the_comparison_and_verifies(audit, study):
 def test_the_published_wording_and_figures_never_change():
     """Verification renders them again, so a change needs a new version of the report."""
     runs = group("x", [3, 20, 41, 41, 77, None]) + group("y", [0, 5, 9, 20, 33])
-    assert sha256(to_markdown(whole_page(compare(runs))))[:16] == "9c4fd778b360a431"
+    assert sha256(to_markdown(comparison_page(compare(runs))))[:16] == "9c4fd778b360a431"
 
 
 def test_a_run_left_out_of_a_bundle_scores_nothing(audit, study):
@@ -139,7 +139,7 @@ def test_users_text_stays_text(tmp_path):
     text = "<script>$x_1$|[a](b)"
     game = Game(GAME.sha256, text, (("a", text),))
     runs = [replace(run, actions=0) for run in group("_a_", [0, 0], game=game)]
-    export(compare(runs), tmp_path)
+    export_comparison(compare(runs), tmp_path)
     assert "<script>" not in (tmp_path / "comparison.html").read_text()
     assert text not in (tmp_path / "comparison.md").read_text()
     for chart in (tmp_path / "charts").iterdir():

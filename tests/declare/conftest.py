@@ -1,6 +1,6 @@
 import pytest
 
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 
 
 @pytest.fixture

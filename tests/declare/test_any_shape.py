@@ -19,7 +19,7 @@ from audit.declare.variants import expand
 from audit.envs.gameboy.profile import read_profile
 from audit.envs.gameboy.referee import Referee
 from audit.envs.gameboy.state import state_reader
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 
 DECLARATION = {
     "name": "any",

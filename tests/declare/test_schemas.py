@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from audit.base.document import read_document
 from audit.base.files import shipped
 from audit.base.schema import load_schema
-from audit.declare.needs import NEEDS
+from audit.declare.kinds import KINDS
 from audit.envs.gameboy.profile import SHIPPED, shipped_profile
 from audit.envs.gameboy.sights import SHAPES
 
@@ -51,7 +51,7 @@ def test_every_default_is_allowed(name):
 def test_the_schema_and_the_code_know_the_same_names():
     keys = load_schema("experiment")["properties"]
     assert set(keys["sees"]["items"]["enum"]) == {*SHAPES, "observation"}
-    assert set(keys["agent"]["properties"]["kind"]["enum"]) == set(NEEDS)
+    assert set(keys["agent"]["properties"]["kind"]["enum"]) == set(KINDS)
     assert load_schema("profile")["properties"]["extends"]["enum"] == list(SHIPPED)
 
 

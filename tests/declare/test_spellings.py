@@ -5,8 +5,8 @@ import pytest
 from audit.base.errors import DocumentError
 from audit.envs.gameboy.profile import shipped_profile
 from audit.envs.gameboy.script import read_script
-from audit.runner.experiment import load_variants
 from audit.server.agent_registry import SHIPPED, AgentRegistry
+from audit.studies.variants import load_variants
 
 
 @pytest.fixture

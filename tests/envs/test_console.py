@@ -8,10 +8,11 @@ import pytest
 from audit.base.errors import InputError
 from audit.envs.gameboy import emulator
 from audit.envs.gameboy.console import Console
-from audit.envs.gameboy.episodes import Episodes, Place
+from audit.envs.gameboy.episodes import Episodes
 from audit.envs.gameboy.selftest import divergence, trace, view
-from audit.envs.gameboy.snapshots import Returns
+from audit.envs.gameboy.snapshots import SnapshotCache
 from audit.envs.gameboy.steps import Step, Timing, encode, idle
+from audit.envs.routes import Place
 from tests.envs import samples
 
 AHEAD = 3
@@ -150,7 +151,7 @@ def test_returning_to_a_place_equals_playing_its_route(game, route, views):
     episodes.add_piece({"episode": 0, "steps": encode(route[:100] + idle(2000))})
     episodes.add_piece({"episode": 1, "from": [0, 80], "steps": encode(route[80:])})
     console = Console(game)
-    returns = Returns(console.snapshot())
+    returns = SnapshotCache(console.snapshot())
     returns.go(console, episodes.legs(Place(0, 101)))
     waited = view(console)
     returns.go(console, episodes.legs(Place(1, 40)))

@@ -4,17 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audit.envs.gameboy.episodes import Episodes, Place
-from audit.envs.gameboy.steps import (
-    Step,
-    Timing,
-    actions_in,
-    decode,
-    encode,
-    frames_in,
-    idle,
-    length,
-)
+from audit.envs.gameboy.episodes import Episodes
+from audit.envs.gameboy.steps import Step, Timing, actions_in, decode, encode, frames_in, idle
+from audit.envs.routes import Place, length
 
 routes = st.lists(
     st.builds(Step, st.integers(0, 8), st.sampled_from([0, 2, 600]), st.sampled_from([1, 2, 255]))

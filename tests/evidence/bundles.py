@@ -9,16 +9,14 @@ import pyarrow.parquet as pq
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.files import list_entries, write_durably
-from audit.bundle.accounting import Account
-from audit.bundle.contents import Contents
-from audit.bundle.keys import fingerprint
-from audit.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY, TABLES
+from audit.bundle.layout import CHECKSUMS, ENVELOPE, MANIFEST, PUBLIC_KEY
 from audit.bundle.manifest import read_manifest, seal
-from audit.bundle.metrics import read_metrics
-from audit.bundle.rows import to_records, to_rows
-from audit.bundle.tables import read_rows, write_rows
-from audit.publish.derived import derived_files
-from audit.report.charts import draw_charts, renderer
+from audit.bundle.rows import to_rows
+from audit.bundle.signature import fingerprint
+from audit.bundle.tables import read_tables, write_rows
+from audit.report.charts import chart_library, draw_charts
+from audit.report.contents import Contents
+from audit.report.render import render_pages, render_routes
 from audit.verify.levels import Options
 from audit.verify.paths import verify
 
@@ -40,20 +38,9 @@ def everything_in(bundle):
     return "\n".join(parts)
 
 
-def tables_of(bundle):
-    return {table: read_rows(bundle, table) for table in TABLES if table != "metrics"}
-
-
 def contents_of(bundle, tables=None, signer=None):
-    tables, manifest = tables or tables_of(bundle), read_manifest(bundle)
-    return Contents(
-        to_records(tables),
-        read_metrics(bundle, manifest["runs"]),
-        [Account(**row) for row in tables["accounting"]],
-        tables["decisions"],
-        manifest["weights"],
-        signer or manifest["signer"],
-    )
+    tables, manifest = tables or read_tables(bundle), read_manifest(bundle)
+    return Contents.read(bundle, tables, manifest["weights"], signer or manifest["signer"])
 
 
 def found(bundle, **options):
@@ -77,7 +64,7 @@ def reseal(bundle, **facts):
 
 def forge(bundle, change=lambda tables: None):
     """Edits the rows, then makes every other table, route, chart and page agree with them."""
-    tables = tables_of(bundle)
+    tables = read_tables(bundle)
     change(tables)
     contents = contents_of(bundle, tables, fingerprint(FORGERS_KEY.public_key()))
     for table, rows in (tables | to_rows(contents.records)).items():
@@ -85,6 +72,6 @@ def forge(bundle, change=lambda tables: None):
     for folder in ("routes", "charts"):
         shutil.rmtree(bundle / folder, ignore_errors=True)
     charts = draw_charts(contents)
-    for name, data in (charts | derived_files(contents, charts)).items():
+    for name, data in (charts | render_pages(contents, charts) | render_routes(contents)).items():
         write_durably(bundle / name, data)
-    reseal(bundle, charts=renderer())
+    reseal(bundle, charts=chart_library())

@@ -9,9 +9,9 @@ from audit.base.errors import InputError
 from audit.publish.publish import publish
 from audit.record.writer import RunWriter
 from audit.runner.context import Context
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan
 from audit.runner.lifecycle import fork
+from audit.studies.variants import kind_of, load_variants
 from tests.evidence.bundles import forge, found
 from tests.runs import declare, execute
 
@@ -26,7 +26,7 @@ def run_all(declaration, seeds, stopped=False):
 
 
 def standings(published):
-    return sorted((each.seed, each.standing) for each in published.accounts)
+    return sorted((each.seed, each.summary) for each in published.accounts)
 
 
 def test_every_fate_of_a_seed_is_listed(workspace):
@@ -39,7 +39,14 @@ def test_every_fate_of_a_seed_is_listed(workspace):
     (wrecked.path / "ledger.jsonl").write_text("")
     shutil.copytree(chosen.path, chosen.path.with_name("backup"))
     with RunWriter(failed) as writer:
-        writer.append("ended", status="failed", reason="an error", detail="a private traceback")
+        writer.append(
+            {
+                "type": "ended",
+                "status": "failed",
+                "reason": "an error",
+                "detail": "a private traceback",
+            }
+        )
         writer.seal()
     with RunWriter(dead) as writer:
         writer.go_back(0)
@@ -88,7 +95,7 @@ def test_each_variant_owes_each_seed_whatever_an_older_declaration_ran(workspace
 
 def test_a_fork_does_not_stand_in_for_its_parent(workspace):
     (parent,) = run_all(declare(workspace, actions=5), [1])
-    child = fork(parent, Context(), None, ["budget.actions=9"])
+    child = fork(parent, kind_of, Context(), None, ["budget.actions=9"])
     shutil.rmtree(parent.path)
     published = publish([child.path], workspace / "out")
     assert standings(published) == [(1, "dead, published"), (1, "missing")]

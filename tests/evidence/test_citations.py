@@ -10,6 +10,7 @@ from audit.base.errors import EvidenceError, InputError
 from audit.bundle.tables import read_rows
 from audit.runner.context import Context
 from audit.runner.lifecycle import fork
+from audit.studies.variants import kind_of
 from audit.verify.citations import check_citation, cite
 from tests.evidence.bundles import forge as forge_bundle
 from tests.runs import declare, execute, forge
@@ -57,7 +58,7 @@ def test_a_runs_citation_survives_growth_but_not_rewriting(workspace, audit):
     assert audit("exam", run.path).code == 0
     assert cite(run.path) == (kind, closed) == ("run", closed)
     assert check_citation(run.path, early) is check_citation(run.path, closed) is None
-    child = fork(run, Context(), None, ["budget.actions=400"])
+    child = fork(run, kind_of, Context(), None, ["budget.actions=400"])
     assert "no such line" in check_citation(child.path, early)
 
     forge(run, lambda entries: entries[1].update(time="2000-01-01T00:00:00+00:00"))

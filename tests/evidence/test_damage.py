@@ -8,10 +8,12 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from jsonschema import Draft202012Validator
 
 from audit.base.errors import EvidenceError, RunError
 from audit.base.hashing import readable, sha256
 from audit.base.parquet import page_sizes
+from audit.base.schema import load_schema
 from audit.base.stored import MAX_JSON_DEPTH, read_stored_json
 from audit.bundle import tables
 from audit.bundle.manifest import check_seal
@@ -39,15 +41,44 @@ def forged(run, kind, change):
     damage.rewrite(run, entries)
 
 
+def codes(audit, run):
+    return tuple(audit(command, run).code for command in ("ls", "show", "verify"))
+
+
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("kind", ["bytes", "seal", "tail", "ledger", "checkpoint"])
-def test_a_damaged_run_is_read_or_refused(audit, originals, tmp_path, kind, seed):
+@pytest.mark.parametrize("kind", ["bytes", "seal"])
+def test_damage_is_always_found(audit, originals, tmp_path, kind, seed):
     run = shutil.copytree(originals[seed % 2], tmp_path / "run")
     what = getattr(damage, f"damage_{kind}")(run, Random(seed))
-    listed, shown, verified = (audit(command, run).code for command in ("ls", "show", "verify"))
-    assert listed == 0, what
-    assert shown <= verified <= 1, what
-    assert verified or kind not in ("bytes", "seal"), what
+    assert codes(audit, run) in ((0, 0, 1), (0, 1, 1)), what
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_line_after_the_end_of_a_run_is_found(audit, originals, tmp_path, seed):
+    run = shutil.copytree(originals[0], tmp_path / "run")
+    what = damage.damage_tail(run, Random(seed))
+    assert codes(audit, run) in ((0, 0, 1), (0, 1, 1)), what
+
+
+@pytest.mark.parametrize("kind", ["tail", "ledger", "checkpoint"])
+def test_a_forged_run_is_refused_unless_it_is_a_valid_one(audit, originals, tmp_path, kind):
+    """With every hash mended, a changed time or nonce is just another honest run."""
+    validators = {
+        name: Draft202012Validator(load_schema(name)) for name in ("ledger-entry", "checkpoint")
+    }
+    invalid = 0
+    for seed in range(12):
+        run = shutil.copytree(originals[1], tmp_path / str(seed))
+        what = getattr(damage, f"damage_{kind}")(run, Random(seed))
+        stored = [("ledger-entry", entry) for entry in ledger_entries(RunFolder(run))]
+        for manifest in run.glob("checkpoints/*/manifest.json"):
+            stored.append(("checkpoint", json.loads(manifest.read_bytes())))
+        listed, shown, verified = codes(audit, run)
+        assert (listed, shown <= verified <= 1) == (0, True), what
+        if not all(validators[name].is_valid(value) for name, value in stored):
+            invalid += 1
+            assert verified == 1, what
+    assert invalid >= 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
 import audit as playaudit
-from audit.bundle.redaction import WITHHELD
+from audit.bundle.rows import WITHHELD
 from audit.bundle.tables import read_rows
 from audit.publish.publish import publish
 from audit.verify.levels import Options

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from audit.bundle.redaction import WITHHELD
+from audit.bundle.rows import WITHHELD
 from audit.bundle.tables import read_rows
 from audit.envs.gameboy.profile import shipped_profile
 from audit.exams.run_record import read_record
@@ -19,6 +19,7 @@ from audit.publish.publish import publish
 from audit.record.writer import RunWriter
 from audit.runner.context import Context
 from audit.runner.lifecycle import fork
+from audit.studies.variants import kind_of
 from tests.evidence.bundles import everything_in, forge, found
 from tests.runs import TINY_PPO, declare, execute
 
@@ -44,9 +45,16 @@ def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit)
     parent = execute(declare(home, "ppo", 48, agent=TINY_PPO, **own), Path("canary-runs"))
     (home / "canary-model.py").write_text("changed\n")
     monkeypatch.setenv("DNNL_MAX_CPU_ISA", "canary-changed")
-    child = fork(parent, Context(), None, ["budget.actions=96"])
+    child = fork(parent, kind_of, Context(), None, ["budget.actions=96"])
     with RunWriter(child) as writer:
-        writer.append("ended", status="failed", reason="an error", detail="canary traceback")
+        writer.append(
+            {
+                "type": "ended",
+                "status": "failed",
+                "reason": "an error",
+                "detail": "canary traceback",
+            }
+        )
         writer.seal()
     assert "canary" in json.dumps([read_record(child).parents, read_record(child).binding])
 

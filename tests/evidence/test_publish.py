@@ -16,16 +16,16 @@ from jsonschema import Draft202012Validator
 
 from audit.base.schema import load_schema
 from audit.bundle.layout import TABLES
-from audit.bundle.metrics import BUCKETS, MAX_CURVES, read_metrics, write_metrics
-from audit.bundle.redaction import redact
 from audit.bundle.rows import to_records
-from audit.bundle.tables import BATCH_ROWS, read_rows, write_rows
+from audit.bundle.tables import BATCH_ROWS, read_rows, read_tables, write_rows
 from audit.envs.gameboy.steps import decode
 from audit.exams.run_record import read_record
 from audit.publish import publish as publishing
-from audit.publish.publish import publish
+from audit.publish.publish import publish, write_metrics
+from audit.publish.redaction import redact
 from audit.record.writer import RunWriter
-from tests.evidence.bundles import files_of, found, tables_of
+from audit.report.curves import BUCKETS, MAX_CURVES, read_curves
+from tests.evidence.bundles import files_of, found
 from tests.runs import declare, execute
 
 
@@ -49,7 +49,7 @@ def test_the_same_run_gives_the_same_bytes_anywhere(sealed_bundle, archive_run, 
 
 
 def test_the_tables_give_the_record_back(sealed_bundle, archive_run):
-    assert to_records(tables_of(sealed_bundle)) == [redact(read_record(archive_run))]
+    assert to_records(read_tables(sealed_bundle)) == [redact(read_record(archive_run))]
 
 
 def test_route_files_decode_to_the_routes(sealed_bundle, archive_run):
@@ -173,9 +173,11 @@ def test_metrics_keep_nan_and_infinity_and_tell_sealed_from_abandoned(workspace)
     run = execute(declaration, stop_at=100)
     with RunWriter(run) as writer:
         values = ["nan", "inf", "-inf", 1e308, -1e308]
-        writer.append("metrics", series={"loss": {"steps": [1, 2, 3, 4, 5], "values": values}})
+        writer.append(
+            {"type": "metrics", "series": {"loss": {"steps": [1, 2, 3, 4, 5], "values": values}}}
+        )
         writer.checkpoint({}, 3, updates=0, seconds=1.0, claims=writer.history.sealed.claims)
-        writer.append("metrics", series={"loss": {"steps": [6], "values": [7.0]}})
+        writer.append({"type": "metrics", "series": {"loss": {"steps": [6], "values": [7.0]}}})
         writer.go_back(writer.history.checkpoints_written - 1)
     out = publish([run.path], workspace / "out").path
     rows = duckdb.read_parquet(str(out / "metrics.parquet")).select("value, sealed").fetchall()
@@ -205,7 +207,7 @@ def test_metrics_are_streamed_and_curves_stay_short(tmp_path):
     write_metrics(tmp_path, [(LongLedger(), LongLedger())])
     assert pq.read_metadata(tmp_path / "metrics.parquet").row_group(0).num_rows == BATCH_ROWS
     tracemalloc.start()
-    (metrics,) = read_metrics(tmp_path, [LongLedger.run]).values()
+    (metrics,) = read_curves(tmp_path, [LongLedger.run]).values()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8_000_000  # less than the values alone

@@ -7,8 +7,8 @@ import pytest
 
 from audit.report.charts import MAX_SITTINGS, draw_charts
 from audit.report.markup import to_markdown
+from audit.report.page import compose
 from audit.report.timeline import timeline
-from audit.report.whole import compose
 from tests.evidence.bundles import PUBLISHED, contents_of, found
 
 

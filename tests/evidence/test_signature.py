@@ -18,9 +18,10 @@ from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
 from audit.base.hashing import canonical, sha256
-from audit.bundle.envelope import sign, unseal
-from audit.bundle.keys import default_key_path, fingerprint, pinned_key, public_pem
+from audit.bundle.signature import fingerprint, public_pem, sign, unseal
 from audit.publish.publish import publish
+from audit.publish.signing_key import default_key_path
+from audit.verify.bundle import pinned_key
 from tests.evidence.bundles import FORGERS_KEY, files_of, found
 
 PRIVATE_PEM = FORGERS_KEY.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())

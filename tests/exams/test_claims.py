@@ -10,7 +10,6 @@ from scipy import stats
 from audit.exams.claims import verdict
 from audit.exams.labels import labels
 from audit.exams.results import Attempt, Sitting, Skill
-from audit.exams.rules import Terms, conduct
 from audit.exams.run_record import read_record
 from audit.exams.statistics import fisher, holm, wilson
 from tests.runs import declare, execute
@@ -33,16 +32,16 @@ def skills_in_a_row(count):
 
 def sat(record, skills, passes, kind="final", model="b"):
     """Adds a sitting in which `passes(task, player, number)` decides each attempt."""
-    terms = Terms(record.seed, kind, kind, record.declaration.exams)
+    exam = record.exam(kind, kind)
 
     def sit(task):
         return [
             Attempt(task.kind, task.skill, who, n, 0, 0, task.allowed, "", passes(task, who, n))
-            for who in terms.players
-            for n in range(terms.attempts)
+            for who in (player.name for player in exam.players)
+            for n in range(exam.attempts)
         ]
 
-    attempts = conduct(skills, terms, sit)
+    attempts = record.rulebook.conduct(skills, exam, sit)
     sitting = Sitting(len(record.sittings), kind, kind, 0, len(skills), model, {}, attempts)
     return replace(record, skills=skills, sittings=(*record.sittings, sitting))
 

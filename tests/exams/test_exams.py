@@ -4,20 +4,23 @@ import random
 
 import pytest
 
-from audit.declare.declaration import ExamRules
+from audit.declare.declaration import ExamSettings
 from audit.envs.gameboy.console import Console, Game
+from audit.envs.gameboy.environment import GameBoyEnvironment
 from audit.envs.gameboy.profile import load_profile
 from audit.envs.gameboy.rom import load_rom
 from audit.envs.gameboy.script import read_script
-from audit.envs.gameboy.steps import decode, length
+from audit.envs.gameboy.steps import decode
+from audit.envs.routes import length
 from audit.exams.admission import admit
-from audit.exams.benches import ConsoleBench
+from audit.exams.costs import cost
 from audit.exams.examiner import Examiner
-from audit.exams.rules import Terms, cost, grade
+from audit.exams.rules import current_version, rules_of
 from audit.exams.run_record import read_record
 from tests.runs import ROUTE, declare, ending, execute
 
-RULES = ExamRules(every=1, attempts=3, pass_mark=3, share=0.5, shorten=20_000)
+RULES = rules_of(current_version())
+SETTINGS = ExamSettings(every=1, attempts=3, pass_mark=3, share=0.5, shorten=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,18 @@ def skills_along(game, route, count, shortening=0):
     skills = []
     for key, taken in list(Console(game).follow(route).items())[:count]:
         earlier = [skill.key for skill in skills]
-        skills.append(admit(game, route[:taken], [key], earlier, skills, taken, shortening))
+        skills.append(
+            admit(
+                GameBoyEnvironment(game),
+                "",
+                route[:taken],
+                [key],
+                earlier,
+                skills,
+                taken,
+                shortening,
+            )
+        )
     return skills
 
 
@@ -41,15 +55,26 @@ def skills(game):
 
 def test_a_route_that_does_not_end_at_the_milestone_is_not_admitted(game, skills):
     route = decode(f"{skills[1].start} {skills[1].recorded}")
-    assert admit(game, route, ["downstairs"], ["started"], skills[:1], 0, 0).source == "started"
-    for wrong in (route[:-1], route + route[:1]):
-        assert admit(game, wrong, ["downstairs"], ["started"], skills[:1], 0, 0) is None
+
+    def admitted(moves):
+        environment = GameBoyEnvironment(game)
+        return admit(environment, "", moves, ["downstairs"], ["started"], skills[:1], 0, 0)
+
+    assert admitted(route).source == "started"
+    assert admitted(route[:-1]) is admitted(route + route[:1]) is None
+
+
+def final_sitting(game, sees, skills, policy):
+    exam = RULES.exam(1, "final", "final", SETTINGS, game.profile)
+    examiner = Examiner(game.profile, GameBoyEnvironment(game).episode(sees))
+    attempts = examiner.hold(RULES, exam, skills, policy)
+    return attempts, {(g.kind, g.skill): g for g in RULES.grade(skills, exam, attempts)}
 
 
 def test_thousands_of_random_actions_shorten_to_nearly_the_best(game, skills):
     generator = random.Random(2)
     route = tuple(generator.choices(game.profile.timing.steps[:8], k=3000))
-    found = skills_along(game, route, 4, RULES.shorten)
+    found = skills_along(game, route, 4, SETTINGS.shorten)
     assert max(length(skill.recorded) for skill in found) > 1000
     for skill, best in zip(found, skills, strict=True):
         assert length(skill.shortened) <= 2 * length(best.recorded)
@@ -82,9 +107,7 @@ def test_a_policy_that_sees_passes_where_its_controls_do_not(game, skills):
         turn = iter(range(10**6))
         return lambda seen: way.get(tuple(seen["position"].tolist()), 7 * (next(turn) % 2))
 
-    terms = Terms(1, "final", "final", RULES)
-    attempts = Examiner(ConsoleBench(game, ["position"])).hold(skills, terms, policy)
-    grades = {(each.kind, each.skill): each for each in grade(skills, terms, attempts)}
+    attempts, grades = final_sitting(game, ["position"], skills, policy)
     assert grades["skill", "started"].trivial
     assert grades["skill", "outside"].earned
     assert grades["skill", "outside"].passes["rote"] == 6
@@ -109,9 +132,7 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
             seen.append(observation["pixels"].tobytes()) or generator.randrange(8)
         )
 
-    Examiner(ConsoleBench(game, ["pixels"])).hold(
-        skills[:1], Terms(1, "final", "final", RULES), policy
-    )
+    final_sitting(game, ["pixels"], skills[:1], policy)
     blind, seeing = list(shown.values())[:6], list(shown.values())[6:]
     assert len({tuple(frames) for frames in seeing}) > 1
     for ours, theirs in zip(blind, seeing[1:] + seeing[:1], strict=True):

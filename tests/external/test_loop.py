@@ -19,8 +19,9 @@ from gymnasium.vector import AutoresetMode
 import audit as toolkit
 from audit.base.files import PACKAGE
 from audit.envs.gameboy.script import read_script
-from audit.envs.gameboy.steps import LETTERS, length
-from audit.envs.gymnasium.environment import read_action, write_action
+from audit.envs.gameboy.steps import LETTERS
+from audit.envs.gymnasium.actions import read_action, write_action
+from audit.envs.routes import length
 from audit.exams.labels import labels
 from audit.exams.run_record import read_record
 from audit.kanto import KantoRedEnv

@@ -7,7 +7,7 @@ import pytest
 from audit.base.errors import EvidenceError, InputError, RunError
 from audit.kanto import REWARDS
 from audit.record.metrics import series_of
-from audit.runner.experiment import load_variants
+from audit.studies.variants import kind_of, load_variants
 from tests.runs import TINY_PPO, declare, ending, execute, ledger_entries
 
 FORGETFUL = """
@@ -128,4 +128,4 @@ def test_a_changed_helper_refuses_the_resume(tmp_path):
     folder = execute(experiment(tmp_path), stop_at=1)
     (tmp_path / "helpers" / "rates.py").write_text("RATE = 3\n")
     with pytest.raises(EvidenceError, match=r"helpers/rates\.py was changed"):
-        resume(folder, Context(cores=1))
+        resume(folder, kind_of, Context(cores=1))

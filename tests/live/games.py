@@ -8,7 +8,7 @@ from audit.envs.gameboy.steps import BUTTONS, LETTERS
 from audit.live.game.live_game import LiveGame
 from audit.record.writer import RunWriter
 from audit.runner import lifecycle
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 from tests.runs import ROUTE, declare
 
 GAME = choose_game(None, None)

@@ -14,7 +14,7 @@ from audit.exams.run_record import read_record
 from audit.live.agents import MinimalAgent, Navigator
 from audit.live.agents.navigator import first_step
 from audit.record.folder import one_run
-from audit.runner.experiment import load_variants
+from audit.studies.variants import load_variants
 from tests.live.models import KEY, declare_live, holders, model_server, payloads, says
 from tests.runs import ending, execute
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
+from audit.bundle.tables import read_tables
 from audit.declare.declaration import Declaration
 from audit.exams.labels import labels
 from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
-from tests.evidence.bundles import everything_in, tables_of
+from tests.evidence.bundles import everything_in
 from tests.live.games import WALKTHROUGH, create, opened, press
 from tests.runs import forge
 
@@ -98,7 +99,7 @@ def test_a_bundle_keeps_the_labels_and_no_words(played, audit, tmp_path):
     assert not [text for text in (*PRIVATE, str(played.path.parent)) if text in public]
     assert "ollama" in public
     assert "| Cost | unknown |" in (bundle / "report.md").read_text()
-    standings = {row["label"]: row["standing"] for row in tables_of(bundle)["labels"]}
+    standings = {row["label"]: row["standing"] for row in read_tables(bundle)["labels"]}
     assert standings == dict.fromkeys(standings, "refuted") | {"pixels_only": "supported"}
 
 

@@ -19,9 +19,9 @@ import pytest
 from audit.base.hashing import file_sha256
 from audit.cli import invoke
 from audit.games.practice import IMAGE, LAYOUT
-from audit.runner.experiment import load_variants
 from audit.server.agent_registry import SHIPPED
 from audit.server.serving import serving
+from audit.studies.variants import load_variants
 from tests.guard import samples
 from tests.kanto.relays import relay
 from tests.live.models import KEY, model_server, says

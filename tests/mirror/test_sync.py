@@ -54,7 +54,7 @@ def log(folder, step, values):
     buffer.add(step, values)
     with RunWriter(folder) as writer:
         writer.go_back(max(writer.history.checkpoints))
-        writer.append("metrics", series=buffer.drain())
+        writer.append({"type": "metrics", "series": buffer.drain()})
 
 
 def digests(path):

@@ -10,8 +10,7 @@ from dataclasses import replace
 import pytest
 
 from audit.base.files import shipped
-from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.rom import load_rom
+from audit.envs.opening import open_environment
 from audit.exams.replay import replay_evidence
 from audit.exams.run_record import read_record
 from audit.record import folder as folders
@@ -19,7 +18,7 @@ from audit.record import history, ledger
 from audit.record.folder import RunFolder
 from audit.record.index import INDEX, to_index
 from audit.record.writer import RunWriter
-from audit.runner.sealing import seal_checkpoint
+from audit.runner.recorder import Recorder
 from tests.runs import declare, execute, ledger_entries
 
 
@@ -112,7 +111,7 @@ def test_a_writer_holds_no_attempts_and_a_checkpoint_reads_one_sitting(run, monk
     )
     with RunWriter(run) as writer:
         assert not any(isinstance(each["attempts"], list) for each in writer.history.work.sittings)
-        seal_checkpoint(writer, {}, 0, 0)
+        Recorder(writer).checkpoint({}, updates=0)
         assert lines == [writer.history.work.sittings[-1]["attempts"].before]
 
 
@@ -141,8 +140,7 @@ def test_replay_judges_each_of_two_equal_plays(original):
     sitting = record.sittings[0]
     true = next(each for each in sitting.attempts if each.player == "rote")
     twice = replace(sitting, attempts=(true, replace(true, number=1, passed=False)))
-    game = Game(record.profile, load_rom(record.profile))
-    replayed = replay_evidence(game, replace(record, sittings=(twice,)))
+    replayed = replay_evidence(open_environment(record.profile), replace(record, sittings=(twice,)))
     assert replayed.problems == [
         "sitting 0: rote attempt 1 at skill started is a failure that passes"
     ]

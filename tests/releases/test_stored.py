@@ -17,16 +17,16 @@ import torch
 from safetensors.numpy import load_file
 
 from audit import AuditError
-from audit.agents.families import _FAMILIES, family
+from audit.agents.families import family, setup_of
 from audit.decisions.names import entry_id
 from audit.envs.gameboy.profile import load_profile
 from audit.exams.run_record import read_record
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.folder import RunFolder
-from audit.runner.experiment import load_variants
 from audit.runner.external import state
 from audit.server.serving import serving
 from audit.studies.benchmarks.journal import opened
+from audit.studies.variants import load_variants
 from tests.live.serving import Client
 
 HERE = Path(__file__).parent
@@ -108,8 +108,8 @@ def test_declarations_and_profiles_mean_what_they_meant():
 def test_a_checkpoint_loads_and_a_fork_trains_on(audit, kind):
     run = one(f"families-*/{kind}-seed-1")
     parent, files = read_record(RunFolder(run)), read_checkpoint(newest_checkpoint(run))
-    if kind in _FAMILIES:
-        agent = family(parent.declaration.agent)(parent.setup())
+    if kind != "custom":
+        agent = family(parent.declaration.agent)(setup_of(parent.declaration, parent.seed))
         agent.load(files)
         assert agent.save().get(MODEL) == files.get(MODEL)
     forked = audit("resume", run, "--fork", "--set", "budget.actions=112", "--json")
@@ -207,24 +207,24 @@ def from_the_future(path):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "command"),
+    ("pattern", "command", "code"),
     [
-        ("families.yaml", "check families.yaml"),
-        ("own-profile.yaml", "check own-profile.yaml"),
-        ("benchmark.yaml", "benchmark run benchmark.yaml --dry-run"),
-        ("agents.yaml", "serve --port 0"),
-        (".audit-guard.yaml", "guard evidence"),
-        ("runs/pole-*/seed-1/seal.json", "show {}"),
-        ("runs/pole-*/seed-1/seal.json", "verify {}"),
-        ("runs/pole-*/seed-1/checkpoints/000000/manifest.json", "verify {}"),
-        ("evidence/manifest.json", "verify evidence"),
+        ("families.yaml", "check families.yaml", 1),
+        ("own-profile.yaml", "check own-profile.yaml", 1),
+        ("benchmark.yaml", "benchmark run benchmark.yaml --dry-run", 2),
+        ("agents.yaml", "serve --port 0", 2),
+        (".audit-guard.yaml", "guard evidence", 2),
+        ("runs/pole-*/seed-1/seal.json", "show {}", 1),
+        ("runs/pole-*/seed-1/seal.json", "verify {}", 1),
+        ("runs/pole-*/seed-1/checkpoints/000000/manifest.json", "verify {}", 1),
+        ("evidence/manifest.json", "verify evidence", 1),
     ],
 )
-def test_a_later_version_is_refused_with_the_advice_to_upgrade(audit, pattern, command):
+def test_a_later_version_is_refused_with_the_advice_to_upgrade(audit, pattern, command, code):
     (path,) = Path().glob(pattern)
     from_the_future(path)
     refused = audit(*command.format(path.parent).split())
-    assert refused.code in (1, 2)
+    assert refused.code == code
     assert "upgrade playaudit" in refused.out + refused.err
 
 

@@ -15,6 +15,7 @@ from audit.record.folder import RunFolder
 from audit.runner.context import Context
 from audit.runner.examining import examine
 from audit.runner.lifecycle import resume
+from audit.studies.variants import kind_of
 from tests.runs import AGENTS, declare, ending, execute, launch, ledger_entries, run_past
 
 
@@ -110,7 +111,7 @@ def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit)
     assert len(states) > 40
     expected = ending(whole)
     for state in states.values():
-        resume(RunFolder(state), Context(cores=1))
+        resume(RunFolder(state), kind_of, Context(cores=1))
         assert ending(RunFolder(state)) == expected, state
     assert audit("verify", tmp_path / "crashes", "--json").json["findings"] == []
 
@@ -271,7 +272,7 @@ def test_a_further_sitting_torn_by_a_kill_is_a_finding_that_resume_mends(tmp_pat
 
 def test_a_stopped_final_sitting_leaves_the_run_stopped(stopped):
     context = Context(on_progress=lambda progress: (stopped.path / "STOP").touch())
-    assert examine(stopped, context, final=True) is None
+    assert examine(stopped, kind_of, context, final=True) is None
     assert (stopped.summary()["status"], (stopped.path / "STOP").exists()) == ("stopped", False)
 
 

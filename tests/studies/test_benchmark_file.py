@@ -7,10 +7,10 @@ from audit.base.errors import DocumentError
 from audit.base.schema import load_schema
 from audit.declare.writer import as_yaml
 from audit.envs.gameboy.profile import shipped_profile
-from audit.runner.experiment import load_variants
 from audit.studies.benchmarks.file import read_benchmark
 from audit.studies.benchmarks.parameters import AGENT_KEYS, inexact_batch, translate
 from audit.studies.benchmarks.trials import DEFAULT_SPACE
+from audit.studies.variants import load_variants
 
 KANTO = Path(__file__).with_name("kanto.yaml")
 BASE = {"agent": {"lanes": 16, "rollout": 128}, "reward": {"event": 2.0, "tile": 0.0025}}

@@ -12,10 +12,10 @@ from audit.base.hashing import sha256
 from audit.envs.gameboy.rom import EMBEDDED
 from audit.record.folder import find_runs
 from audit.record.writer import RunWriter
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan
 from audit.studies.lease import leasing
 from audit.studies.remote import UnfitError, check_and_execute, make_task
+from audit.studies.variants import load_variants
 from tests.runs import children_of, declare, execute, ledger_entries, until
 from tests.studies.dask_cluster import DaskCluster
 from tests.studies.small import endings, summaries, until_running

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from audit.base.errors import DocumentError
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan, twins
+from audit.studies.variants import load_variants
 
 HEAD = """\
 name: study

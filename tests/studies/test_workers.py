@@ -6,10 +6,10 @@ import pytest
 
 from audit.base.hashing import cores
 from audit.runner.context import Context
-from audit.runner.experiment import load_variants
 from audit.runner.jobs import plan
 from audit.studies.executors import local_executor
 from audit.studies.pool import execute
+from audit.studies.variants import load_variants
 from tests.runs import ROUTE, TINY_PPO, children_of, declare, is_alive, until
 from tests.studies.small import endings, summaries, until_running
 

@@ -13,7 +13,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from audit.agents.archive.cells import VIEW_BITS, Situation
-from audit.envs.gameboy.episodes import Place
+from audit.envs.routes import Place
 
 PARTS = 2
 _SHORTLIST, _SWEEP = 128, 1024

@@ -12,7 +12,7 @@ from audit.agents.checked.arena import CheckedArena, CheckedObservation
 from audit.agents.checked.errors import ContractError, LearnerSource, whole_number
 from audit.agents.contract import Actor, Agent, Arena, Policy, Setup
 from audit.base.hashing import canonical
-from audit.declare.needs import Needs
+from audit.declare.kinds import Needs
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS
 from audit.record.checkpoint import MANIFEST, MODEL

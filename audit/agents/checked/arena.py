@@ -6,9 +6,9 @@ from typing import Any, NoReturn, SupportsFloat
 from audit.agents.checked.errors import ContractError, whole_number
 from audit.agents.contract import Agent, Arena, Discovery, Feedback, Moment, Start
 from audit.base.wording import count
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
+from audit.envs.routes import Place
 
 
 class CheckedObservation(dict[str, Any]):

@@ -32,6 +32,7 @@ class Console:
         self.profile = game.profile
         self.emulator = Emulator(game.rom, game.profile)
         self.referee = Referee(game.profile, self.emulator.read)
+        self.power_on = self.snapshot()
 
     def play(self, step: Step, draw: bool = True) -> tuple[str, ...]:
         """Plays one step, and returns the milestones that it newly reached."""

@@ -25,6 +25,9 @@ from audit.base.process import hide_module
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.steps import BUTTONS, Step
 
+RAM_DIGITS = 16
+"""How much of work RAM's SHA-256 the ledger keeps after each piece of training."""
+
 _LCD_CONTROL, _LCD_ON = 0xFF40, 0x80
 _CARTRIDGE_TYPE, _WITH_CLOCK = 0x147, (0x0F, 0x10)
 _WORK_RAM = slice(0xC000, 0xE000)
@@ -33,18 +36,6 @@ _PRIMING_LIMIT = 600
 
 _power_on_states: dict[tuple[bytes, bool, bool], bytes] = {}
 """By ROM and settings. Nearly every emulator is asked for it, and PyBoy saves byte by byte."""
-
-
-def settings(profile: Profile) -> dict[str, object]:
-    """All that, with the ROM and the steps, decides what the emulator does."""
-    return {
-        "pyboy": version("pyboy"),
-        "cgb": profile.cgb,
-        "sound": profile.sound,
-        "boot_rom": "pyboy",
-        "cartridge_ram": "blank",
-        "clock": "locked",
-    }
 
 
 def version_change(recorded: Mapping[str, Any]) -> str | None:

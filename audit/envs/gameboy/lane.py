@@ -1,8 +1,8 @@
-"""One game as an actor plays it: a console, the actor's eyes and a reward."""
+"""One game as an actor plays it: a console, its observations and a reward."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,27 @@ from numpy.typing import NDArray
 from audit.base.errors import RunError
 from audit.base.hashing import canonical
 from audit.envs.gameboy.console import Console, Game, Snapshot
-from audit.envs.gameboy.episodes import Leg, route_of
+from audit.envs.gameboy.episodes import route_of
 from audit.envs.gameboy.observations import ObservationBuilder
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.state import GameState, state_reader
 from audit.envs.gameboy.steps import Route
+from audit.envs.routes import Leg
 
-if TYPE_CHECKING:  # audit.kanto imports Gymnasium, which a lane with no reward does not need
-    from audit.kanto.reward import LaneReward
+
+class LaneReward(Protocol):
+    """A reward as a lane uses it: shown each episode's start with no `prev`, and resumable."""
+
+    def calculate(self, state: GameState, prev: GameState | None) -> float: ...
+
+    def reset(self) -> None: ...
+
+    def get_info(self) -> Mapping[str, Any]: ...
+
+    def state(self) -> Any:
+        """A JSON value."""
+
+    def restore(self, state: Any) -> None: ...
 
 
 class Lane:
@@ -27,10 +40,10 @@ class Lane:
         """`frames` is how many recent screens the sight `pixels` holds."""
         self.console = Console(game)
         self.reward = reward
-        self._eyes = ObservationBuilder(sees, self.console.emulator.screen, frames)
+        self._observations = ObservationBuilder(sees, self.console.emulator.screen, frames)
         self._read_state = state_reader(self.console.referee)
         self._steps = game.profile.timing.steps
-        self._reads_memory = reward is not None or self._eyes.reads_memory
+        self._reads_memory = reward is not None or self._observations.reads_memory
         self._draws = "pixels" in sees
         self._state = GameState()
 
@@ -48,7 +61,7 @@ class Lane:
         """
         reached = self.console.follow(lead_in)
         self._state = self._read_state(0)
-        self._eyes.open(self._state)
+        self._observations.open(self._state)
         if self.reward is not None:
             self.reward.reset()
             self.reward.calculate(self._state, None)
@@ -60,11 +73,11 @@ class Lane:
         before = self._state
         if self._reads_memory:
             self._state = self._read_state(before.step_count + 1)
-        self._eyes.follow(button, self._state)
+        self._observations.follow(button, self._state)
         return self.reward.calculate(self._state, before) if self.reward else 0.0, reached
 
     def observe(self) -> Observation:
-        return self._eyes.see(self._state)
+        return self._observations.see(self._state)
 
     def state(self, with_console: bool) -> dict[str, NDArray[Any]]:
         """All that `restore` needs to go on exactly from here, in mid-episode."""
@@ -74,7 +87,7 @@ class Lane:
             "step_count": self._state.step_count,
             "reward": self.reward.state() if self.reward else None,
         }
-        state = self._eyes.state() | {"facts": np.frombuffer(canonical(facts), np.uint8)}
+        state = self._observations.state() | {"facts": np.frombuffer(canonical(facts), np.uint8)}
         if with_console:
             state["emulator"] = np.frombuffer(self.console.snapshot().state, np.uint8)
         return state
@@ -91,6 +104,6 @@ class Lane:
             message = "an emulator does not come back to the RAM that its checkpoint records"
             raise RunError(message, "`audit doctor` tests whether this game plays the same twice")
         self._state = self._read_state(facts["step_count"])
-        self._eyes.restore(state)
+        self._observations.restore(state)
         if self.reward is not None:
             self.reward.restore(facts["reward"])

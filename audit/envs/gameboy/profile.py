@@ -1,9 +1,10 @@
 """Game profiles: all that the toolkit knows about a game, as checked data."""
 
 import json
+import random
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,16 +12,23 @@ from typing import Any, Self
 
 from audit.base.document import Document, Key, read_document
 from audit.base.errors import InputError
-from audit.base.hashing import canonical, sha256
+from audit.base.hashing import canonical
 from audit.base.schema import conform
 from audit.base.text import chosen, suggest
-from audit.envs.gameboy.steps import Route, Timing
+from audit.envs.gameboy.steps import (
+    ACTIONS,
+    MAX_IDLE,
+    Route,
+    Step,
+    Timing,
+    actions_in,
+    decode,
+    draw_button,
+    encode,
+)
+from audit.envs.spec import EnvironmentSpec, Milestone
 
 SHIPPED = ("practice", "practice-long", "pokemon-red", "pokemon-blue")
-SUCCESS = "success"
-"""The one milestone of a Gymnasium environment."""
-SUCCESS_KEYS = ("return", "terminated", "info", "at_least")
-"""The keys of a declaration's `success` that say when it is reached."""
 
 # The fields that rewards and sights read by name, and the kind that they take each to be.
 _KINDS = {
@@ -54,14 +62,6 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Milestone:
-    key: str
-    label: str
-    after: tuple[str, ...]
-    when: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
 class Opening:
     route: Route
     reaches: str
@@ -69,9 +69,7 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Profile:
-    name: str
-    title: str
+class Profile(EnvironmentSpec):
     rom: Fingerprint
     cgb: bool
     sound: bool
@@ -80,19 +78,28 @@ class Profile:
     ready: str | None
     cell: Mapping[str, int]
     lost: Mapping[str, Any]
-    milestones: Mapping[str, Milestone]
-    tiers: Mapping[str, Mapping[str, Any]]
     opening: Opening | None
-    _json: bytes
-    gymnasium: Mapping[str, Any] | None = None
-    """For an environment: its id, options, package and rule of success. It has no memory."""
+
+    schema = "profile"
+    identity_name = "ROM"
+    origin = "power-on"
+    route_legend = (
+        "Each line is HOLD+RELEASE:LETTERS: frames held, frames released, then one letter a step.",
+        "U D L R A B are those buttons, S is Start, E is Select, and a dot is none.",
+    )
+    max_idle = MAX_IDLE
+    deterministic = True
+    ends_episodes = False
+    shows_sights = True
+
+    @classmethod
+    def describes(cls, values: Mapping[str, Any]) -> bool:
+        return True  # the first kind has no key of its own
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         stored = canonical(values)
         values = json.loads(stored)  # key order must not depend on where the values came from
-        if facts := values.get("gymnasium"):
-            return cls._of_environment(facts, stored)
         timing = Timing(**values["timing"])
         if opening := values.get("opening"):
             route = timing.spell("".join(opening["buttons"].upper().split()))
@@ -117,35 +124,13 @@ class Profile:
             _json=stored,
         )
 
-    @classmethod
-    def _of_environment(cls, facts: Mapping[str, Any], stored: bytes) -> Self:
-        name = facts["id"]
-        identity = canonical([name, facts["package"], facts["package_version"]])
-        return cls(
-            name=name,
-            title=name,
-            rom=Fingerprint(name, 0, sha256(identity)),
-            cgb=False,
-            sound=False,
-            timing=Timing(1, 1),
-            memory={},
-            ready=None,
-            cell={},
-            lost={},
-            milestones={SUCCESS: Milestone(SUCCESS, "Met the rule of success", (), {})},
-            tiers={},
-            opening=None,
-            _json=stored,
-            gymnasium=facts,
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        values: dict[str, Any] = json.loads(self._json)
-        return values
+    @property
+    def identity_sha256(self) -> str:
+        return self.rom.sha256
 
     @property
-    def sha256(self) -> str:
-        return sha256(self._json)
+    def is_custom(self) -> bool:
+        return not self.is_shipped
 
     @property
     def is_shipped(self) -> bool:
@@ -159,13 +144,53 @@ class Profile:
         values.pop("opening", None)
         return self.from_json(values)
 
-    def tiers_reached(self, milestones: Collection[str]) -> list[str]:
+    def engine(self) -> dict[str, Any]:
+        from importlib.metadata import version  # slow to import, and `audit check` needs none
+
+        return {
+            "pyboy": version("pyboy"),
+            "cgb": self.cgb,
+            "sound": self.sound,
+            "boot_rom": "pyboy",
+            "cartridge_ram": "blank",
+            "clock": "locked",
+        }
+
+    def describe_engine(self, engine: Mapping[str, Any]) -> str:
+        return f"PyBoy {engine['pyboy']}"
+
+    def read_route(self, route: str) -> Route:
+        return decode(route)
+
+    def write_route(self, moves: Sequence[Step]) -> str:
+        return encode(moves)
+
+    def wrap_route(self, route: str, width: int) -> list[str]:
+        segments = [segment.partition(":") for segment in route.split()]
         return [
-            name
-            for name, tier in self.tiers.items()
-            if sum(key in milestones for key in tier["milestones"])
-            >= tier.get("count", len(tier["milestones"]))
+            f"{timing}:{letters[at : at + width]}"
+            for timing, _, letters in segments
+            for at in range(0, len(letters), width)
         ]
+
+    def count_actions(self, route: str) -> int:
+        return actions_in(route)
+
+    def can_choose(self, moves: Collection[Step], any_button: bool) -> bool:
+        steps = self.timing.steps
+        return set(moves) <= set(steps if any_button else steps[:ACTIONS])
+
+    def chance(self, seed: int) -> Iterator[Step]:
+        generator, steps = random.Random(seed), self.timing.steps
+        while True:
+            yield steps[draw_button(generator)]
+
+
+def game_boy(spec: EnvironmentSpec, hint: str = "give a run of a Game Boy game") -> Profile:
+    """The spec as a profile, for what can be done with a Game Boy game alone."""
+    if not isinstance(spec, Profile):
+        raise InputError(f"{spec.title} is not a Game Boy game", hint)
+    return spec
 
 
 def _easiest_first(tiers: Mapping[str, Any], order: list[str]) -> dict[str, Any]:

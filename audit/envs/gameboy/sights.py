@@ -19,6 +19,9 @@ SHAPES: dict[str, tuple[int, ...]] = {
     "map": (48, 48),  # 255 on each tile of this map visited in the episode, around the player
 }
 
+SCREENS = 3
+"""The frames in `pixels` for a user's own loop, where `KantoRedEnv` calls it `screens`."""
+
 FIELDS: dict[str, tuple[str, ...]] = {
     "position": ("map", "x", "y"),
     "health": ("party_hp", "party_max_hp"),

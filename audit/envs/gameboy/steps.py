@@ -4,6 +4,7 @@ A route is written as segments of equal timing, `HOLD+RELEASE:LETTERS`, separate
 `0+137:. 2+2:SUUA` waits 137 frames, then presses Start, Up, Up and A for 2 frames of every 4.
 """
 
+import random
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -47,6 +48,11 @@ class Timing(NamedTuple):
         return tuple(map(_steps_by_letter(*self).__getitem__, letters))
 
 
+def draw_button(generator: random.Random) -> int:
+    """Uses `random()` alone: Python keeps that stream, and no other, the same in every version."""
+    return int(generator.random() * ACTIONS)
+
+
 def idle(frames: int) -> Route:
     return (Step(0, 0, frames),) if frames else ()
 
@@ -70,17 +76,8 @@ def decode(text: str) -> Route:
     return tuple(route)
 
 
-def length(text: str) -> int:
-    """The number of steps in an encoded route."""
-    if "=" in text:  # an environment's route, with one `=ACTION` for each
-        return text.count(" =") + text.startswith("=")
-    return sum(len(segment.partition(":")[2]) for segment in text.split())
-
-
 def actions_in(text: str) -> int:
     """The number of steps in an encoded route that are actions, not waits."""
-    if "=" in text:
-        return length(text)
     segments = (_parse(segment) for segment in text.split())
     return sum(len(letters) for timing, letters in segments if timing.hold)
 

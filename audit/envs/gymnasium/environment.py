@@ -1,152 +1,165 @@
-"""A Gymnasium environment in the place of a Game Boy game.
+"""Playing a Gymnasium environment. Each episode begins at a seeded reset."""
 
-Its id and its package's version stand in for the ROM's hash, a seeded reset for power-on, and it
-has one milestone, `success`. Its routes are written `seed=7 =0 =1 =[[0.25]]`: the seed of the
-reset, then each action as JSON.
-"""
-
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
-from typing import Any
+from math import isclose
+from typing import Any, Self
 
 import gymnasium
-import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from audit.base.errors import InputError
-from audit.base.text import suggest
-from audit.envs.gameboy.profile import SUCCESS_KEYS, Profile
+from audit.envs.environment import (
+    Environment,
+    Episode,
+    Info,
+    RecordedEpisode,
+    Start,
+    UnavailableError,
+    UserEpisode,
+)
+from audit.envs.gymnasium.actions import Space, read_action, write_action
+from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
+from audit.envs.routes import Place
+from audit.record.entry_types import Digests, Piece
 
 Env = gymnasium.Env[Any, Any]
-Space = gymnasium.Space[Any]
+
+# What `make` and `make_vec` add to a spec without changing the environment's rules.
+_INCIDENTAL = {"render_mode", "num_envs", "vectorization_mode", "vector_kwargs", "wrappers"}
 
 
-def environment_profile(game: Mapping[str, Any], success: Mapping[str, Any]) -> Profile:
-    """The profile of a declaration's `game: {gymnasium: ID}`. `MODULE:ID` imports the module."""
-    module, _, name = game["gymnasium"].rpartition(":")
-    try:
-        if module:
-            import_module(module)
-        spec = gymnasium.spec(name)
-    except (gymnasium.error.Error, ImportError) as error:
-        hint = f"{suggest(name, gymnasium.registry)[:80]} Write MODULE:ID if a module registers it."
-        raise InputError(f"no Gymnasium environment is called {name!r}: {error}", hint) from None
-    rule = {key: success[key] for key in SUCCESS_KEYS if key in success}
-    if not rule and spec.reward_threshold is not None:
-        rule = {"return": float(spec.reward_threshold)}
-    facts = {
-        "id": spec.id,
-        "options": game.get("options", {}),
-        "success": rule,
-        **_package_of(spec),
-    }
-    profile = Profile.from_json({"version": 1, "gymnasium": facts})
-    try:
-        World(profile).make().close()
-    except Exception as error:  # an environment's constructor may raise anything
-        hint = "check game.options, and that its package is installed"
-        raise InputError(f"{spec.id} cannot be made: {error!s:.200}", hint) from None
-    return profile
+class GymnasiumEpisode(Episode):
+    def __init__(self, spec: GymnasiumSpec, env: Env) -> None:
+        super().__init__()
+        self._spec, self._env = spec, env
 
+    def begin(self, start: Start = "", seed: int | None = None, idle: int = 0) -> None:
+        if seed is None:
+            seed = int(str(start).removeprefix("seed="))
+        self._observation, _ = self._env.reset(seed=seed)
+        self.taken, self.reached, self.over, self.total = 0, {}, False, 0.0
 
-@dataclass(frozen=True)
-class World:
-    """An environment to play on. It is made by its registered id, so a record imports nothing."""
+    def observe(self) -> Any:
+        return self._observation
 
-    profile: Profile
+    def move(self, choice: Any) -> str:
+        return write_action(self._env.action_space, choice)
 
-    @property
-    def facts(self) -> Mapping[str, Any]:
-        assert self.profile.gymnasium is not None
-        return self.profile.gymnasium
+    def chance(self, seed: int) -> Iterator[str]:
+        space = deepcopy(self._env.action_space)
+        space.seed(seed)
+        while True:
+            yield self.move(space.sample())
 
-    def make(self) -> Env:
-        return gymnasium.make(self.facts["id"], **self.facts["options"])
-
-    def unavailable(self) -> str | None:
-        """Why the environment here is not the recorded one, and what to do about it."""
-        name = self.facts["id"]
-        if name not in gymnasium.registry:
-            return f"{name} is not registered here: name its module with --import, if you trust it"
-        here = _package_of(gymnasium.spec(name))
-        if here.items() <= self.facts.items():
-            return None
-        package, was = self.facts["package"], self.facts["package_version"]
-        return f"{name} was played on {package} {was}, and this is {here['package_version']}"
-
-    def succeeded(
-        self, total: float, terminated: bool, over: bool, info: Mapping[str, Any]
-    ) -> bool:
-        """Whether all that the rule asks holds after a step. A return counts only at the end."""
-        rule = self.facts["success"]
-        if "return" in rule and not (over and total >= rule["return"]):
-            return False
-        if "terminated" in rule and not (over and terminated == rule["terminated"]):
-            return False
-        if "info" in rule:
-            value = info.get(rule["info"])
-            return value is not None and bool(
-                value >= rule["at_least"] if "at_least" in rule else value
-            )
-        return bool(rule)
-
-
-class Life:
-    """One episode from a seeded reset, judged as it goes."""
-
-    def __init__(self, world: World, env: Env, seed: int) -> None:
-        self._world, self._env, self.total = world, env, 0.0
-        self.observation = env.reset(seed=seed)[0]
-        self.over = self.succeeded = False
-
-    def play(self, move: str) -> None:
+    def _play(self, move: str, watched: bool) -> Iterable[str]:
         action = read_action(self._env.action_space, move)
-        self.observation, reward, terminated, truncated, info = self._env.step(action)
+        self._observation, reward, terminated, truncated, info = self._env.step(action)
         self.total += float(reward)
         self.over = bool(terminated or truncated)
-        self.succeeded = self._world.succeeded(self.total, bool(terminated), self.over, info)
+        succeeded = self._spec.succeeded(self.total, bool(terminated), self.over, info)
+        return (SUCCESS,) if succeeded else ()
 
-    def follow(self, moves: Iterable[str]) -> int:
-        """Plays until the moves, the episode or the task end. Returns how many were played."""
-        taken = 0
-        for move in moves:
-            if self.over or self.succeeded:
-                break
+    def follow_piece(self, moves: Sequence[str], digests: Digests) -> str | None:
+        for move in moves:  # a user's loop may have gone on after the end
             self.play(move)
-            taken += 1
-        return taken
+        recorded = float(digests.get("return", self.total))
+        return None if isclose(self.total, recorded, rel_tol=1e-5, abs_tol=1e-6) else "return"
+
+    def close(self) -> None:
+        self._env.close()
 
 
-def write_action(space: Space, action: Any) -> str:
-    action = _as_sample(space, action)
-    if isinstance(space, gymnasium.spaces.Discrete):
-        return f"={action:d}"
-    text = json.dumps(space.to_jsonable([action]), separators=(",", ":"))
-    return "=" + text.replace(" ", "\\u0020")  # only text has spaces, and routes split on them
+@dataclass(kw_only=True)
+class _UserEpisode(UserEpisode):
+    spec: GymnasiumSpec
+    actions: Space
+
+    def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:
+        self.moves.append(write_action(self.actions, action))
+        self.total += reward
+        if self.start and self.spec.succeeded(self.total, terminated, over, info):
+            self.latched = (SUCCESS,)
+
+    def digests(self, info: Info) -> Digests:
+        return {"return": repr(self.total)}
 
 
-def _as_sample(space: Space, action: Any) -> Any:
-    """Lists and tensors in the form that the space itself would have drawn."""
-    if isinstance(space, gymnasium.spaces.Dict):
-        return {key: _as_sample(each, action[key]) for key, each in space.spaces.items()}
-    if isinstance(space, gymnasium.spaces.Tuple):
-        return tuple(map(_as_sample, space.spaces, action))
-    if hasattr(action, "detach"):  # a torch tensor
-        action = action.detach().cpu().numpy()
-    if isinstance(space, gymnasium.spaces.Discrete):
-        return int(np.asarray(action).item())
-    return action if space.shape is None else np.asarray(action, space.dtype).reshape(space.shape)
+class GymnasiumEnvironment(Environment):
+    def __init__(self, spec: GymnasiumSpec) -> None:
+        self._spec = spec
+
+    @classmethod
+    def open(cls, spec: GymnasiumSpec, engine: Mapping[str, Any] | None) -> Self:
+        if engine is None:
+            return cls(spec)
+        if spec.name not in gymnasium.registry:
+            remedy = "name its module with --import, if you trust it"
+            raise UnavailableError(f"{spec.name} is not registered here: {remedy}")
+        here = package_of(gymnasium.spec(spec.name))
+        if {here["package"]: here["package_version"]} != spec.engine():
+            there = f"{spec.package} {spec.package_version}"
+            now = here["package_version"]
+            raise UnavailableError(f"{spec.name} was played on {there}, and this is {now}")
+        return cls(spec)
+
+    @property
+    def spec(self) -> GymnasiumSpec:
+        return self._spec
+
+    def make(self) -> Env:
+        return gymnasium.make(self._spec.name, **self._spec.options)
+
+    def episode(self, sees: Sequence[str] = (), own_loop: bool = False) -> GymnasiumEpisode:
+        return GymnasiumEpisode(self._spec, self.make())
+
+    def read_training(
+        self, pieces: Iterable[Piece], discoveries: Mapping[Place, str]
+    ) -> Iterator[RecordedEpisode]:
+        """Those that began with a seed and came to their end.
+
+        A discovery need not be among them, since the frozen policy may have made it.
+        """
+        begun: dict[int, list[str]] = {}
+        for piece in pieces:
+            begun.setdefault(piece["episode"], []).append(piece["steps"])
+            if "return" in piece:
+                start, _, route = " ".join(begun.pop(piece["episode"])).partition(" ")
+                if start.startswith("seed="):
+                    digests: Digests = {"return": piece["return"]}
+                    yield RecordedEpisode(piece["episode"], start, [(route, digests)])
+
+    def check_user_env(
+        self, sees: Sequence[str], made_from: EnvSpec | None, observations: Space, actions: Space
+    ) -> None:
+        if difference := self._difference(made_from, observations, actions):
+            hint = "make them agree; arguments of gymnasium.make go in game.options"
+            raise InputError(f"{self._spec.name} was declared, and this {difference}", hint)
+
+    def user_episode(self, actions: Space, seed: int | None, info: Info) -> UserEpisode:
+        start = None if seed is None else f"seed={seed}"
+        return _UserEpisode(start, {}, spec=self._spec, actions=actions)
+
+    def _difference(self, theirs: EnvSpec | None, seen: Space, actions: Space) -> str | None:
+        """An environment that was not made from the registry can be told only by its spaces."""
+        declared = self.make()
+        declared.close()
+        ours = declared.spec
+        if theirs is None or ours is None:
+            same = (seen, actions) == (declared.observation_space, declared.action_space)
+            return None if same else "has other spaces"
+        if theirs.id != ours.id:
+            return f"is {theirs.id}"
+        for key in sorted((theirs.kwargs.keys() | ours.kwargs.keys()) - _INCIDENTAL):
+            value = theirs.kwargs.get(key)
+            if key != "max_episode_steps" and repr(value) != repr(ours.kwargs.get(key)):
+                return f"has {key}={value!r:.60}"
+        return None if actions == declared.action_space else "has other actions"
 
 
-def read_action(space: Space, move: str) -> Any:
-    if isinstance(space, gymnasium.spaces.Discrete):
-        return int(move[1:])
-    return space.from_jsonable(json.loads(move[1:]))[0]
-
-
-def _package_of(spec: gymnasium.envs.registration.EnvSpec) -> dict[str, str | None]:
+def package_of(spec: EnvSpec) -> dict[str, str | None]:
     """The distribution that holds the environment's code; no version if it is the user's own."""
     entry = spec.entry_point
     module = entry if isinstance(entry, str) else getattr(entry, "__module__", "")

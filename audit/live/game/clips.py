@@ -2,7 +2,8 @@
 
 from audit.base.errors import EvidenceError, InputError
 from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.episodes import Place
+from audit.envs.gameboy.environment import GameBoyEnvironment
+from audit.envs.routes import Place
 from audit.exams.replay import replay_training
 from audit.live.game.reader import TraceReader
 from audit.report.clips import Scene
@@ -23,6 +24,6 @@ def check_replays(recording: TraceReader, game: Game) -> None:
     """Raises unless RAM and the screen are as recorded after every press and load."""
     entries = recording.folder.entries(recording.history, "actions")
     pieces = (piece for entry, _ in entries for piece in entry["pieces"])
-    if problems := replay_training(game, pieces, {}).problems:
+    if problems := replay_training(GameBoyEnvironment(game), pieces, {}).problems:
         message = f"the game does not replay: {problems[0]}"
         raise EvidenceError(message, "`audit verify --replay` names all that differs")

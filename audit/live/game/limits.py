@@ -1,9 +1,8 @@
-"""The budgets of a live game that a schedule does not know: those of its model."""
+"""What a live game takes from a call to a model: its checked amounts, and its metric points."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from audit.declare.declaration import Budget
 from audit.live.game.refusals import Refusal
 from audit.record.usage import Usage
 
@@ -14,17 +13,6 @@ _AMOUNTS = {
     "latency_ms": (int, float),
     "cost": (int, float),
 }
-
-
-def spent(budget: Budget, usage: Usage) -> str | None:
-    """Why the model may not be called again. A limit that cannot be kept counts as reached."""
-    if budget.model_calls is not None and usage.calls >= budget.model_calls:
-        return "model calls budget"
-    if budget.tokens is not None and (usage.uncounted or usage.tokens >= budget.tokens):
-        return "tokens unknown" if usage.uncounted else "tokens budget"
-    if budget.cost is not None and (usage.unpriced or usage.known_cost >= budget.cost):
-        return "cost unknown" if usage.unpriced else "cost budget"
-    return None
 
 
 def check_call(call: Mapping[str, Any]) -> None:

@@ -4,20 +4,23 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from audit.base.errors import EvidenceError
+from audit.base.errors import EvidenceError, RunError
 from audit.base.hashing import sha256
 from audit.base.text import suggest
 from audit.base.wording import count
 from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.environment import GameBoyEnvironment
 from audit.envs.gameboy.steps import Route
+from audit.live.declared import dependencies
 from audit.live.game import limits
-from audit.live.game.driver import Note, Table
+from audit.live.game.driver import LiveDriver, NewEvent
 from audit.live.game.memories import MAX_MEMORY
 from audit.live.game.moves import read_steps
 from audit.live.game.observations import State, png
@@ -27,13 +30,11 @@ from audit.live.game.saves import SharedSaves, check_name
 from audit.live.game.scrubbing import Scrubber
 from audit.live.game.summary import control, summary
 from audit.live.game.trace import OWN_TYPES
-from audit.record.folder import STOP
 from audit.record.usage import MODEL_CALLS
 from audit.record.writer import RunWriter
+from audit.runner.context import Context
+from audit.runner.recorder import Recorder
 from audit.runner.reopening import intact_checkpoint, rebind
-from audit.runner.sealing import seal_stop
-from audit.runner.sittings import close_run
-from audit.runner.stopping import stop_file_reason
 
 Answer = dict[str, Any]
 
@@ -76,6 +77,7 @@ class LiveGame:
         secrets: Iterable[str] = (),
         recording: TraceReader | None = None,
         exact: bool = True,
+        context: Context | None = None,
     ) -> None:
         self.recording = recording or TraceReader(writer.folder, lambda profile: game)
         self.recording.refresh()
@@ -85,17 +87,16 @@ class LiveGame:
         self._lock, self._closed = threading.RLock(), False
         self._over: str | None = None
         self._overdrawn = False
-        self._stop_file = writer.folder.path / STOP
         resumes = writer.history.position.entries > 1
         if resumes:
             self._check_resumable(exact)
-        self._table = Table(writer, game, self.recording)
+        self.recorder = Recorder(writer, context, GameBoyEnvironment(game))
+        self._driver = LiveDriver(self.recorder, self.recording)
         if resumes:
             writer.go_on()
-            self._stop_file.unlink(missing_ok=True)
             self.recording.refresh()
             self._abort_turn("the run was resumed")
-        self._table.seal()
+        self._driver.seal()
 
     @property
     def over(self) -> str | None:
@@ -104,26 +105,26 @@ class LiveGame:
             history = self._writer.history
             if reason := (
                 (self._trace.ending or {}).get("detail")
-                or limits.spent(self._declaration.budget, history.tally.usage)
-                or self._table.schedule.limit_reached(history.work.actions)
-                or stop_file_reason(self._stop_file)
+                or history.tally.usage.spends(self._declaration.budget)
+                or self.recorder.schedule.limit_reached(history.work.actions)
+                or self.recorder.stop_file_reason()
             ):
                 self.end(reason)
         return self._over
 
     @property
-    def parting(self) -> str:
+    def end_reason(self) -> str:
         """Why play ends, if the agent leaves now."""
         return self.over or ("actions budget" if self._overdrawn else "the agent finished")
 
     def state(self) -> State:
         with self._lock:
-            return self.recording.state(self._trace.seq, self._table.console)
+            return self.recording.state(self._trace.seq, self._driver.console)
 
     def screenshot(self, by: str = "agent") -> bytes:
         self.recording.check_sight(by)
         with self._lock:
-            return png(self._table.console)
+            return png(self._driver.console)
 
     def memory(self) -> Answer:
         return self.recording.recall(self._trace.seq)
@@ -139,21 +140,24 @@ class LiveGame:
     def summary(self) -> Answer:
         """This never waits for a request in progress."""
         told = self.control()
-        now = {"seconds": round(self._table.schedule.seconds, 3), "referee": self._table.overview}
+        now = {
+            "seconds": round(self.recorder.schedule.seconds, 3),
+            "referee": self._driver.overview,
+        }
         return summary(self.recording) | {key: told[key] for key in ("status", "reason")} | now
 
     def play(self, steps: Sequence[Mapping[str, Any]], **asked: Unpack[Asked]) -> Answer:
         """Plays all of the steps, with nothing between them, or none."""
         route = read_steps(steps, self._timing)
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             budget, played = self._declaration.budget.actions, self._writer.history.work.actions
             left = math.inf if budget is None else budget - played
             self._overdrawn = sum(step.hold > 0 for step in route) > left
             if self._overdrawn:
                 message = f"the budget has {count(int(left), 'action')} left, and this has more"
                 raise Refusal("conflict", message, "send a shorter sequence")
-            return self._table.play(route, note("action", {}))
+            return self._driver.play(route, note("action", {}))
 
         return self._change(("play", route), act, asked, plays=True)
 
@@ -163,13 +167,13 @@ class LiveGame:
         check_name(name)
         stored = self._memory(memory)
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             held = stored or self.recording.memory(self._trace.seq)
             if shared:
                 route = self._trace.branches.route(self._trace.now.place)
                 self._shared.write(name, route, held, self._writer.history.run)
             told = {"name": name, "shared": bool(shared), "has_memory": held not in (b"", b"null")}
-            return self._table.write(note("saved", told, memory=stored))
+            return self._driver.write(note("saved", told, memory=stored))
 
         return self._change(("save", name, shared, stored), act, asked, seal=True)
 
@@ -177,7 +181,7 @@ class LiveGame:
         """Goes to the run's own save of this name, or else to the shared one."""
         check_name(name)
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             self._check_restores(asked.get("by", "agent"))
             seq = self._trace.saves.get(name)
             told = {"kind": "load", "name": name, "source": "run", "seq": seq}
@@ -196,7 +200,7 @@ class LiveGame:
         if name is not None:
             check_name(name)
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             self._check_restores(asked["by"])
             self.recording.place(seq)
             kind = "rewind" if name is None else "branch"
@@ -215,11 +219,11 @@ class LiveGame:
             limits.check_call(told)
             asked["branch"] = None  # it was paid for, whatever has happened since
 
-        def act(note: Callable[..., Note]) -> int:
-            seq = self._table.write(note(type, told))
+        def act(note: Callable[..., NewEvent]) -> int:
+            seq = self._driver.write(note(type, told))
             if type in MODEL_CALLS:
                 history = self._writer.history
-                self._table.metrics.add(
+                self.recorder.metrics.add(
                     history.work.actions, limits.curves(history.tally.usage, told)
                 )
             return seq
@@ -229,10 +233,10 @@ class LiveGame:
     def begin_turn(self, goal: str | None = None, **asked: Unpack[Asked]) -> Answer:
         told = self._payload({"goal": None if goal is None else str(goal)})
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             if turn := self._trace.open_turn:
                 raise Refusal("conflict", f"turn {turn} is still open", "end it: turns do not nest")
-            return self._table.write(note("turn_started", told))
+            return self._driver.write(note("turn_started", told))
 
         return self._change(("begin_turn", told), act, asked, plays=True)
 
@@ -250,10 +254,10 @@ class LiveGame:
         told = self._payload({"status": status, "error": None if error is None else str(error)})
         stored = self._memory(memory)
 
-        def act(note: Callable[..., Note]) -> int:
+        def act(note: Callable[..., NewEvent]) -> int:
             if not self._trace.open_turn:
                 raise Refusal("conflict", "no turn is open", "begin one first")
-            return self._table.write(note("turn_finished", told | self._elapsed(), memory=stored))
+            return self._driver.write(note("turn_finished", told | self._elapsed(), memory=stored))
 
         return self._change(("end_turn", told, stored), act, asked)
 
@@ -272,7 +276,9 @@ class LiveGame:
     def set_paused(self, paused: bool) -> None:
         with self._lock:
             if paused != self._trace.paused:
-                self._table.tend(seal=paused)  # a paused clock stands at the newest checkpoint
+                self._driver.keep_schedule(
+                    seal=paused
+                )  # a paused clock stands at the newest checkpoint
                 self._tell("paused", {"paused": paused}, {"by": "human"})
 
     def set_speed(self, speed: str) -> None:
@@ -291,26 +297,31 @@ class LiveGame:
             if not self._closed:
                 self.end(self.over or "stopped")
                 self._abort_turn("the game was stopped")
-                self._table.seal()
-                self._stop_file.unlink(missing_ok=True)
+                self._driver.seal()
                 self._closed = True
 
     def suspend(self, reason: str) -> None:
         """Leaves the run stopped, to be resumed."""
         self.seal()
-        seal_stop(self._writer, reason)
+        self.recorder.stop(reason)
         self.recording.refresh()
 
     def close(self, reason: str) -> None:
         """Ends the run for good, with no sitting."""
         self.seal()
-        close_run(self._writer, reason, None)
+        self.recorder.close(reason)
         self.recording.refresh()
+
+    def fail(self, error: Exception) -> RunError:
+        """Records a failure, after sealing what was played if that can still be done."""
+        with suppress(Exception):
+            self.seal()
+        return self.recorder.fail(error)
 
     def _change(
         self,
         what: object,
-        act: Callable[[Callable[..., Note]], int],
+        act: Callable[[Callable[..., NewEvent]], int],
         asked: Asked,
         plays: bool = False,
         seal: bool = False,
@@ -325,19 +336,19 @@ class LiveGame:
                 return self.recording.answer(earlier[1]) | {"over": self.over}
             self._check_open(by, asked.get("branch"), plays)
             try:
-                seq = act(partial(Note, by=by, request=request))
+                seq = act(partial(NewEvent, by=by, request=request))
             except OSError as error:
                 hint = "nothing was changed: free some space, then try again"
                 raise Refusal(
                     "storage", f"cannot write to the run: {error.strerror}", hint
                 ) from None
-            answer = self.recording.answer(seq, self._table.console)
-            self._table.tend(seal)
+            answer = self.recording.answer(seq, self._driver.console)
+            self._driver.keep_schedule(seal)
             return answer | {"over": self.over}
 
     def _tell(self, type: str, told: Answer, asked: Asked, memory: bytes | None = None) -> Answer:
-        def act(note: Callable[..., Note]) -> int:
-            return self._table.write(note(type, told, memory=memory))
+        def act(note: Callable[..., NewEvent]) -> int:
+            return self._driver.write(note(type, told, memory=memory))
 
         return self._change((type, told, memory), act, asked)
 
@@ -360,21 +371,21 @@ class LiveGame:
         if history.finished:
             raise Refusal("over", f"the game is over: {history.reason}", "start another")
         intact_checkpoint(folder, history)
-        if exact and (changes := rebind(folder, history, self._declaration)[1]):
+        if exact and (changes := rebind(folder, history, self._declaration, dependencies)[1]):
             raise EvidenceError(
                 "\n  ".join([f"{folder.path} cannot resume, because these changed:", *changes]),
                 "undo the changes, or close it with `audit exam --final` and start another",
             )
 
-    def _go(self, seq: int, note: Note, lead: Route = ()) -> int:
+    def _go(self, seq: int, note: NewEvent, lead: Route = ()) -> int:
         if note.by != "agent":
             self._abort_turn("the game was rewound")
-        return self._table.go(seq, lead, note)
+        return self._driver.go(seq, lead, note)
 
     def _abort_turn(self, why: str) -> None:
         if self._trace.open_turn:
             told = {"status": "aborted", "error": why} | self._elapsed()
-            self._table.write(Note("turn_finished", told))
+            self._driver.write(NewEvent("turn_finished", told))
 
     def _elapsed(self) -> dict[str, int]:
         taken = datetime.now(UTC) - datetime.fromisoformat(self._trace.turns[-1].started)

@@ -13,17 +13,18 @@ from typing import Any, TypeVar
 
 from audit.base.hashing import json_sha256
 from audit.base.stored import damage
-from audit.declare.declaration import Declaration
 from audit.envs.gameboy.console import Console, Game
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.snapshots import SnapshotCache
+from audit.envs.routes import Place
 from audit.live.game import memories
 from audit.live.game.observations import RECENT, State, png, visible_state
 from audit.live.game.refusals import Refusal
 from audit.live.game.trace import Event, Trace, Turn
+from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
-from audit.record.ledger import BrokenChainError, Entry, Position, read_entries
+from audit.record.ledger import BrokenChainError, Position, read_entries
 
 Seen = TypeVar("Seen")
 
@@ -33,6 +34,9 @@ TURN_EVENTS = 200
 PAGE_BYTES = 8 * 1024 * 1024
 """A page ends early once it has passed this size."""
 
+SNAPSHOT_FRAMES = 2400
+"""Between two snapshots. Taking one costs about 400 frames."""
+
 _SCREENS_KEPT = 512
 
 
@@ -41,6 +45,7 @@ class TraceReader:
 
     def __init__(self, folder: RunFolder, game_of: Callable[[Profile], Game]) -> None:
         self.folder, self.history, self.trace = folder, History(), Trace()
+        self.snapshots = SnapshotCache(SNAPSHOT_FRAMES)
         self._game_of = game_of
         self._reading, self._viewing = threading.RLock(), threading.Lock()
         self._torn: tuple[int, int] | None = None
@@ -51,7 +56,7 @@ class TraceReader:
         self.refresh()
         if not self.history.starts:
             raise damage(folder.path / LEDGER, "altered", "it is empty")
-        self.declaration = Declaration.from_json(self.history.start["declaration"])
+        self.declaration = self.history.declaration
         self.profile = Profile.from_json(self.history.start["profile"])
 
     @property
@@ -115,7 +120,7 @@ class TraceReader:
         return self._turn(turns[number - 1])
 
     def branches(self) -> list[dict[str, Any]]:
-        branches, moments = list(self.trace.branches), self.trace.moments
+        branches, moments = list(self.trace.branches.values()), self.trace.moments
         return [
             {
                 "id": number,
@@ -195,14 +200,12 @@ class TraceReader:
 
     @cached_property
     def _console(self) -> Console:
-        console = Console(self._game_of(self.profile))
-        self.trace.branches[0].snapshots.setdefault(0, console.snapshot())
-        return console
+        return Console(self._game_of(self.profile))
 
     def _view(self, place: Place, look: Callable[[Console], Seen]) -> Seen:
         with self._viewing:
             console, at, self._at = self._console, self._at, None
-            self.trace.branches.put(console, place, at)
+            self.snapshots.go(console, self.trace.branches.legs(place), at)
             self._at = place
             return look(console)
 
@@ -235,7 +238,7 @@ class TraceReader:
                 event["payload"]["labels"] = [milestone.label for milestone in found]
         return events
 
-    def _entries(self, numbers: Iterable[int]) -> list[Entry]:
+    def _entries(self, numbers: Iterable[int]) -> list[Any]:
         """As many of these events' entries as fit a page."""
         entries, size = [], 0
         with self.folder.open_ledger() as ledger:

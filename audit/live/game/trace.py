@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from audit.envs.gameboy.episodes import Place
 from audit.envs.gameboy.steps import decode, frames_in
+from audit.envs.routes import Place
 from audit.live.game.branches import Branch, Branches
 from audit.live.game.moves import write_steps
-from audit.record.ledger import Entry
+from audit.record.entry_types import Entry, Piece
 
 Event = dict[str, Any]
 
@@ -20,7 +20,7 @@ OWN_TYPES = frozenset(
 """The types of event that only the game writes."""
 
 
-class Moment(NamedTuple):
+class EventIndex(NamedTuple):
     """Where an event is in the ledger, and how the game stood just after it."""
 
     type: str
@@ -43,9 +43,9 @@ class Turn:
 
 class Trace:
     def __init__(self) -> None:
-        self.moments = [Moment("", 0, None, Place(0, 0), 0, 0)]
+        self.moments = [EventIndex("", 0, None, Place(0, 0), 0, 0)]
         """By `seq`. The first stands for power-on."""
-        self.branches = Branches([Branch("start")])
+        self.branches = Branches({0: Branch("start")})
         self.turns: list[Turn] = []
         self.open_turn: int | None = None
         self.saves: dict[str, int] = {}
@@ -70,7 +70,7 @@ class Trace:
         return len(self.moments) - 1
 
     @property
-    def now(self) -> Moment:
+    def now(self) -> EventIndex:
         return self.moments[-1]
 
     def take(self, entry: Entry, offset: int) -> None:
@@ -81,22 +81,22 @@ class Trace:
             return
         kind, payload, seq = event["type"], event["payload"], len(self.moments)
         _, _, _, place, frame, memory = self.now
-        if kind == "loaded":
+        if (entry["type"] == "actions") != (kind in ("loaded", "action")):
+            raise ValueError(f"an event of type {kind!r} does not go with its entry's steps")
+        if entry["type"] == "actions" and kind == "loaded":
             place, frame, memory = self._begin_branch(entry["pieces"], payload)
-        elif kind == "action":
-            place, frame = self._extend_branch(entry["pieces"], entry["count"])
         elif entry["type"] == "actions":
-            raise ValueError(f"an event of type {kind!r} plays nothing")
+            place, frame = self._extend_branch(entry["pieces"], entry["count"])
         elif kind == "turn_started":
             self.open_turn = len(self.turns) + 1
         if "memory" in event:
             base, memory = event["memory"]["base"], seq
             self.chains[seq] = self.chains[base] + 1 if base else 0
-        self.moments.append(Moment(kind, offset, self.open_turn, place, frame, memory))
+        self.moments.append(EventIndex(kind, offset, self.open_turn, place, frame, memory))
         # Other threads may be reading, so only now is the event referred to.
         if kind == "turn_started":
             self.turns.append(Turn(len(self.turns) + 1, seq, seq, entry["time"]))
-        self.branches[-1].last_seq = seq
+        self.branches.current.last_seq = seq
         if self.open_turn:
             self.turns[-1].last_seq = seq
             self.turns[-1].types.add(kind)
@@ -110,7 +110,7 @@ class Trace:
         """The event with this number, from the entry at its offset."""
         moment, stored = self.moments[seq], event_in(entry) or {}
         payload = stored["payload"]
-        for piece in entry.get("pieces", ()):
+        for piece in entry["pieces"] if entry["type"] == "actions" else ():
             payload = payload | {"screen_sha256": piece["screen"]}
             if route := decode(piece["steps"]):
                 payload |= {"steps": write_steps(route), "frames": frames_in(route)}
@@ -125,7 +125,7 @@ class Trace:
             "payload": payload,
         }
 
-    def _begin_branch(self, pieces: list[Entry], told: Entry) -> tuple[Place, int, int]:
+    def _begin_branch(self, pieces: list[Piece], told: Event) -> tuple[Place, int, int]:
         (piece,), seq = pieces, len(self.moments)
         branch = Branch(told["kind"], told["name"], first_seq=seq, from_seq=told["seq"])
         branch.steps += decode(piece.get("lead", ""))
@@ -137,12 +137,12 @@ class Trace:
             raise ValueError("the load does not begin the next episode where it says")
         if branch.steps and (told["seq"] is not None or told["source"] == "run"):
             raise ValueError("the load brings steps that this run did not play")
-        self.branches.append(branch)
+        self.branches[len(self.branches)] = branch
         place = Place(piece["episode"], len(branch.steps))
         return place, source.frame + frames_in(branch.steps), source.memory
 
-    def _extend_branch(self, pieces: list[Entry], count: int) -> tuple[Place, int]:
-        (piece,), branch = pieces, self.branches[-1]
+    def _extend_branch(self, pieces: list[Piece], count: int) -> tuple[Place, int]:
+        (piece,), branch = pieces, self.branches.current
         if piece["episode"] != len(self.branches) - 1 or piece.keys() & {"from", "lead", "state"}:
             raise ValueError("the steps do not go on with the open episode")
         route = decode(piece["steps"])
@@ -150,7 +150,7 @@ class Trace:
         branch.actions += count
         return Place(piece["episode"], len(branch.steps)), self.now.frame + frames_in(route)
 
-    def _note(self, kind: str, payload: Entry, seq: int) -> None:
+    def _note(self, kind: str, payload: Event, seq: int) -> None:
         if kind in ("saved", "checkpoint") or (kind == "milestone" and payload["admitted"]):
             self.landmarks.append(seq)
         match kind:
@@ -176,9 +176,9 @@ def event_in(entry: Entry) -> Event | None:
     match entry["type"]:
         case "actions" | "event":
             return dict(entry["event"])
-        case "skill" | "rejected" as name:
+        case "skill" | "rejected":
             kind = "milestone"
-            payload = {"milestones": entry["milestones"], "admitted": name == "skill"}
+            payload = {"milestones": entry["milestones"], "admitted": entry["type"] == "skill"}
         case "checkpoint":
             kind, payload = "checkpoint", {"number": entry["number"]}
         case "continued":

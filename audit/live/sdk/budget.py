@@ -10,7 +10,6 @@ from threading import Lock
 from typing import Any
 
 from audit.declare.declaration import Budget, Declaration
-from audit.live.game.limits import spent
 from audit.live.llm.keys import scrub
 from audit.record.usage import Usage
 
@@ -46,7 +45,7 @@ class ModelBudget:
 
     def spent(self, attempt: Usage) -> str | None:
         """Why an attempt that has used this much may call no more."""
-        return spent(self._per_attempt, attempt) or spent(self._per_sitting, self.usage)
+        return attempt.spends(self._per_attempt) or self.usage.spends(self._per_sitting)
 
     def charge(self, seed: int, call: Mapping[str, Any]) -> None:
         with self._lock:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from audit.declare.needs import Needs, refuse_unmet
+from audit.declare.kinds import Needs, refuse_unmet
 from audit.live.sdk.client import BaseAgent
 
 _FROZEN = ("model", "prompt", "settings")

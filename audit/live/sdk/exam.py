@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from audit.envs.environment import Start
 from audit.envs.gameboy.console import Game
+from audit.envs.gameboy.environment import GameBoyEpisode, game_of
 from audit.envs.gameboy.steps import Step
-from audit.exams.benches import ConsoleBench
 from audit.exams.results import Sitting
-from audit.exams.rules import Task
 from audit.exams.run_record import RunRecord
+from audit.exams.tasks import Task
 from audit.live.game.observations import png, visible_state
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.attempt import AgentPolicy, View
 from audit.live.sdk.budget import ModelBudget
-from audit.record.writer import RunWriter
+from audit.runner.recorder import Recorder
 from audit.runner.sittings import Sittings
 
 _NOTES = {
@@ -24,52 +25,53 @@ _NOTES = {
 }
 
 
-def hold_sitting(
-    writer: RunWriter,
-    game: Game,
-    kind: str,
-    new_agent: Callable[[int], PokemonAgent],
-    between: Callable[[Task], None],
-    notice: Callable[[str], None],
+def play_sitting(
+    recorder: Recorder, kind: str, new_agent: Callable[[int], PokemonAgent]
 ) -> Sitting | None:
-    """Records nothing. `new_agent` makes one with no memory, for an attempt's seed."""
+    """`new_agent` makes one with no memory, for an attempt's seed."""
+    writer, game = recorder.writer, game_of(recorder.environment)
     record = RunRecord.from_history(writer.history)
+    exam = record.exam(kind, "")
     tasks = max(1, 2 * len(record.skills) - 1)  # each skill, and a chain to all but the first
-    most = 2 * record.terms_of(kind, "").attempts * tasks  # seeing and blind
+    most = tasks * exam.attempts * sum(player.plays_policy for player in exam.players)
     log = writer.folder.unsealed / f"sitting-{len(record.sittings)}.jsonl"
-    allowance = ModelBudget(record.declaration, most, log)
-    hall = _Hall(game, new_agent, allowance, between)
-    sittings = Sittings(writer, lambda: _LiveBench(game, record.declaration.sees), hall.between)
+    budget = ModelBudget(record.declaration, most, log)
+    agents = _ExamAgents(game, new_agent, budget, recorder.between_attempts)
+    sittings = Sittings(
+        recorder, lambda: _LiveEpisode(game, record.declaration.sees), agents.between
+    )
     try:
-        sitting = sittings.play(kind, hall.policy)
+        sitting = sittings.play(kind, lambda: (agents.policy, {}))
     finally:
-        hall.clear()
-        if words := _account(allowance):
-            notice(f"in the sitting, {words}. Its log is {log}")
-    return sitting and replace(sitting, usage=allowance.as_json())
+        agents.clear()
+        if words := _account(budget):
+            recorder.context.on_notice(f"in the sitting, {words}. Its log is {log}")
+    return sitting and replace(sitting, usage=budget.as_json())
 
 
-class _Hall:
+class _ExamAgents:
     """Makes each attempt's agent when it is first asked to move, and dismisses it with its task."""
 
     def __init__(
         self,
         game: Game,
         new_agent: Callable[[int], PokemonAgent],
-        allowance: ModelBudget,
+        budget: ModelBudget,
         between: Callable[[Task], None],
     ) -> None:
         self._timing, self._new_agent = game.profile.timing, new_agent
-        self._allowance, self._between = allowance, between
+        self._budget, self._between = budget, between
         self._task: Task | None = None
-        self._seated: dict[int, AgentPolicy] = {}
+        self._playing: dict[int, AgentPolicy] = {}
 
     def policy(self, seed: int) -> Callable[[Any], Any]:
         def actor(view: View) -> Step | None:
-            if seed not in self._seated:
+            if seed not in self._playing:
                 agent = self._new_agent(seed)
-                self._seated[seed] = AgentPolicy(agent, self._timing, self._allowance, self._heed)
-            return self._seated[seed](view)
+                self._playing[seed] = AgentPolicy(
+                    agent, self._timing, self._budget, self._check_stop
+                )
+            return self._playing[seed](view)
 
         return actor
 
@@ -77,42 +79,42 @@ class _Hall:
         if task != self._task:
             self.clear()
         self._task = task
-        self._heed()
+        self._check_stop()
 
     def clear(self) -> None:
-        while self._seated:
-            self._seated.popitem()[1].close()
+        while self._playing:
+            self._playing.popitem()[1].close()
 
-    def _heed(self) -> None:
+    def _check_stop(self) -> None:
         if self._task:
             self._between(self._task)
 
 
-class _LiveBench(ConsoleBench):
+class _LiveEpisode(GameBoyEpisode):
     def __init__(self, game: Game, sees: Sequence[str]) -> None:
-        super().__init__(game, ())
-        self._sees, self._console = sees, self._lane.console
+        super().__init__(game, sees=["recent_actions"])  # with any sight, idle frames are drawn
+        self._shown = sees
         self._pressed: list[int] = []
 
-    def begin(self, task: Task, seed: int, frames: int) -> Iterable[str]:
+    def begin(self, start: Start = "", seed: int | None = None, idle: int = 0) -> None:
         self._pressed.clear()
-        return super().begin(task, seed, frames)
+        super().begin(start, seed, idle)
 
     def observe(self) -> View:
-        state = visible_state(self._console, self._sees, self._pressed)
-        return View(state, png(self._console) if "pixels" in self._sees else None)
+        state = visible_state(self.console, self._shown, self._pressed)
+        return View(state, png(self.console) if "pixels" in self._shown else None)
 
     def move(self, choice: Any) -> Any:
-        """A candidate answers with a step, or with None for no more."""
+        """An agent answers with a step, or with None for no more."""
         return super().move(choice) if isinstance(choice, int) else choice
 
-    def play(self, move: Step, watched: bool) -> Iterable[str]:
+    def _play(self, move: Step, watched: bool) -> Iterable[str]:
         self._pressed.append(move.button)
-        return self._console.play(move, draw=watched)
+        return self.console.play(move, draw=watched)
 
 
-def _account(allowance: ModelBudget) -> str:
-    usage, notes = allowance.usage, allowance.notes
+def _account(budget: ModelBudget) -> str:
+    usage, notes = budget.usage, budget.notes
     parts = [f"{text}: {notes[key]:,}" for key, text in _NOTES.items() if notes[key]]
     if usage.calls:
         cost = "unknown" if usage.cost is None else f"${usage.cost:,.4f}"

@@ -4,8 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 import safetensors.numpy
@@ -13,91 +12,54 @@ import safetensors.numpy
 from audit.agents.contract import Discovery, Feedback, Moment, Start
 from audit.base.hashing import canonical
 from audit.declare.declaration import Declaration
-from audit.envs.gameboy.episodes import Episodes, Place
-from audit.envs.gameboy.profile import Profile
+from audit.envs.gameboy.episodes import Episodes
 from audit.envs.gameboy.sights import Observation
-from audit.envs.gameboy.steps import ACTIONS, Route, Step, decode, encode, frames_in, idle, length
+from audit.envs.gameboy.steps import ACTIONS, decode, frames_in, idle
+from audit.envs.routes import Place, length
 from audit.exams.results import Skill
 from audit.kanto.declared_reward import TOTAL
+from audit.record.entry_types import Opening, Piece
 from audit.record.metrics import MetricBuffer
-from audit.runner.builtin.lanes import Ending, Lanes, Outcome
+from audit.runner.builtin.lanes import Ending, Lanes, News, Outcome
 from audit.runner.context import OnPosition
+from audit.runner.pieces import EpisodeBuffer, OpenEpisode
+from audit.runner.recorder import Candidate
 
 _STATE, _LANES = "arena.json", "lanes.safetensors"
 _SHORT = 4096  # frames; to play so few again on resuming is cheaper than a save at each checkpoint
 
 
-class Candidate(NamedTuple):
-    """Milestones that a lane reached and the run has not yet discovered."""
-
-    milestones: tuple[str, ...]
-    earlier: tuple[str, ...]
-    place: Place
-    actions: int
-
-
-@dataclass
-class _Track:
-    """The episode that a lane is in."""
-
-    episode: int
-    origin: Place | None = None
-    written: int = 0
-    """Steps already in pieces."""
-    pending: list[Step] = field(default_factory=list)
-
-    @property
-    def place(self) -> Place:
-        return Place(self.episode, self.written + len(self.pending))
-
-    @property
-    def end(self) -> Place | None:
-        """The same state as `place`, by a name that has a route even before the first step."""
-        return self.place if self.place.steps else self.origin
-
-
 class RecordedArena:
-    def __init__(self, lanes: Lanes, declaration: Declaration, profile: Profile) -> None:
-        self.actions = 0
-        self.metrics = MetricBuffer()
+    def __init__(
+        self, lanes: Lanes, declaration: Declaration, buffer: EpisodeBuffer, metrics: MetricBuffer
+    ) -> None:
+        profile = lanes.spec.game.profile
         self.discovered: set[str] = set()
         self.on_position: OnPosition | None = None
-        self._lanes = lanes
-        self._budget = declaration.budget
+        self._lanes, self._buffer, self._metrics = lanes, buffer, metrics
+        self._budget, self._limit = declaration.budget, declaration.budget.action_limit(0)
         self._milestones = len(profile.milestones)
         self._skills: dict[str, tuple[Skill, Place]] = {}
         """Each discovery, and the place where training first reached it."""
-        self._replayed = 0
-        self.overdrawn = False
-        """Whether a discovery cost more work than was left, which spends the budget."""
         self._may_restore = "restores" in declaration.assistance
         self._steps = profile.timing.steps
-        self._tracks: dict[int, _Track] = {}
+        self._open: dict[int, OpenEpisode] = {}
+        """By lane."""
         self._observations: dict[int, Observation] = {}
         self._episodes = Episodes()
-        self._episodes_begun = 0
         self._marked: set[int] = set()
         """Episodes that the agent may return to. The rest are forgotten once they end."""
         self._ended: list[int] = []
-        self._candidates: list[Candidate] = []
-        self._pieces: list[dict[str, Any]] = []
-        self._drained = 0
-
-    @property
-    def limit(self) -> int | None:
-        """The actions that the budget allows, less what discoveries have taken of its work."""
-        if self.overdrawn:
-            return self.actions
-        actions, work = self._budget.actions, self._budget.work
-        return min(work - self._replayed, actions or work) if work else actions
+        self._news: list[tuple[News, Place, int]] = []
+        """With where it happened, and the count of actions then."""
 
     @property
     def remaining(self) -> int:
-        return (self.limit or sys.maxsize) - self.actions
+        return (self._limit or sys.maxsize) - self._buffer.actions
 
     @property
     def progress(self) -> float:
-        return self.actions / (self.limit or math.inf)
+        return self._buffer.actions / (self._limit or math.inf)
 
     @property
     def discoveries(self) -> list[Discovery]:
@@ -115,17 +77,18 @@ class RecordedArena:
         for place in places:
             if place.episode not in self._marked or place.steps > self._played(place.episode):
                 raise ValueError(f"the agent returned to {place}, which `mark` never gave")
-        ending = [lane for lane in starts if lane in self._tracks]
+        ending = [lane for lane in starts if lane in self._open]
         sources = {place.episode for place in places}
-        tracks = self._tracks.items()
-        endings = self._cut([n for n, track in tracks if n in starts or track.episode in sources])
-        self._ended += (self._tracks[lane].episode for lane in ending)
+        lanes = [n for n, episode in self._open.items() if n in starts or episode.number in sources]
+        endings = self._cut(lanes)
+        for lane in ending:
+            self._ended.append(self._open[lane].number)
+            self._buffer.end(self._open[lane])
         self._log_rewards([endings[lane] for lane in ending])
         plans = {n: (self._episodes.legs(s.place), idle(s.idle)) for n, s in starts.items()}
         for lane, outcome in self._lanes.each("begin", plans).items():
-            lead_in = list(plans[lane][1])
-            self._tracks[lane] = _Track(self._episodes_begun, starts[lane].place, 0, lead_in)
-            self._episodes_begun += 1
+            self._open[lane] = self._buffer.begin(_opening(starts[lane].place))
+            self._open[lane].pending += plans[lane][1]
             self._take(lane, outcome)
 
     def observe(self) -> Observation:
@@ -141,8 +104,8 @@ class RecordedArena:
         self._expect_begun(range(len(buttons)))
         feedback, paid = Feedback([], [], []), self._lanes.spec.paid
         for lane, outcome in self._lanes.each("press", dict(enumerate(buttons))).items():
-            self._tracks[lane].pending.append(self._steps[buttons[lane]])
-            self.actions += 1
+            self._open[lane].pending.append(self._steps[buttons[lane]])
+            self._buffer.actions += 1
             self._take(lane, outcome)
             feedback.rewards.append(outcome.reward)
             feedback.reached.append(outcome.news.reached if outcome.news and paid else ())
@@ -151,10 +114,10 @@ class RecordedArena:
 
     def mark(self, lane: int) -> Place | None:
         self._expect_begun([lane])
-        track = self._tracks[lane]
-        if track.place.steps:
-            self._marked.add(track.episode)
-        return track.end
+        episode = self._open[lane]
+        if episode.place.steps:
+            self._marked.add(episode.number)
+        return _end_of(episode)
 
     def retrace(self, discovery: Discovery) -> list[Moment]:
         if not self._may_restore:
@@ -173,117 +136,97 @@ class RecordedArena:
         return moments
 
     def log(self, **metrics: SupportsFloat) -> None:
-        self.metrics.add(self.actions, metrics)
-
-    def affords(self, skill: Skill) -> bool:
-        work = self._budget.work
-        return work is None or self.actions + self._replayed + skill.replayed <= work
+        self._metrics.add(self._buffer.actions, metrics)
 
     def discover(self, skill: Skill, place: Place) -> None:
         self._skills[skill.key] = skill, place
         self.discovered.update(skill.milestones)
-        self._replayed += skill.replayed
+        replayed = sum(known.replayed for known, _ in self._skills.values())
+        self._limit = self._budget.action_limit(replayed)
 
-    def take_candidates(self) -> list[tuple[Candidate, Route]]:
-        """What the last unit of work reached, in order, each with its route from power-on."""
-        candidates, self._candidates = self._candidates, []
-        if candidates:
-            self._cut(self._tracks)
-        found = [(each, self._episodes.route(each.place)) for each in candidates]
+    def take_candidates(self) -> list[Candidate]:
+        """What the last unit of work reached, in order."""
+        news, self._news = self._news, []
+        if news:
+            self.cut()
+        candidates = [self._candidate(*item) for item in news]
         if self._may_restore:  # for `retrace`
-            self._marked.update(each.place.episode for each in candidates)
+            self._marked.update(place.episode for _, place, _ in news)
         while self._ended:
             if (episode := self._ended.pop()) not in self._marked:
                 self._episodes.pop(episode, None)
-        return found
+        return candidates
 
-    def drain(self, lanes_alive: bool = True) -> dict[str, Any] | None:
-        """The fields of an `actions` entry for all that was played since the last, if anything."""
-        if lanes_alive:
-            self._cut(self._tracks)
-        else:
-            for track in self._tracks.values():
-                self._write_piece(track, None)
-        pieces, self._pieces = self._pieces, []
-        count, self._drained = self.actions - self._drained, self.actions
-        return {"count": count, "pieces": pieces} if pieces else None
+    def cut(self) -> None:
+        """Ends the current piece of every lane."""
+        self._cut(lane for lane, episode in self._open.items() if episode.pending)
 
     def save(self) -> dict[str, bytes]:
-        """Call after `drain`. Buttons are not stored again: the ledger has them."""
+        """Call after `cut`. Buttons are not stored again: the ledger has them."""
         near = _SHORT // frames_in(self._steps[:1])
-        far = {n: t.origin is not None or t.written > near for n, t in self._tracks.items()}
+        far = {n: bool(e.opening) or e.written > near for n, e in self._open.items()}
         states = self._lanes.each("state", far)
         arrays = {
             f"{lane}/{name}": a for lane, state in states.items() for name, a in state.items()
         }
         facts = {
-            "actions": self.actions,
-            "episodes": self._episodes_begun,
-            "overdrawn": self._budget.work if self.overdrawn else 0,
+            "actions": self._buffer.actions,
+            "episodes": self._buffer.begun,
             "marked": sorted(self._marked),
-            "tracks": [(n, t.episode, t.origin, t.written) for n, t in self._tracks.items()],
+            "tracks": [(n, e.number, _origin(e), e.written) for n, e in self._open.items()],
         }
         return {_STATE: canonical(facts), _LANES: safetensors.numpy.save(arrays)}
 
     def load(
-        self, files: Mapping[str, bytes], pieces_from: Callable[[int], Iterable[Mapping[str, Any]]]
+        self, files: Mapping[str, bytes], pieces_from: Callable[[int], Iterable[Piece]]
     ) -> None:
         """Goes back to a checkpoint, given the ledger's sealed pieces from any episode on."""
         facts = json.loads(files[_STATE])
-        self.actions = self._drained = facts["actions"]
-        self.overdrawn = facts["overdrawn"] == self._budget.work  # a fork may have raised it
-        self._episodes_begun, self._marked = facts["episodes"], set(facts["marked"])
-        for lane, episode, origin, written in facts["tracks"]:
-            self._tracks[lane] = _Track(episode, origin and Place(*origin), written)
-        needed = self._marked | {track.episode for track in self._tracks.values()}
-        for piece in pieces_from(min(needed, default=self._episodes_begun)):
+        self._buffer.begun, self._marked = facts["episodes"], set(facts["marked"])
+        for lane, number, origin, written in facts["tracks"]:
+            episode = OpenEpisode(number, _opening(origin and Place(*origin)), written=written)
+            self._open[lane] = self._buffer.open[number] = episode
+        needed = self._marked | self._buffer.open.keys()
+        for piece in pieces_from(min(needed, default=self._buffer.begun)):
             if piece["episode"] in needed:
                 self._episodes.add_piece(piece)
-        states: dict[int, dict[str, Any]] = {lane: {} for lane in self._tracks}
+        states: dict[int, dict[str, Any]] = {lane: {} for lane in self._open}
         for key, array in safetensors.numpy.load(files[_LANES]).items():
             lane, _, name = key.partition("/")
             states[int(lane)][name] = array
-        stored = {n: (states[n], self._episodes.legs(t.end)) for n, t in self._tracks.items()}
+        stored = {n: (states[n], self._episodes.legs(_end_of(e))) for n, e in self._open.items()}
         for lane, outcome in self._lanes.each("restore", stored).items():
             self._take(lane, outcome)
 
     def _expect_begun(self, lanes: Iterable[int]) -> None:
         for lane in lanes:
-            if lane not in self._tracks:
+            if lane not in self._open:
                 raise ValueError(f"the agent used lane {lane} before `restart` had begun it")
 
     def _played(self, episode: int) -> int:
         """The steps of an episode that is remembered, or that a lane is still in."""
-        running = (each.place.steps for each in self._tracks.values() if each.episode == episode)
-        return next(running, 0) or sum(map(length, self._episodes[episode].pieces))
+        running = self._buffer.open.get(episode)
+        return (running and running.place.steps) or length(self._episodes[episode].steps)
+
+    def _candidate(self, news: News, place: Place, actions: int) -> Candidate:
+        route = self._episodes.route(place)
+        steps_to = dict.fromkeys(news.reached, len(route))
+        return Candidate(news.reached, news.latched, "", route, steps_to, lambda _: place, actions)
 
     def _take(self, lane: int, outcome: Outcome) -> None:
         if self.on_position:
             self.on_position(lane, outcome.position)
         self._observations[lane] = outcome.observation
         if outcome.news and not self.discovered.issuperset(outcome.news.reached):
-            self._candidates.append(
-                Candidate(*outcome.news, self._tracks[lane].place, self.actions)
-            )
+            self._news.append((outcome.news, self._open[lane].place, self._buffer.actions))
 
     def _cut(self, lanes: Iterable[int]) -> dict[int, Ending]:
         """Ends the current piece of each lane, with a digest of RAM for replay to compare."""
         endings: dict[int, Ending] = self._lanes.each("ending", dict.fromkeys(lanes))
         for lane, ending in endings.items():
-            self._write_piece(self._tracks[lane], ending.ram)
+            if piece := self._buffer.cut(self._open[lane], {"ram": ending.ram}):
+                self._episodes.add_piece(piece)
         return endings
-
-    def _write_piece(self, track: _Track, ram: str | None) -> None:
-        if not track.pending:
-            return
-        piece: dict[str, Any] = {"episode": track.episode, "steps": encode(track.pending)}
-        if track.origin is not None and not track.written:
-            piece["from"] = track.origin
-        if ram is not None:
-            piece["ram"] = ram
-        self._pieces.append(piece)
-        self._episodes.add_piece(piece)
-        track.written, track.pending = track.place.steps, []
 
     def _log_rewards(self, endings: Sequence[Ending]) -> None:
         if terms := dict.fromkeys(term for each in endings for term in each.rewards):
@@ -291,3 +234,16 @@ class RecordedArena:
             total = means.pop(TOTAL) if TOTAL in means else sum(means.values())
             named = {f"reward/{term}": mean for term, mean in means.items()}
             self.log(episode_return=total, **named)
+
+
+def _opening(origin: Place | None) -> Opening:
+    return {} if origin is None else {"from": origin}
+
+
+def _origin(episode: OpenEpisode) -> Place | None:
+    return Place(*episode.opening["from"]) if episode.opening else None
+
+
+def _end_of(episode: OpenEpisode) -> Place | None:
+    """The same state as its `place`, by a name that has a route even before the first step."""
+    return episode.place if episode.place.steps else _origin(episode)

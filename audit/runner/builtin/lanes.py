@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from audit.base.workers import InProcess, Worker, WorkerHandle
 from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.episodes import Leg
+from audit.envs.gameboy.emulator import RAM_DIGITS
 from audit.envs.gameboy.lane import Lane
 from audit.envs.gameboy.referee import Cell
 from audit.envs.gameboy.sights import Observation
-from audit.envs.gameboy.snapshots import Returns
+from audit.envs.gameboy.snapshots import SnapshotCache
 from audit.envs.gameboy.state import Position
 from audit.envs.gameboy.steps import Route
-from audit.exams.replay import RAM_DIGITS
+from audit.envs.routes import Leg
 
-if TYPE_CHECKING:  # audit.kanto imports Gymnasium, which a lane with no reward does not need
+if TYPE_CHECKING:  # a worker with no reward to pay does not wait for Gymnasium
     from audit.kanto.declared_reward import RewardSpec
 
 
@@ -36,10 +36,10 @@ class LaneSpec:
 
 
 class News(NamedTuple):
-    """The milestones that a lane has just reached, and those that it had passed before."""
+    """The milestones that a lane has just reached, and all that it has, in order."""
 
     reached: tuple[str, ...]
-    earlier: tuple[str, ...]
+    latched: tuple[str, ...]
 
 
 class Outcome(NamedTuple):
@@ -99,7 +99,7 @@ class _Group:
             n: Lane(spec.game, spec.sees, spec.reward.make() if spec.reward else None)
             for n in numbers
         }
-        self._returns = Returns(self._lanes[numbers[0]].console.snapshot())
+        self._snapshots = SnapshotCache()
 
     def each(self, method: str, arguments: Mapping[int, Any]) -> dict[int, Any]:
         call = getattr(self, method)
@@ -107,7 +107,7 @@ class _Group:
 
     def begin(self, lane: Lane, start: tuple[list[Leg], Route]) -> Outcome:
         legs, lead_in = start
-        self._returns.go(lane.console, legs)
+        self._snapshots.go(lane.console, legs)
         reached = lane.begin(lead_in)
         return Outcome(lane.observe(), _news(lane, reached))
 
@@ -125,10 +125,10 @@ class _Group:
         return {name: np.ascontiguousarray(a) for name, a in lane.state(with_console).items()}
 
     def restore(self, lane: Lane, stored: tuple[Mapping[str, NDArray[Any]], list[Leg]]) -> Outcome:
-        self._returns.go(lane.console, [])
+        lane.console.restore(lane.console.power_on)
         lane.restore(*stored)
         return Outcome(lane.observe(), None)
 
 
 def _news(lane: Lane, reached: tuple[str, ...]) -> News | None:
-    return News(reached, lane.console.referee.latched[: -len(reached)]) if reached else None
+    return News(reached, lane.console.referee.latched) if reached else None

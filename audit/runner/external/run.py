@@ -1,6 +1,8 @@
 """The run that a user's own training loop holds."""
 
 import json
+import os
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -11,69 +13,59 @@ from gymnasium.vector import VectorEnv
 
 from audit.base.errors import InputError
 from audit.base.hashing import canonical, derive_seed, sha256
-from audit.envs.gameboy.console import Game
-from audit.envs.gymnasium.environment import Env, Space, World
-from audit.exams.benches import Bench, ConsoleBench
-from audit.exams.environments import EnvironmentBench, scout
+from audit.envs.environment import Episode
+from audit.envs.gymnasium.actions import Space
+from audit.envs.gymnasium.environment import Env
+from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
+from audit.envs.routes import Place
 from audit.exams.results import Sitting
-from audit.exams.rules import Task
-from audit.exams.run_record import RunRecord
-from audit.kanto.spaces import SCREENS
+from audit.policies.actors import Policy, as_policy
 from audit.record.checkpoint import MODEL
-from audit.record.folder import STOP
-from audit.record.writer import RunWriter
 from audit.runner.external import state
-from audit.runner.external.check_env import check_environment
-from audit.runner.external.journal import Journal
-from audit.runner.external.policies import as_policy
-from audit.runner.external.tapes import EnvironmentTape
-from audit.runner.external.wrappers import Recorded, RecordedVector, Track
-from audit.runner.schedule import Schedule
-from audit.runner.sealing import seal_checkpoint, seal_failure, seal_stop
-from audit.runner.sittings import Sittings, close_run, record_sitting
-from audit.runner.stopping import Attended, StopRequest, listening, stop_file_reason
+from audit.runner.external.wrappers import LaneRecorder, Recorded, RecordedVector
+from audit.runner.recorder import Candidate, Recorder
+from audit.runner.sittings import Sittings
+from audit.runner.stopping import Attended, StoppedError, listening
 
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
 
 _COUNTS, _GLOBALS = "counts.json", "global_generators"
+_FLUSH_SECONDS = 0.25
+_SCOUTING_LIMIT = 100_000
+"""The most actions of one scouting episode, in an environment with no time limit of its own."""
 
 
 class Run:
     """Made by `audit.start`. Leaving its `with` block ends it; as failed, after an exception."""
 
     def __init__(
-        self,
-        writer: RunWriter,
-        game: Game | World,
-        files: Mapping[str, bytes] | None,
-        held: ExitStack,
+        self, recorder: Recorder, files: Mapping[str, bytes] | None, held: ExitStack
     ) -> None:
-        record = RunRecord.from_history(writer.history, brief=True)
-        self.path: Path = writer.folder.path
-        self.seed: int = record.seed
-        self.settings: Mapping[str, Any] = record.declaration.agent
+        history = recorder.writer.history
+        self.path: Path = recorder.writer.folder.path
+        self.seed: int = history.start["seed"]
+        self.settings: Mapping[str, Any] = recorder.declaration.agent
         """The declaration's `agent`, for the loop to read its hyperparameters from."""
         self.resumed: bool = files is not None
-        self._writer, self._game, self._files, self._held = writer, game, files, held
-        self._declaration, self._updates = record.declaration, record.updates
-        self._schedule = Schedule(writer, record.declaration)
-        self._sittings = Sittings(writer, self._bench)
-        self._journal = Journal(writer, game)
-        self._check = partial(check_environment, game, record.declaration)
+        self._recorder, self._history, self._files, self._held = recorder, history, files, held
+        self._updates = history.sealed.checkpoint["updates"] if history.sealed.checkpoint else 0
+        self._sittings = Sittings(recorder, self._episode)
+        self._check = partial(recorder.environment.check_user_env, recorder.declaration.sees)
         self._attended: Attended | None = None
         self._tracked: dict[str, Any] = {}
-        self._counts_steps = False
-        self._stop: StopRequest | None = None
+        self._process = os.getpid()
+        self._counts_steps = self._listening = self._reminded = False
         self._stopped: str | None = None
         if files is not None:
-            self._schedule.load(files)
-            self._journal.tape.actions, self._journal.tape.episodes = json.loads(files[_COUNTS])
+            recorder.schedule.load(files)
+            _, recorder.episodes.begun = json.loads(files[_COUNTS])
+        recorder.flush_in_background(_FLUSH_SECONDS)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if self._journal.closed.is_set():
+        if self._recorder.closed.is_set():
             return
         if error is None:
             self.finish()
@@ -83,19 +75,19 @@ class Run:
     @property
     def actions(self) -> int:
         """Steps recorded so far, over all environments, those before a resume included."""
-        return self._journal.tape.actions
+        return self._recorder.actions
 
     @property
     def claims(self) -> dict[str, bool]:
-        return dict(self._writer.history.sealed.claims)
+        return dict(self._history.sealed.claims)
 
     def record(self, env: AnyEnv) -> AnyEnv:
         """Wraps an environment, single or vector. Put other wrappers outside this one."""
         if isinstance(env, VectorEnv):
             self._check(env.spec, env.single_observation_space, env.single_action_space)
-            return RecordedVector(env, self._journal, self._next_seed)
+            return RecordedVector(env, self._new_lane, self._next_seed)
         self._check(env.spec, env.observation_space, env.action_space)
-        return cast(Env, Recorded(env, self._journal, self._next_seed))
+        return cast(Env, Recorded(env, self._new_lane, self._next_seed))
 
     def log(
         self,
@@ -118,7 +110,7 @@ class Run:
         if not 0 <= at < 2**63:
             raise InputError(f"step {at} is out of range", "count steps from 0")
         with self._open().lock:
-            self._journal.metrics.add(at, numbers)
+            self._recorder.metrics.add(at, numbers)
 
     def track(self, **things: Any) -> None:
         """Names all that checkpoints hold and, in a resumed run, restores it in place. Call once.
@@ -127,7 +119,7 @@ class Run:
         generators are always held.
         """
         self._open()
-        if self._tracked or (self._writer.history.checkpoints and not self.resumed):
+        if self._tracked or (self._history.checkpoints and not self.resumed):
             raise InputError("track() comes once, before any checkpoint", "name everything in it")
         for name, thing in things.items():
             if not (name.isidentifier() and state.can_restore(thing)):
@@ -155,13 +147,12 @@ class Run:
         with self._open().lock:
             if self._files is not None and any("safetensors" in name for name in self._files):
                 raise InputError("the run resumed, but nothing was restored", "call track() first")
-            self._journal.flush()
-            tape, sealed = self._journal.tape, self._writer.history.sealed.checkpoint
+            recorder, sealed = self._recorder, self._history.sealed.checkpoint
             files = {f"{name}.safetensors": self._stored(name) for name in self._tracked}
             if not self._counts_steps and sealed and MODEL in files:
                 self._updates += sha256(files[MODEL]) != sealed["model_sha256"]
-            files |= self._schedule.save() | {_COUNTS: canonical([tape.actions, tape.episodes])}
-            seal_checkpoint(self._writer, files, self._updates, self._schedule.seconds)
+            counts = canonical([recorder.actions, recorder.episodes.begun])
+            recorder.checkpoint(files | recorder.schedule.save() | {_COUNTS: counts}, self._updates)
 
     def keep_going(self, policy: Any = None) -> bool:
         """The condition of the loop: False once a budget is spent, or a stop is asked for.
@@ -169,71 +160,82 @@ class Run:
         It also writes the checkpoints that are due and, given a policy, holds the sittings. From
         its first call, Ctrl-C, SIGTERM and SIGHUP wait for its next.
         """
-        actions = self._open().tape.actions
-        if self._stop is None:
-            self._stop = self._held.enter_context(listening(self._attended))
+        recorder = self._open()
+        if not self._listening:
+            self._held.enter_context(listening(self._attended, recorder.context.stop))
+            self._listening = True
             if policy is not None:
                 self._probe(policy)
-        if self._schedule.limit_reached(actions):
+        if recorder.schedule.limit_reached(recorder.actions):
             return False
-        self._stopped = self._stop.reason or stop_file_reason(self.path / STOP)
-        if self._stopped:
-            return False
-        if self._schedule.checkpoint_due(actions):
-            self.checkpoint()
-        if self._schedule.sitting_due(actions):
-            with self._journal.lock:
-                if policy is not None and (sitting := self._sit("training", policy)):
-                    record_sitting(self._writer, sitting)
-            self._schedule.sitting_done(actions)
-        return True
+        self._stopped = recorder.stop_reason()
+        if not self._stopped:
+            try:
+                recorder.keep_schedule(self.checkpoint, partial(self._sit, policy))
+            except StoppedError as stopped:
+                self._stopped = str(stopped)
+        return not self._stopped
 
     def finish(self, policy: Any = None) -> dict[str, bool]:
         """Writes the final checkpoint, has `policy` sit the final sitting, and returns the claims.
 
         If `keep_going` ended because of a stop, the run is left to be resumed instead.
         """
-        with self._open().lock:
+        recorder = self._open()
+        with recorder.lock:
             try:
-                reason = self._schedule.limit_reached(self.actions) or "end of the loop"
+                reason = recorder.schedule.limit_reached(self.actions) or "end of the loop"
                 self.checkpoint()
                 if self._stopped:
-                    seal_stop(self._writer, self._stopped)
+                    recorder.stop(self._stopped)
                 else:
-                    final = None if policy is None else self._sit("final", policy)
-                    close_run(self._writer, reason, final)
+                    recorder.forget_stop()  # the loop has come to its end in spite of it
+                    recorder.examine(partial(self._sit, policy), closing=reason)
             except BaseException as error:
                 self._abort(error)
                 raise
-            self._close()
+            self._held.close()
         return self.claims
 
-    def _lane(self, spec: Any, observations: Space, actions: Space) -> Track:
+    def _lane(self, spec: Any, observations: Space, actions: Space) -> LaneRecorder:
         """For our adapters that see each step but cannot wrap the environment."""
         self._check(spec, observations, actions)
-        return Track(self._journal, actions)
+        return self._new_lane(actions)
+
+    def _new_lane(self, actions: Space) -> LaneRecorder:
+        return LaneRecorder(self._recorder, actions, self._check_in)
+
+    def _check_in(self) -> None:
+        """Called as an episode begins, to catch two mistakes that would otherwise be silent."""
+        if os.getpid() != self._process:
+            hint = "record the vector environment, not the environments inside it"
+            raise InputError("an environment was recorded in a worker process", hint)
+        unsealed = self.actions - self._history.sealed.actions
+        if unsealed > 2 * self._recorder.declaration.checkpoints.every and not self._reminded:
+            self._reminded = True
+            message = f"{unsealed:,} actions have no checkpoint: call run.keep_going() in the loop"
+            warnings.warn(message, stacklevel=4)
 
     def _probe(self, offered: Any) -> None:
         """Lets the policy act once, so that one that cannot fails now and not after training."""
-        bench, policy = self._bench(), as_policy(offered, isinstance(self._game, Game))
-        with state.borrowed(self._tracked, 0):
-            bench.begin(Task("skill", "", "", frozenset(), ""), 0, 0)
-            bench.move(policy(0)(bench.observe()))
+        policy = as_policy(offered)
+        with self._episode() as episode, state.isolated_rng(self._tracked, 0):
+            episode.begin(seed=0)
+            episode.move(policy(0)(episode.observe()))
 
-    def _sit(self, kind: str, offered: Any) -> Sitting | None:
+    def _sit(self, offered: Any, kind: str) -> Sitting | None:
         """Plays a sitting of the newest checkpoint, which must be the model as it is now."""
-        policy = as_policy(offered, on_console=isinstance(self._game, Game))
-        seed, tape = derive_seed("policy", self.seed, kind, self.actions), self._journal.tape
-        with state.borrowed(self._tracked, seed):
-            found = None
-            if isinstance(self._game, World) and not self._journal.skills:
-                tries = range(2 * self._declaration.exams.attempts)
-                found = scout(self._game, policy, (derive_seed(seed, n) >> 31 for n in tries))
-        if found and isinstance(tape, EnvironmentTape):
-            tape.offer(*found, tape.episodes)
-            self.checkpoint()
-        with state.borrowed(self._tracked, seed):
-            sitting = self._sittings.play(kind, policy)
+        if offered is None:
+            return None
+        policy, seed = as_policy(offered), derive_seed("policy", self.seed, kind, self.actions)
+        if isinstance(self._recorder.spec, GymnasiumSpec) and not self._history.work.skills:
+            with state.isolated_rng(self._tracked, seed):
+                candidate = self._scout(policy, seed)
+            if candidate:
+                self._recorder.discover(candidate, budgeted=False)
+                self.checkpoint()
+        with state.isolated_rng(self._tracked, seed):
+            sitting = self._sittings.play(kind, lambda: (policy, {}))
         if (
             sitting
             and "model" in self._tracked
@@ -243,39 +245,50 @@ class Run:
             raise InputError("the model changed during the sitting, which is not recorded", hint)
         return sitting
 
-    def _bench(self) -> Bench:
-        if isinstance(self._game, World):
-            return EnvironmentBench(self._game)
-        return ConsoleBench(self._game, self._declaration.sees, SCREENS)
+    def _scout(self, policy: Policy, seed: int) -> Candidate | None:
+        """The first of some seeded episodes in which the policy succeeds."""
+        with self._episode() as episode:
+            for number in range(2 * self._recorder.declaration.exams.attempts):
+                start = derive_seed(seed, number) >> 31
+                episode.begin(seed=start)
+                actor, moves = policy(start), []
+                while not (episode.over or episode.reached) and episode.taken < _SCOUTING_LIMIT:
+                    moves.append(episode.move(actor(episode.observe())))
+                    episode.play(moves[-1])
+                if episode.reached:
+                    break
+            else:
+                return None
+        place, origin = Place(self._recorder.episodes.begun, len(moves)), f"seed={start}"
+        return Candidate(
+            [SUCCESS], [SUCCESS], origin, moves, episode.reached, lambda _: place, self.actions
+        )
+
+    def _episode(self) -> Episode:
+        return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
 
     def _stored(self, name: str) -> bytes:
         return state.dump(state.capture(self._tracked[name]), name)
 
     def _next_seed(self) -> int:
-        return derive_seed("training", self.seed, self._journal.tape.episodes) >> 32
+        return derive_seed("training", self.seed, self._recorder.episodes.begun) >> 32
 
     def _count_update(self, *_: object) -> None:
         self._updates += 1
 
-    def _open(self) -> Journal:
-        if self._journal.closed.is_set():
+    def _open(self) -> Recorder:
+        if self._recorder.closed.is_set():
             raise InputError(f"{self.path} has ended", "do this before finish(), inside the block")
-        return self._journal
+        return self._recorder
 
     def _abort(self, error: BaseException) -> None:
         """Keeps what was recorded. The tracked state may be half updated, so it is not stored."""
-        with self._journal.lock:
-            with suppress(OSError):
-                self._journal.flush()
-            if isinstance(error, KeyboardInterrupt):
-                seal_stop(self._writer, "SIGINT")
-            elif isinstance(error, SystemExit) and not error.code:
-                seal_stop(self._writer, "sys.exit")
+        recorder = self._recorder
+        with recorder.lock, self._held:
+            interrupted = isinstance(error, KeyboardInterrupt)
+            if interrupted or (isinstance(error, SystemExit) and not error.code):
+                with suppress(OSError):
+                    recorder.flush()
+                recorder.stop("SIGINT" if interrupted else "sys.exit")
             else:
-                seal_failure(self._writer, error, ours=False)
-            self._close()
-
-    def _close(self) -> None:
-        self._journal.closed.set()
-        (self.path / STOP).unlink(missing_ok=True)
-        self._held.close()
+                recorder.fail(error, ours=False)

@@ -15,16 +15,18 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.reader import find_declaration
-from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.rom import load_rom
-from audit.envs.gymnasium.environment import World
+from audit.envs.gymnasium.spec import GymnasiumSpec
+from audit.envs.opening import open_environment
 from audit.mirror import mirroring
 from audit.record.folder import is_run
 from audit.record.writer import RunWriter
 from audit.runner import lifecycle
-from audit.runner.experiment import Experiment, variants_of
+from audit.runner.experiment import Experiment, read_variants
 from audit.runner.external.run import Run
 from audit.runner.jobs import plan
+from audit.runner.kinds import OwnLoopKind
+from audit.runner.recorder import Recorder
+from audit.runner.reopening import reopen
 
 AnyPath = str | os.PathLike[str]
 
@@ -57,12 +59,8 @@ def start(
     jobs = plan(variants, Path(runs).absolute(), () if seed is None else [int(seed)])
     job = next(each for each in jobs if each.experiment is experiment)
     profile = experiment.profile
-    game = (
-        World(profile)
-        if profile.gymnasium
-        else Game(profile, load_rom(profile, Path(rom) if rom else None))
-    )
-    if profile.gymnasium and not profile.gymnasium["success"]:
+    environment = open_environment(profile, Path(rom) if rom else None)
+    if isinstance(profile, GymnasiumSpec) and not profile.success:
         warnings.warn(
             "nothing can be examined: the declaration has no rule of `success`", stacklevel=2
         )
@@ -73,8 +71,8 @@ def start(
         writer = held.enter_context(RunWriter(job.folder))
         if writer.history.finished:
             raise InputError(f"{job.folder.path} is finished", "give another seed, or other runs")
-        files = None if fresh else lifecycle.reopen(writer, checkpoint)
-        return Run(writer, game, files, held.pop_all())
+        files = None if fresh else reopen(writer, checkpoint, experiment.kind.dependencies)
+        return Run(Recorder(writer, environment=environment), files, held.pop_all())
 
 
 def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) -> list[Experiment]:
@@ -91,7 +89,7 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
         listed = values.get("source") or []
         pattern = glob.escape(os.path.relpath(script, path.parent.resolve()))
         values["source"] = [*listed, pattern] if isinstance(listed, list) else [listed, pattern]
-    return variants_of(document, path, overrides)
+    return read_variants(document, path, lambda name: OwnLoopKind(), overrides)
 
 
 def _plain(value: Any) -> Any:
@@ -128,7 +126,7 @@ def _choose(variants: Sequence[Experiment], name: str | None) -> Experiment:
         name = variants[0].variant
     if name not in by_name:
         raise InputError(f"name one of the variants, not {name!r}", suggest(name, by_name))
-    if not (experiment := by_name[name]).declaration.external:
+    if not (experiment := by_name[name]).declaration.kind.own_loop:
         kind = experiment.declaration.agent["kind"]
         hint = "declare agent: {kind: external}, or use `audit run`"
         raise InputError(f"the declared agent is the built-in {kind}", hint)

@@ -41,7 +41,7 @@ class GlobalGenerators:
 
 
 @contextmanager
-def borrowed(tracked: Mapping[str, Any], seed: int) -> Iterator[None]:
+def isolated_rng(tracked: Mapping[str, Any], seed: int) -> Iterator[None]:
     """Seeds the global generators for a while, then puts them and the tracked ones back.
 
     So a policy may draw from any of them in an exam, and training never notices.

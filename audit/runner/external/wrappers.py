@@ -1,6 +1,6 @@
 """The wrappers that record a Gymnasium environment, single or vector. They change no result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -8,61 +8,93 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
 from audit.base.errors import InputError
-from audit.envs.gymnasium.environment import Env, Space
-from audit.runner.external.journal import Journal
-from audit.runner.external.tapes import Episode, Info
+from audit.envs.environment import Info, UserEpisode
+from audit.envs.gymnasium.actions import Space
+from audit.envs.gymnasium.environment import Env
+from audit.envs.routes import Place, join
+from audit.runner.pieces import OpenEpisode
+from audit.runner.recorder import Candidate, Recorder
 
 
-class Track:
-    """One lane's hold on the tape."""
+class LaneRecorder:
+    """Tells the recorder what one environment, or one lane of a vector, is playing."""
 
-    def __init__(self, journal: Journal, space: Space) -> None:
-        self._journal, self._tape, self._space = journal, journal.tape, space
-        self._episode: Episode | None = None
-        self._return, self._length = 0.0, 0
+    def __init__(self, recorder: Recorder, actions: Space, check_in: Callable[[], None]) -> None:
+        self._recorder, self._actions, self._check_in = recorder, actions, check_in
+        self._episode: UserEpisode | None = None
+        self._open: OpenEpisode
+        self._length = 0
 
     def begin(self, seed: int | None, info: Info) -> None:
-        self._journal.check_in()
-        with self._journal.lock:
+        recorder = self._recorder
+        self._check_in()
+        with recorder.lock:
+            episode = recorder.environment.user_episode(self._actions, seed, info)
             if self._episode is not None:
-                self._tape.end(self._episode)
-            self._episode, self._return, self._length = self._tape.begin(seed, info), 0.0, 0
+                recorder.episodes.end(self._open)
+            lead = "" if episode.opening else recorder.spec.write_route(episode.moves)
+            self._open = recorder.episodes.begin(episode.opening, join(episode.start or "", lead))
+            self._episode, self._length = episode, 0
 
     def step(
         self, action: Any, reward: SupportsFloat, terminated: bool, truncated: bool, info: Info
     ) -> None:
-        if self._journal.closed.is_set():  # the environment stays usable after the run's end
+        recorder, episode = self._recorder, self._episode
+        if recorder.closed.is_set():  # the environment stays usable after the run's end
             return
-        if self._episode is None:
+        if episode is None:
             raise InputError("a step was taken before any reset was recorded", "reset it first")
-        move, over = self._tape.move(self._space, action), terminated or truncated
-        reward = float(reward)
-        self._return, self._length = self._return + reward, self._length + 1
-        with self._journal.lock:
-            self._tape.step(self._episode, move, reward, bool(terminated), bool(over), info)
+        latched, over = episode.latched, bool(terminated or truncated)
+        episode.step(action, float(reward), bool(terminated), over, info)
+        self._length += 1
+        with recorder.lock:
+            self._open.pending.append(episode.moves[-1])
+            recorder.episodes.actions += 1
             if over:
-                totals = {"episode_return": self._return, "episode_length": self._length}
-                self._journal.metrics.add(self._tape.actions, totals)
+                recorder.episodes.cut(self._open, episode.digests(info))
+                totals = {"episode_return": episode.total, "episode_length": self._length}
+                recorder.metrics.add(recorder.actions, totals)
+            if episode.latched != latched and episode.start is not None:
+                self._discover(episode, episode.start, episode.latched[len(latched) :])
+
+    def _discover(self, episode: UserEpisode, origin: str, reached: Sequence[str]) -> None:
+        steps = len(episode.moves)
+        # What the first step shows may have fallen in the lead before it.
+        steps_to = dict.fromkeys(reached, steps) if self._length > 1 else {}
+        candidate = Candidate(
+            milestones=reached,
+            latched=episode.latched,
+            origin=origin,
+            route=episode.moves,
+            steps_to=steps_to,
+            place_before=lambda back: Place(self._open.number, steps - back),
+            actions=self._recorder.actions,
+        )
+        self._recorder.discover(candidate)
+
+
+MakeLane = Callable[[Space], LaneRecorder]
+"""For an environment with these actions."""
 
 
 class Recorded(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Gives each reset that has no seed a derived one, so that every episode can be replayed."""
 
-    def __init__(self, env: Env, journal: Journal, next_seed: Callable[[], int]) -> None:
+    def __init__(self, env: Env, make_lane: MakeLane, next_seed: Callable[[], int]) -> None:
         super().__init__(env)
-        self._track, self._next_seed = Track(journal, env.action_space), next_seed
+        self._lane, self._next_seed = make_lane(env.action_space), next_seed
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = self._next_seed() if seed is None else seed
         observation, info = self.env.reset(seed=seed, options=options)
-        self._track.begin(None if options else seed, info)  # a replay would not have the options
+        self._lane.begin(None if options else seed, info)  # a replay would not have the options
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         result = self.env.step(action)
-        self._track.step(action, *result[1:])
+        self._lane.step(action, *result[1:])
         return result
 
 
@@ -70,10 +102,10 @@ class RecordedVector(VectorWrapper):
     """Follows all three autoreset modes. A step that only resets a lane is no action."""
 
     def __init__(
-        self, env: VectorEnv[Any, Any, Any], journal: Journal, next_seed: Callable[[], int]
+        self, env: VectorEnv[Any, Any, Any], make_lane: MakeLane, next_seed: Callable[[], int]
     ):
         super().__init__(env)
-        self._tracks = [Track(journal, env.single_action_space) for _ in range(env.num_envs)]
+        self._lanes = [make_lane(env.single_action_space) for _ in range(env.num_envs)]
         self._next_seed = next_seed
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._resetting = [False] * env.num_envs
@@ -85,27 +117,27 @@ class RecordedVector(VectorWrapper):
         kinds = gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorEnv
         replayable = isinstance(self.env.unwrapped, kinds) and set(options or ()) <= {"reset_mask"}
         observations, infos = self.env.reset(seed=seed, options=options)
-        for lane, track in enumerate(self._tracks):
+        for lane, recorder in enumerate(self._lanes):
             if mask[lane]:
                 own = seed + lane if isinstance(seed, int) else seed[lane]
-                track.begin(own if replayable else None, _info_of(infos, lane))
+                recorder.begin(own if replayable else None, _info_of(infos, lane))
                 self._resetting[lane] = False
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         result = _, rewards, terminated, truncated, infos = self.env.step(actions)
         for lane, action in enumerate(iterate(self.action_space, actions)):
-            track, info = self._tracks[lane], _info_of(infos, lane)
+            recorder, info = self._lanes[lane], _info_of(infos, lane)
             if self._resetting[lane]:
                 self._resetting[lane] = False
-                track.begin(None, info)
+                recorder.begin(None, info)
                 continue
             over = bool(terminated[lane] or truncated[lane])
             same_step = over and self._mode == AutoresetMode.SAME_STEP
             last_info = info.get("final_info", {}) if same_step else info
-            track.step(action, rewards[lane], terminated[lane], truncated[lane], last_info)
+            recorder.step(action, rewards[lane], terminated[lane], truncated[lane], last_info)
             if same_step:
-                track.begin(None, info)
+                recorder.begin(None, info)
             self._resetting[lane] = over and self._mode == AutoresetMode.NEXT_STEP
         return result
 

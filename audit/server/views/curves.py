@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from audit.record.folder import RunFolder
 from audit.record.metrics import series_of
-from audit.server.views.entries import current_entries
+from audit.server.views.entries import with_current_work
 from audit.server.views.models import Point, Series, ViewModel
 
 if TYPE_CHECKING:
-    from audit.bundle.metrics import Curve
+    from audit.report.curves import Curve
 
 MAX_CURVES = 60
 
@@ -31,12 +31,13 @@ class RunCurves(ViewModel):
 def curves(folder: RunFolder) -> RunCurves:
     import numpy as np
 
-    from audit.bundle.metrics import Curve
+    from audit.report.curves import Curve
 
     drawn: dict[str, Curve] = {}
     left_out = set()
-    for entry in current_entries(folder, folder.read_history(), "metrics"):
-        for name, steps, values in series_of(entry):
+    history = with_current_work(folder, folder.read_history())
+    for entry, current in folder.entries(history, "metrics"):
+        for name, steps, values in series_of(entry) if current else ():
             if name not in drawn and len(drawn) < MAX_CURVES:
                 drawn[name] = Curve()
             if name in drawn:

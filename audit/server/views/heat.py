@@ -12,11 +12,13 @@ from audit.envs.gameboy.emulator import version_change
 from audit.envs.gameboy.episodes import Episodes
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.sights import FIELDS
-from audit.envs.gameboy.snapshots import Returns
-from audit.envs.gameboy.steps import Step, decode, length
+from audit.envs.gameboy.snapshots import SnapshotCache
+from audit.envs.gameboy.steps import Step, decode
+from audit.envs.routes import length
+from audit.envs.spec import EnvironmentSpec
 from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
-from audit.server.views.entries import current_entries
+from audit.server.views.entries import with_current_work
 from audit.server.views.game import game_for
 from audit.server.views.models import ViewModel
 
@@ -48,8 +50,8 @@ class Heat(ViewModel):
     warning: str | None
 
 
-def has_positions(profile: Profile) -> bool:
-    return profile.memory.keys() >= set(FIELDS["position"])
+def has_positions(profile: EnvironmentSpec) -> bool:
+    return isinstance(profile, Profile) and profile.memory.keys() >= set(FIELDS["position"])
 
 
 def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
@@ -60,7 +62,8 @@ def heat(folder: RunFolder, rom: Path | None, frames: int) -> Heat:
         hint = "a heat map needs a profile with the fields map, x and y"
         raise InputError(f"{profile.title} has no positions", hint)
     episodes, leads, foreign, total = Episodes(), dict[int, int](), set[int](), 0
-    for entry in current_entries(folder, history, "actions"):
+    entries = folder.entries(with_current_work(folder, history), "actions")
+    for entry in (entry for entry, current in entries if current):
         total += entry["count"]
         for piece in entry["pieces"]:
             if "state" in piece or foreign & {piece["episode"], *piece.get("from", ())[:1]}:
@@ -104,9 +107,9 @@ class _Survey(Console):
 
     def walk(self, episodes: Episodes, leads: Mapping[int, int]) -> None:
         """`leads` are the steps with which each episode opens, and that nobody chose."""
-        returns = Returns(self.snapshot())
+        snapshots = SnapshotCache()
         for number in _spread(sorted(episodes)):
-            returns.go(self, episodes.legs(episodes[number].origin))
+            snapshots.go(self, episodes.legs(episodes[number].origin))
             self.episodes += 1
             for taken, step in enumerate(chain.from_iterable(map(decode, episodes[number].pieces))):
                 self.play(step, draw=False)

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from audit.base.errors import InputError
+from audit.envs.environment import UnavailableError
 from audit.envs.gameboy.console import Console
 from audit.envs.gameboy.emulator import version_change
+from audit.envs.gameboy.profile import Profile
+from audit.envs.opening import open_environment
 from audit.exams.run_record import RunRecord, read_record
 from audit.record.folder import RunFolder
 from audit.report.clips import Scene, attempt_scene, find_attempt, find_skill, milestone_scene
@@ -44,7 +47,7 @@ class Replay(ViewModel):
 
 def replay_milestone(folder: RunFolder, rom: Path | None, key: str, route: RouteKind) -> Replay:
     record = read_record(folder)
-    if not record.profile.gymnasium:
+    if isinstance(record.profile, Profile):
         return _film(record, rom, milestone_scene(record, key, route))
     skill = find_skill(record, key)
     seed = int(skill.start.removeprefix("seed="))
@@ -61,7 +64,7 @@ def replay_attempt(
     chain: bool,
 ) -> Replay:
     record = read_record(folder)
-    if not record.profile.gymnasium:
+    if isinstance(record.profile, Profile):
         return _film(record, rom, attempt_scene(record, number, skill, player, sitting, chain))
     found = find_attempt(record, number, skill, player, sitting, chain)
     attempt = found.attempt
@@ -96,30 +99,32 @@ def _film(record: RunRecord, rom: Path | None, scene: Scene) -> Replay:
 def _episode(record: RunRecord, title: str, seed: int, route: str, recorded: bool) -> Replay:
     import numpy as np
 
-    from audit.envs.gymnasium.environment import Life, World
     from audit.report.gif import stride_for
 
     def frame(taken: int, move: str | None) -> ReplayFrame:
         with np.printoptions(precision=3, suppress=True, threshold=40):
-            note = f"return {life.total:g}\nobservation {life.observation!s:.400}"
+            note = f"return {episode.total:g}\nobservation {episode.observe()!s:.400}"
         return ReplayFrame(taken=taken, action=move and move.removeprefix("="), note=note)
 
-    world, moves = World(record.profile), route.split()
-    if why := world.unavailable():
-        raise InputError(why, "`audit verify --replay` checks its attempts where it is installed")
+    try:
+        environment = open_environment(record.profile, engine=record.binding["emulator"])
+    except UnavailableError as error:
+        hint = "`audit verify --replay` checks its attempts where it is installed"
+        raise InputError(error.remedy, hint) from None
+    moves = record.profile.read_route(route)
     stride = stride_for(len(moves))
-    with world.make() as env:
-        life = Life(world, env, seed)
+    with environment.episode() as episode:
+        episode.begin(seed=seed)
         frames = [frame(0, None)]
         for start in range(0, len(moves), stride):
             some = moves[start : start + stride]
-            life.follow(some)
+            episode.follow(some)
             frames.append(frame(start + len(some), some[-1]))
     return Replay(
         title=title,
         frames=frames,
         screens=[],
         stride=stride,
-        reached=life.succeeded,
+        reached=bool(episode.reached),
         recorded=recorded,
     )

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from audit.envs.gameboy.steps import length
+from audit.envs.routes import length
 from audit.exams.claims import success, verdict
+from audit.exams.grades import Grade
 from audit.exams.labels import LABELS, labels
 from audit.exams.results import Skill
-from audit.exams.rules import Grade
 from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
 from audit.report.claims import limits, verdicts

@@ -14,9 +14,10 @@ from audit.declare.reader import resolve
 from audit.declare.rewards import REWARDS
 from audit.declare.workspace import find_template
 from audit.envs.gameboy.profile import Profile, shipped_profile
-from audit.runner.experiment import load_variants
+from audit.envs.spec import EnvironmentSpec
 from audit.studies.benchmarks.parameters import REWARD_SCALE
 from audit.studies.benchmarks.tiers import way_to
+from audit.studies.variants import load_variants
 
 SEED = 42
 
@@ -45,7 +46,7 @@ class Baseline:
     values: Mapping[str, Any]
 
 
-def choose_tier(profile: Profile, name: str | None) -> str:
+def choose_tier(profile: EnvironmentSpec, name: str | None) -> str:
     """The named tier, or the easiest."""
     if not profile.tiers:
         raise InputError(f"{profile.title} has no tiers", "add 'tiers' to its profile")

@@ -9,9 +9,10 @@ from audit.base.document import parse_document
 from audit.base.files import replace_file
 from audit.declare.reader import FILE_NAMES
 from audit.declare.writer import as_yaml
-from audit.runner.experiment import Experiment, load_variants, variants_of
+from audit.runner.experiment import Experiment
 from audit.runner.jobs import study_folder
 from audit.studies.benchmarks.baseline import choose_tier
+from audit.studies.variants import load_variants, variants_of
 
 _HEADER = "# Written by `audit benchmark`. It is an ordinary declaration: `audit run` takes it.\n"
 

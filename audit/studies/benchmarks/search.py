@@ -165,7 +165,7 @@ class _SearchDriver:
     def _prune(self, job: Job, record: RunRecord) -> None:
         with RunWriter(job.folder) as writer:
             if writer.history.reason != PRUNED:
-                writer.append("ended", status="stopped", reason=PRUNED)
+                writer.append({"type": "ended", "status": "stopped", "reason": PRUNED})
             writer.seal()
         title, found = job.folder.title(record.declaration.name), tuple(record.milestones)
         self._context.on_progress(

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from audit.envs.gameboy.profile import Profile
-from audit.exams.rules import Grade, chain_to
+from audit.envs.spec import EnvironmentSpec
+from audit.exams.grades import Grade
 from audit.exams.run_record import RunRecord
+from audit.exams.tasks import chain_to
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class TierResult:
         return self.exam is not None and self.exam.earned
 
 
-def way_to(profile: Profile, tier: str) -> list[str]:
+def way_to(profile: EnvironmentSpec, tier: str) -> list[str]:
     """The profile's milestones, in order, up to the first with which the tier can be met."""
     keys = list(profile.milestones)
     ways = (keys[:length] for length in range(1, len(keys) + 1))

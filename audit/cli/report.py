@@ -1,0 +1,26 @@
+"""`audit report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from audit.cli.output import JsonFlag, note, say, say_json
+
+
+def report(
+    path: Annotated[
+        Path, Argument(metavar="RUN|RUNS_DIR|BUNDLE", help="A run, a folder of runs or a bundle.")
+    ],
+    out: Annotated[Path, Option("--out", metavar="DIR", help="Where the pages and charts go.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Render the report of runs, or a bundle's again from its tables."""
+    from audit.publish.report import write_report
+
+    done = write_report(path, out, note)
+    if as_json:
+        pages = {"report": str(done.html), "markdown": str(done.markdown)}
+        say_json({**pages, "charts": list(map(str, done.charts)), "runs": done.runs})
+    else:
+        say(f"report  {done.html}")

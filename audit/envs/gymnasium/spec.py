@@ -1,0 +1,99 @@
+"""What a run stores of a Gymnasium environment. Reading it does not import Gymnasium.
+
+It has one milestone, `success`. Its routes are written `seed=7 =0 =1 =[[0.25]]`: the seed of the
+reset, then each action as JSON.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from textwrap import wrap
+from typing import Any, Self
+
+from audit.base.hashing import canonical, json_sha256
+from audit.envs.spec import EnvironmentSpec, Milestone
+
+SUCCESS = "success"
+SUCCESS_KEYS = ("return", "terminated", "info", "at_least")
+"""The keys of a declaration's `success` that say when an episode succeeds."""
+
+
+@dataclass(frozen=True)
+class GymnasiumSpec(EnvironmentSpec):
+    """Its `name` is its registered id, so a record names no module to import."""
+
+    success: Mapping[str, Any]
+    """The rule of success. Empty if no episode can succeed."""
+    package: str
+    package_version: str | None
+    """None if the environment's code is the user's own."""
+
+    schema = "environment"
+    identity_name = "Environment"
+    origin = "a seeded reset"
+    route_legend = ("seed=N is the seed of the reset, and each =ACTION is one step's, as JSON.",)
+
+    @classmethod
+    def describes(cls, values: Mapping[str, Any]) -> bool:
+        return "gymnasium" in values
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        stored = canonical(values)
+        facts = json.loads(stored)["gymnasium"]
+        return cls(
+            name=facts["id"],
+            title=facts["id"],
+            milestones={SUCCESS: Milestone(SUCCESS, "Met the rule of success", (), {})},
+            tiers={},
+            _json=stored,
+            success=facts["success"],
+            package=facts["package"],
+            package_version=facts["package_version"],
+        )
+
+    @property
+    def identity_sha256(self) -> str:
+        return json_sha256([self.name, self.package, self.package_version])
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        options: dict[str, Any] = self.as_json()["gymnasium"]["options"]
+        return options
+
+    def with_options(self, options: Mapping[str, Any]) -> Self:
+        values = self.as_json()
+        values["gymnasium"]["options"] = options
+        return self.from_json(values)
+
+    def engine(self) -> dict[str, Any]:
+        return {self.package: self.package_version}
+
+    def describe_engine(self, engine: Mapping[str, Any]) -> str:
+        return f"{self.package} {self.package_version or '(unversioned)'}"
+
+    def read_route(self, route: str) -> Sequence[str]:
+        moves = route.split()
+        return moves[1:] if route.startswith("seed=") else moves
+
+    def write_route(self, moves: Sequence[str]) -> str:
+        return " ".join(moves)
+
+    def wrap_route(self, route: str, width: int) -> list[str]:
+        return wrap(route, width, break_long_words=False, break_on_hyphens=False)
+
+    def succeeded(
+        self, total: float, terminated: bool, over: bool, info: Mapping[str, Any]
+    ) -> bool:
+        """Whether all that the rule asks holds after a step. A return counts only at the end."""
+        rule = self.success
+        if "return" in rule and not (over and total >= rule["return"]):
+            return False
+        if "terminated" in rule and not (over and terminated == rule["terminated"]):
+            return False
+        if "info" in rule:
+            value = info.get(rule["info"])
+            if value is None:
+                return False
+            return bool(value >= rule["at_least"] if "at_least" in rule else value)
+        return bool(rule)

@@ -1,0 +1,1 @@
+"""Frozen policies, in the form in which the examiner plays them."""

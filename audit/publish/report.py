@@ -1,0 +1,71 @@
+"""Rendering a report by itself, from a bundle's tables or from runs. It only reads them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from audit.base.errors import EvidenceError, InputError
+from audit.bundle.layout import HTML, MARKDOWN, is_bundle
+from audit.publish.accounting import account_for
+from audit.publish.publish import guard, verified_runs, write_tables
+from audit.record.folder import find_runs
+from audit.report.charts import draw_charts
+from audit.report.contents import Contents
+from audit.report.export import check_folder, export_report
+from audit.report.render import render_pages
+from audit.verify.bundle import blaming_the_runs, check_bundle
+from audit.verify.levels import Options, Verification
+
+
+@dataclass(frozen=True)
+class Report:
+    html: Path
+    markdown: Path
+    charts: list[Path]
+    runs: list[str]
+    """Their ids."""
+
+
+def write_report(path: Path, out: Path, on_phase: Callable[[str], None]) -> Report:
+    """Writes to `out` the report of the bundle at `path`, or of the runs at or below it.
+
+    `on_phase` is told of each step as it begins.
+    """
+    check_folder(out)
+    if not path.is_dir():
+        problem = "is not a folder" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}", "name a run, a folder of runs or a bundle")
+    if is_bundle(path):
+        with blaming_the_runs(path):
+            contents = _read_bundle(path, on_phase)
+            charts = draw_charts(contents)
+            pages = render_pages(contents, charts)
+    else:
+        contents = _read_runs(path, out, on_phase)
+        charts = draw_charts(contents)
+        pages = render_pages(contents, charts)
+    export_report(charts | pages, out)
+    runs = [record.run for record in contents.records]
+    return Report(out / HTML, out / MARKDOWN, [out / name for name in charts], runs)
+
+
+def _read_bundle(path: Path, on_phase: Callable[[str], None]) -> Contents:
+    """The bundle's own views are not compared, since these take their place."""
+    result = Verification()
+    checked = check_bundle(result, path, Options(on_phase=on_phase))
+    if checked is None:
+        raise EvidenceError(f"{path} does not verify", "restore it from a copy", result.findings)
+    manifest, tables = checked
+    return Contents.read(path, tables, manifest["weights"], manifest["signer"])
+
+
+def _read_runs(path: Path, out: Path, on_phase: Callable[[str], None]) -> Contents:
+    """By way of the tables that publishing would write, so that no more can leave than there."""
+    folders = find_runs([path])
+    runs = verified_runs([path], folders, on_phase)
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        tables = write_tables(draft, runs, account_for(runs, folders), decisions=[])
+        guard(draft, out)
+        return replace(Contents.read(draft, tables, weights=[], signer=None), bundled=False)

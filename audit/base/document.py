@@ -10,7 +10,9 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import islice, takewhile
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +78,14 @@ class Document:
 
 def dotted(key: Key) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+
+
+def value_at(value: Any, *key: str | int) -> Any:
+    """The part of a JSON value at `key`. None if it has no such part, whatever its shape."""
+    try:
+        return reduce(getitem, key, value)
+    except (LookupError, TypeError):
+        return None
 
 
 def read_document(path: Path) -> Document:

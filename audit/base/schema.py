@@ -7,13 +7,12 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
 from typing import Any
 
 from jsonschema_rs import Draft202012Validator, ValidationError, ValidationErrorKind
 
-from audit.base.document import Document, Key, dotted, scalar
+from audit.base.document import Document, Key, dotted, scalar, value_at
 from audit.base.files import shipped
 from audit.base.text import loose, suggest
 
@@ -74,9 +73,11 @@ def _inline(part: Schema) -> Schema:
 def conform(document: Document, name: str) -> None:
     """Reads a typed document as the schema means it, fills in defaults and reports each mistake."""
     schema = load_schema(name)
+    if isinstance(document.value, dict):
+        document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
     document.value = _as_meant(document.value, schema, schema)
     for key, word in document.spellings.items():
-        if _POINTED.fullmatch(word) and type(_at(document.value, key)) is int:
+        if _POINTED.fullmatch(word) and type(value_at(document.value, *key)) is int:
             hint = f"write {word.removesuffix('.000')} or {word.replace('.', '_')}"
             document.report(key, "wrong-form", f"{word} could be either of two numbers", hint)
     for mistake in _mistakes(document.value, schema, _shipped_validator(name)):
@@ -134,15 +135,8 @@ def _key_in(value: Any, path: list[str | int]) -> Key:
     """The validator gives a mapping's key as a number if it looks like one."""
     key: Key = ()
     for part in path:
-        key += (str(part) if isinstance(_at(value, key), dict) else part,)
+        key += (str(part) if isinstance(value_at(value, *key), dict) else part,)
     return key
-
-
-def _at(value: Any, key: Key) -> Any:
-    try:
-        return reduce(getitem, key, value)
-    except (LookupError, TypeError):
-        return None
 
 
 def _referred(schema: Schema, root: Schema) -> Schema:
@@ -231,7 +225,7 @@ def _explain(error: ValidationError, key: Key, root: Schema) -> Iterator[Mistake
     if isinstance(error.kind, ValidationErrorKind.PropertyNames):
         error = error.kind.error  # which is about the name
     *place, keyword = error.schema_path
-    schema: Schema = _at(root, tuple(place)) or {}
+    schema: Schema = value_at(root, *place) or {}
     value: Any = error.instance
     limit: Any = schema.get(str(keyword))
     purpose = schema.get("description", "see the schema in schemas/")

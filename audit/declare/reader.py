@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from audit.base.document import Document, Key, dotted, parse_document, scalar
+from audit.base.document import Document, Key, dotted, parse_document, scalar, value_at
 from audit.base.errors import DocumentError, InputError
 from audit.base.schema import conform
 from audit.base.wording import count
@@ -52,7 +52,6 @@ def resolve(
     if not isinstance(document.value, dict):
         conform(document, "experiment")
         return []
-    document.value.pop("$schema", None)  # how a JSON file tells an editor where its schema is
     applied = [_override(document, text, origin) for text in overrides]
     if isinstance(document.value.get("game"), dict) and document.value.get("sees") is None:
         document.value["sees"] = ["observation"]
@@ -65,7 +64,7 @@ def resolve(
     for key, before in applied:
         declared.setdefault(key, before)
     return [
-        Deviation(dotted(key), before, _lookup(document.value, key))
+        Deviation(dotted(key), before, value_at(document.value, *key))
         for key, before in declared.items()
     ]
 
@@ -102,15 +101,9 @@ def _as_document(written: str, origin: str) -> Document:
     return Document(origin, scalar(written), spellings={(): written})
 
 
-def _lookup(value: Any, key: Key) -> Any:
-    for part in key:
-        value = value.get(part) if isinstance(value, dict) else None
-    return value
-
-
 def _typed_value(document: Document, key: Key, kind: type) -> Any:
     """The value at `key` if it has the right type. If not, the schema has already reported it."""
-    value = _lookup(document.value, key)
+    value = value_at(document.value, *key)
     return value if type(value) is kind else None
 
 
@@ -183,7 +176,7 @@ def _check_budget(document: Document) -> None:
         hint = "add 'actions', 'work' or 'minutes'"
         document.report(("budget",), "missing-key", "nothing limits the training", hint)
     elif "minutes" in budget and _typed_value(document, ("agent", "kind"), str) in _EXPLORING_FIRST:
-        share = _lookup(document.value, ("agent", "archive", "share"))
+        share = value_at(document.value, "agent", "archive", "share")
         if isinstance(share, float) and share < 1:
             message = "agent.archive.share is a share of actions or work, and there are neither"
             document.report(("budget",), "missing-key", message, "add 'actions' or 'work'")

@@ -57,8 +57,6 @@ class AgentRegistry:
         self.specs: dict[str, AgentSpec] = {}
         self.descriptions: list[dict[str, Any]] = []
         document = read_document(path)
-        if isinstance(document.value, dict):
-            document.value.pop("$schema", None)
         conform(document, "agents")
         document.raise_findings()
         for index, values in enumerate(document.value["agents"]):

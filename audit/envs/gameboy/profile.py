@@ -233,7 +233,6 @@ def shipped_profile(name: str) -> Profile:
 def read_profile(path: Path) -> Profile:
     document = read_document(path)
     if isinstance(document.value, dict):
-        document.value.pop("$schema", None)
         if base := _shipped_name(document.value.get("extends")):
             del document.value["extends"]
             document.value = _inherited(base, document.value) | document.value

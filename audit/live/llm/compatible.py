@@ -11,6 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from audit.base.document import value_at
 from audit.base.extras import require
 from audit.live.llm.config import LLMProviderConfig
 from audit.live.llm.messages import Message
@@ -41,10 +42,10 @@ class CompatibleProvider:
             body = text
         if isinstance(body, list) and len(body) == 1:  # Gemini wraps its errors so
             body = body[0]
-        choice = _at(body, "choices", 0)
-        if (error := _at(body, "error") or _at(choice, "error")) or status != 200:
+        choice = value_at(body, "choices", 0)
+        if (error := value_at(body, "error") or value_at(choice, "error")) or status != 200:
             raise self._refusal(status, error or body, _retry_after(headers))
-        if not isinstance(message := _at(choice, "message"), dict):
+        if not isinstance(message := value_at(choice, "message"), dict):
             raise LLMError(f"{self.name} answered with no chat completion: {text}", "malformed")
         content = _text(message.get("content"))
         reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
@@ -83,19 +84,19 @@ class CompatibleProvider:
 
     def _refusal(self, status: int, error: Any, retry_after: float | None) -> LLMError:
         """An error inside a 200 goes by its own code, and without one is the server's fault."""
-        code = str(_at(error, "code"))
+        code = str(value_at(error, "code"))
         if status == 200:
             status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
         kind = "credit" if code == "insufficient_quota" else kind_of(status)
-        words = _at(error, "message") or error or "no reason given"
+        words = value_at(error, "message") or error or "no reason given"
         return LLMError(f"{self.name} answered {status}: {words}", kind, status, retry_after)
 
     def _usage(self, usage: Any) -> tuple[int | None, int | None, float | None]:
         sent, written, total = (
-            None if (count := _amount(_at(usage, f"{name}_tokens"))) is None else int(count)
+            None if (count := _amount(value_at(usage, f"{name}_tokens"))) is None else int(count)
             for name in ("prompt", "completion", "total")
         )
-        cost, prices = _amount(_at(usage, "cost")), self._config.prices
+        cost, prices = _amount(value_at(usage, "cost")), self._config.prices
         if sent is not None and written is not None:
             written = max(written, (total or 0) - sent)  # some count reasoning in the total alone
             if cost is None and prices:
@@ -111,19 +112,10 @@ def _client(proxied: bool) -> "httpx2.Client":
     return httpx2.Client(trust_env=proxied)
 
 
-def _at(value: Any, *path: str | int) -> Any:
-    for key in path:
-        try:
-            value = value[key]
-        except (LookupError, TypeError):
-            return None
-    return value
-
-
 def _text(content: Any) -> str:
     """Content is text, null or a list of parts."""
     if isinstance(content, list):
-        return "".join(_text(_at(part, "text")) for part in content)
+        return "".join(_text(value_at(part, "text")) for part in content)
     return content if isinstance(content, str) else ""
 
 

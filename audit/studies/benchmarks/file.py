@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from audit.base.document import Document, Key
+from audit.base.document import Document, Key, value_at
 from audit.base.schema import conform, load_schema
 from audit.base.text import chosen, suggest
 from audit.declare.variants import check_name
@@ -60,8 +60,6 @@ def is_benchmark(values: Any) -> bool:
 def read_benchmark(document: Document, profile: Profile | None = None) -> BenchmarkFile:
     """Raises `DocumentError` with every mistake. With a profile, the tier is checked too."""
     notices: list[str] = []
-    if isinstance(document.value, dict):
-        document.value.pop("$schema", None)
     configs = _mapping(document, "configs")
     for key in (("benchmark",), *(("configs", name) for name in configs)):
         notices += _remove_foreign_keys(document, key)
@@ -83,9 +81,7 @@ def read_benchmark(document: Document, profile: Profile | None = None) -> Benchm
 
 def _mapping(document: Document, *key: str) -> dict[str, Any]:
     """Empty where the file has something else, which the schema reports."""
-    value = document.value
-    for part in key:
-        value = value.get(part) if isinstance(value, dict) else None
+    value = value_at(document.value, *key)
     return value if isinstance(value, dict) else {}
 
 

@@ -1,12 +1,11 @@
 """What git holds of a register."""
 
-import subprocess
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 
 from audit.base.errors import InputError
-from audit.base.git import ask_git
+from audit.base.git import ask_git, run_git
 from audit.decisions.names import is_entry_name
 
 
@@ -36,9 +35,8 @@ def read_blobs(repository: Path, object_ids: Iterable[str]) -> dict[str, bytes]:
     wanted = sorted(set(object_ids))
     if not wanted:
         return {}
-    command = ["git", "-C", str(repository), "cat-file", "--batch"]
-    request = "".join(f"{object_id}\n" for object_id in wanted).encode()
-    reply = BytesIO(subprocess.run(command, input=request, capture_output=True, check=False).stdout)
+    request = "".join(f"{object_id}\n" for object_id in wanted)
+    reply = BytesIO(run_git(repository, "cat-file", "--batch", given=request).stdout)
     blobs = {}
     for object_id in wanted:
         match reply.readline().split():

@@ -8,7 +8,7 @@ from typing import Any
 
 from audit.base.errors import InputError
 from audit.base.files import replace_file
-from audit.base.git import ask_git
+from audit.base.git import run_git
 from audit.base.hashing import file_sha256, sha256
 from audit.base.text import decode, read_text
 
@@ -34,14 +34,8 @@ class Exceptions:
         """The file in a revision or, by default, in the index: an unstaged exception is none."""
 
         def read() -> str | None:
-            # git's output comes without its last line feed, which is half a character in UTF-16.
-            text = ask_git(root, "cat-file", "blob", f"{revision}:{FILE_NAME}")
-            if text is None:
-                return None
-            data = text.encode(errors="surrogateescape")
-            if len(data) % 2:
-                data += b"\n"
-            return decode(data, FILE_NAME)
+            done = run_git(root, "cat-file", "blob", f"{revision}:{FILE_NAME}")
+            return None if done.returncode else decode(done.stdout, FILE_NAME)
 
         return cls(FILE_NAME, read)
 

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from audit.base.errors import InputError
 from audit.base.files import is_plain_file
 from audit.base.findings import Finding
-from audit.base.git import ask_git
+from audit.base.git import ask_git, run_git
 from audit.guard.blob import CHUNK, Blob, chunks_of
 from audit.guard.scanner import Scanner
 
@@ -108,13 +108,8 @@ def _changes(raw: str) -> Iterator[Entry]:
             yield Entry(path, mode, object_id, commit)
 
 
-def _command(root: Path, *arguments: str) -> list[str]:
-    return ["git", "--no-optional-locks", "--no-replace-objects", "-C", str(root), *arguments]
-
-
 def _git(root: Path, *arguments: str, given: str = "") -> str:
-    command = _command(root, *arguments)
-    done = subprocess.run(command, input=given.encode(), capture_output=True, check=False)
+    done = run_git(root, "--no-replace-objects", *arguments, given=given)
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip()
         raise InputError(f"git {arguments[0]} failed: {reason}", "check with `git fsck`")
@@ -123,8 +118,9 @@ def _git(root: Path, *arguments: str, given: str = "") -> str:
 
 @contextmanager
 def _objects(root: Path) -> Iterator["_Objects"]:
+    command = ["git", "--no-replace-objects", "-C", str(root)]
     # Above the threshold git streams an object rather than holding it in memory.
-    command = _command(root, "-c", "core.bigFileThreshold=16m", "cat-file", "--batch")
+    command += ["-c", "core.bigFileThreshold=16m", "cat-file", "--batch"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as git:
         assert git.stdin

@@ -36,11 +36,11 @@ def sync(folder: Folder = None, runs: SameFolder = None, as_json: JsonFlag = Fal
     mirror.catch_up(note)
     rows = [
         {
-            "path": str(each.folder.path),
-            "standing": "failed" if each.folder.path in mirror.failures else each.standing,
-            "points": each.points,
+            "path": str(follower.folder.path),
+            "standing": "failed" if follower.folder.path in mirror.failures else follower.standing,
+            "points": follower.points,
         }
-        for each in mirror.followers
+        for follower in mirror.followers
     ]
     if as_json:
         say_json({"ok": not mirror.failures, "destination": str(destination), "runs": rows})
@@ -79,11 +79,11 @@ def ui(
     Store(destination)  # which makes the store, if need be, whole or not at all
     with (
         suppress(KeyboardInterrupt),
-        serving(destination.uri, destination.artifacts, port) as server,
+        serving(destination.uri, destination.artifacts, port) as (url, server),
     ):
-        _show(server.url, mirror, browser)
+        _show(url, mirror, browser)
         note("up to date; Ctrl-C stops the server")
-        server.process.wait()
+        server.wait()
         raise MirrorError("MLflow's server stopped", "start it again")
 
 
@@ -97,7 +97,7 @@ def _prepare(folder: Path | None, runs: Path | None) -> tuple["Destination", "Mi
         raise InputError("the folder is given twice", "drop --runs")
     require("mlflow", "`audit mlflow`")
     path = folder or runs or RUNS
-    found = [each.path for each in find_runs([path])]
+    found = [run.path for run in find_runs([path])]
     if not found:
         raise InputError(f"there is no run in {path}", "start one with `audit run FILE`")
     destination = Destination.of(runs_folder_of(path))

@@ -1,65 +1,46 @@
 """MLflow's own server over an SQLite store, on loopback, for as long as this process lives."""
 
 import os
-import signal
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from audit.base.children import Child
 from audit.base.errors import InputError
 from audit.mirror.destination import PRIVATE, MirrorError
 
 HOST = "127.0.0.1"
 
 _START_SECONDS = 180
-# The server has children. The whole group ends when it does, or when our end of stdin closes.
-_TETHER = '("$@"; kill 0) & read -r _; kill -s KILL 0'
-
-
-@dataclass(frozen=True)
-class Server:
-    url: str
-    process: subprocess.Popen[bytes]
 
 
 @contextmanager
-def serving(uri: str, artifacts: Path, port: int = 0) -> Iterator[Server]:
-    """Yields once the server answers. Port 0 is any that is free."""
+def serving(uri: str, artifacts: Path, port: int = 0) -> Iterator[tuple[str, Child]]:
+    """Yields its address and its process, once it answers. Port 0 is any that is free."""
     port = free_port(port)
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--backend-store-uri", uri]
     command += ["--artifacts-destination", artifacts.resolve().as_uri()]
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
     with TemporaryFile() as log:
-        process = subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "sh", *command],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            env=inherited | PRIVATE | {"PYTHONSAFEPATH": "1"},
-            process_group=0,
-        )
+        server = Child(command, Path(), inherited | PRIVATE | {"PYTHONSAFEPATH": "1"}, log)
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not _answers(port):
-                if process.poll() is not None or time.monotonic() > deadline:
+                if server.code is not None or time.monotonic() > deadline:
                     log.seek(0)
                     last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
                     hint = "check that `mlflow server` works by itself"
                     raise MirrorError(f"MLflow's server did not start: {last[:300]}", hint)
                 time.sleep(0.1)
-            yield Server(f"http://{HOST}:{port}", process)
+            yield f"http://{HOST}:{port}", server
         finally:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.communicate()
+            server.close(patience=0)
 
 
 def free_port(wanted: int = 0) -> int:

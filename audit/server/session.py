@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from audit.base.children import Child
 from audit.envs.gameboy.console import Game
 from audit.live.game.live_game import LiveGame
 from audit.live.game.reader import TraceReader
 from audit.live.game.refusals import Refusal
 from audit.record.writer import RunWriter
 from audit.server.agent_registry import AgentSpec
-from audit.server.children import Child
 from audit.server.state import ServerState
 
 Then = Literal["exam", "close", "suspend"]
@@ -214,8 +214,8 @@ class GameSession:
             self.examining = False
 
     def _start(self, command: Sequence[str], home: Path, log: str) -> Child:
-        environment = self._config.state.environment(self._id)
-        return Child(command, home, environment, self._folder.unsealed / log)
+        with (self._folder.unsealed / log).open("ab") as output:
+            return Child(command, home, self._config.state.environment(self._id), output)
 
     def _reap(self) -> None:
         if child := self._child:

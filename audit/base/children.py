@@ -1,33 +1,32 @@
-"""The server's child processes, which end with it however it dies."""
+"""Other programs as child processes, which end with this one however it dies."""
 
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 _WATCHDOG = ("/bin/sh", "-c", "read line; kill -s KILL 0")
-"""Leads the child's process group, and kills it once the server's end of its input closes."""
-_PATIENCE = 2.0  # seconds between SIGTERM and SIGKILL
+"""Leads the child's process group, and kills it once our end of its input closes."""
 
 
 class Child:
     """Raises OSError if the command cannot be started."""
 
     def __init__(
-        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], log: Path
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], log: IO[bytes]
     ) -> None:
         self._watchdog = subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0)
         try:
-            with log.open("ab") as output:
-                self._process = subprocess.Popen(
-                    command,
-                    cwd=folder,
-                    env={**environment, "PYTHONUNBUFFERED": "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
-                    process_group=self._watchdog.pid,
-                )
+            self._process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**environment, "PYTHONUNBUFFERED": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                process_group=self._watchdog.pid,
+            )
         except BaseException:
             self._watchdog.communicate()
             raise
@@ -42,11 +41,14 @@ class Child:
         code = self._process.returncode
         return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
 
-    def close(self) -> None:
-        """Ends it, and all that it started."""
+    def wait(self) -> None:
+        self._process.wait()
+
+    def close(self, patience: float = 2.0) -> None:
+        """Ends it, and all that it started. `patience` is the seconds from SIGTERM to SIGKILL."""
         self._process.terminate()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(_PATIENCE)
+            self._process.wait(patience)
         self._process.kill()
         self._process.wait()
         if self._watchdog.returncode is None:

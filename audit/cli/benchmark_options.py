@@ -6,9 +6,18 @@ from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from audit.cli.options import RUNS, Cluster, TlsCaFile, TlsCert, TlsKey, Workers
+from audit.cli.options import (
+    RUNS,
+    Cluster,
+    GameName,
+    RomArgument,
+    TlsCaFile,
+    TlsCert,
+    TlsKey,
+    Workers,
+)
 from audit.cli.output import JsonFlag
 
 
@@ -17,12 +26,7 @@ class BenchmarkOptions:
 
     def __init__(
         self,
-        rom: Annotated[
-            Path | None,
-            Argument(
-                metavar="ROM", help="Your own ROM. Without it or --game, the practice cartridge."
-            ),
-        ] = None,
+        rom: RomArgument = None,
         tier: Annotated[
             str | None,
             Option(
@@ -48,10 +52,7 @@ class BenchmarkOptions:
                 "or use the whole budget.",
             ),
         ] = None,
-        game: Annotated[
-            str | None,
-            Option("--game", metavar="GAME", help="A shipped game, or a profile's path."),
-        ] = None,
+        game: GameName = None,
         name: Annotated[
             str | None,
             Option("--name", "--study-name", metavar="NAME", help="The experiment's name."),

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from audit.base.wording import count
+from audit.cli.options import RomArgument
 from audit.cli.output import JsonFlag, note, say, say_json, say_table
-from audit.cli.train import RomArgument
 
 if TYPE_CHECKING:
     from audit.envs.gameboy.console import Console

@@ -2,25 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Exit, Option
+from typer import Exit
 
 from audit.base.findings import Finding
-from audit.cli.options import Rom
+from audit.cli.options import GameName, Rom
 from audit.cli.output import JsonFlag, conclude, say
 
 if TYPE_CHECKING:
     from audit.envs.gameboy.selftest import Check
-
-GameName = Annotated[
-    str | None,
-    Option(
-        "--game",
-        metavar="GAME",
-        help="A shipped game or a profile's path; by default the ROM's game, or else practice.",
-    ),
-]
 
 
 def doctor(game: GameName = None, rom: Rom = None, as_json: JsonFlag = False) -> None:

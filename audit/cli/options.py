@@ -12,6 +12,18 @@ Rom = Annotated[
     Path | None,
     Option("--rom", metavar="FILE", help="Your own ROM; by default, the profile's variable."),
 ]
+RomArgument = Annotated[
+    Path | None, Argument(metavar="ROM", help="Your own ROM, if the game needs one.")
+]
+GameName = Annotated[
+    str | None,
+    Option(
+        "--game",
+        metavar="GAME",
+        help="practice, practice-long, pokemon-red, pokemon-blue or a profile's path. "
+        "By default the ROM's game, or else practice.",
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),

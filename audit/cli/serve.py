@@ -6,21 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from audit.cli.options import RUNS, Rom
+from audit.cli.options import RUNS, GameName, Rom
 from audit.cli.output import note, say
 
 PORT = 8765
 
 
 def serve(
-    game: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="practice, pokemon-red, pokemon-blue or a profile's file. By default the game of "
-            "--rom, or else the practice cartridge.",
-        ),
-    ] = None,
+    game: GameName = None,
     rom: Rom = None,
     agents: Annotated[
         Path | None,

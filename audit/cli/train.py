@@ -3,20 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from audit.base.wording import count
-from audit.cli.options import RUNS
+from audit.cli.options import RUNS, GameName, RomArgument
 from audit.cli.output import JsonFlag, note
 from audit.cli.run import conclude_runs, do_jobs
 
 if TYPE_CHECKING:
     from audit.kanto.stream import Stream
-
-RomArgument = Annotated[
-    Path | None,
-    Argument(metavar="ROM", help="Your own ROM, if the game needs one.", show_default=False),
-]
 
 
 def train(
@@ -37,10 +32,7 @@ def train(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, max=2**32 - 1, help="By default 1.")
     ] = None,
-    game: Annotated[
-        str | None,
-        Option(metavar="NAME", help="A game or a profile's path; by default, the ROM's."),
-    ] = None,
+    game: GameName = None,
     runs: Annotated[Path, Option("--runs", metavar="DIR", help="Where runs are kept.")] = RUNS,
     stream: Annotated[
         bool, Option("--stream", help="Send the players' positions to a live map.")

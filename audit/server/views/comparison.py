@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from audit.base.findings import Finding
 from audit.record.folder import RunFolder
-from audit.server.views.models import Fault, Point, Series, ViewModel
+from audit.server.views.models import Point, Series, ViewModel
 
 if TYPE_CHECKING:
     from audit.compare.compare import Comparison
@@ -42,7 +43,7 @@ class Compared(ViewModel):
     blocks: list[Prose | Grid | Chart]
     baselines: list[str]
     """The groups that can be the baseline."""
-    findings: list[Fault]
+    findings: list[Finding]
     """Of damaged runs, whose seeds count as missing."""
 
 
@@ -58,7 +59,7 @@ def compared(folders: Sequence[RunFolder], baseline: str | None) -> Compared:
     return Compared(
         blocks=[part for block in blocks(comparison) for part in _convert(block, comparison)],
         baselines=[summary.name for ranking in comparison.rankings for summary in ranking.ranked],
-        findings=Fault.from_findings(evidence.findings),
+        findings=evidence.findings,
     )
 
 

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from audit.base.findings import Finding
 from audit.decisions.entry import RELATIONS, Decision
 from audit.decisions.register import examine
-from audit.server.views.models import Fault, ViewModel
+from audit.server.views.models import ViewModel
 
 
 class DecisionLink(ViewModel):
@@ -29,13 +30,13 @@ class DecisionEntry(ViewModel):
 class Register(ViewModel):
     decisions: list[DecisionEntry]
     """Oldest first."""
-    findings: list[Fault]
+    findings: list[Finding]
     """Of entries that were edited, removed or reordered."""
 
 
 def register(folder: Path | None) -> Register:
     decisions, findings = examine(folder) if folder else ([], [])
-    return Register(decisions=list(map(_entry, decisions)), findings=Fault.from_findings(findings))
+    return Register(decisions=list(map(_entry, decisions)), findings=findings)
 
 
 def _entry(decision: Decision) -> DecisionEntry:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from audit.base.errors import EvidenceError
+from audit.base.findings import Finding
 from audit.exams.run_record import read_record
 from audit.record.folder import RunFolder
 from audit.server.views.game import rom_for
-from audit.server.views.models import Fault, ViewModel
+from audit.server.views.models import ViewModel
 
 Depth = Literal["intact", "replayed", "re-examined"]
 
@@ -22,7 +23,7 @@ class IntegrityLevel(ViewModel):
 
 class Integrity(ViewModel):
     levels: list[IntegrityLevel]
-    findings: list[Fault]
+    findings: list[Finding]
     notes: list[str]
 
 
@@ -42,6 +43,6 @@ def integrity(folder: RunFolder, rom: Path | None, depth: Depth) -> Integrity:
             for name, level in result.levels.items()
             if name != "signed"  # only a bundle is
         ],
-        findings=Fault.from_findings(result.findings),
+        findings=result.findings,
         notes=result.notes,
     )

@@ -177,7 +177,6 @@ def _list(chosen: "list[Decision]") -> None:
 
 
 def _show(decision: "Decision", everything: "list[Decision]", register: Path) -> None:
-    from audit.decisions.entry import RELATIONS
     from audit.decisions.page import visible
 
     names = {other.id: f"{other.short_id} {other.title}" for other in everything}
@@ -186,13 +185,9 @@ def _show(decision: "Decision", everything: "list[Decision]", register: Path) ->
         ("file", str(register / decision.file)),
         ("date", decision.date),
         ("status", _status(decision)),
-        *((link.relation.replace("_", " "), names[link.id]) for link in decision.refers_to),
-        *((RELATIONS[link.relation], names[link.id]) for link in decision.referred_by),
+        *((relation, names[other]) for relation, other in decision.links),
     ]
-    cited = tuple(
-        " ".join(filter(None, (citation.kind, citation.sha256, citation.path)))
-        for citation in decision.evidence
-    )
+    cited = tuple(map(str, decision.evidence))
     lines = [decision.title, "", *(f"{name:<14} {value}" for name, value in facts)]
     for heading, texts in (decision.sections | {"Evidence": cited}).items():
         items = [f"  - {indent(text, '    ').lstrip()}" for text in texts]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from audit.base.document import Document, Key
-from audit.base.errors import AuditError, DocumentError, InputError
+from audit.base.errors import AuditError, InputError
 from audit.base.findings import Finding
 from audit.base.schema import conform
 from audit.decisions.dates import parse_date
@@ -86,11 +86,8 @@ class _Draft:
         return list(dict.fromkeys(result for result in results if result is not None))
 
     def raise_findings(self) -> None:
-        findings = sorted(
-            dict.fromkeys(self.document.findings), key=lambda finding: finding.line or 0
-        )
-        if findings:
-            raise DocumentError([self._placed(finding) for finding in findings])
+        self.document.findings = list(map(self._placed, self.document.findings))
+        self.document.raise_findings()
 
     def _placed(self, finding: Finding) -> Finding:
         """Names the flag, not a line, where the mistake was made on the command line."""

@@ -34,6 +34,9 @@ class Citation:
     kind: str | None = None
     path: str | None = None  # relative to the register's parent
 
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.kind, self.sha256, self.path)))
+
 
 @dataclass(frozen=True)
 class Link:
@@ -111,6 +114,12 @@ class Decision:
             "Consequence": (self.consequence,) if self.consequence else (),
             "Revisit": (self.revisit,) if self.revisit else (),
         }
+
+    @property
+    def links(self) -> list[tuple[str, str]]:
+        """Each relation as it reads from this entry's side, and the id at its other end."""
+        earlier = [(link.relation.replace("_", " "), link.id) for link in self.refers_to]
+        return earlier + [(RELATIONS[link.relation], link.id) for link in self.referred_by]
 
     def as_json(self) -> dict[str, object]:
         return asdict(self)

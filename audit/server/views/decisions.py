@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from audit.base.findings import Finding
-from audit.decisions.entry import RELATIONS, Decision
+from audit.decisions.entry import Decision
 from audit.decisions.register import examine
 from audit.server.views.models import ViewModel
 
@@ -40,9 +40,6 @@ def register(folder: Path | None) -> Register:
 
 
 def _entry(decision: Decision) -> DecisionEntry:
-    cited = [" ".join(filter(None, (e.kind, e.sha256, e.path))) for e in decision.evidence]
-    links = [(link.relation.replace("_", " "), link.id) for link in decision.refers_to]
-    links += [(RELATIONS[link.relation], link.id) for link in decision.referred_by]
     sections = {heading: list(texts) for heading, texts in decision.sections.items()}
     return DecisionEntry(
         id=decision.id,
@@ -51,6 +48,6 @@ def _entry(decision: Decision) -> DecisionEntry:
         date=decision.date,
         status=decision.current_status,
         status_when_recorded=decision.status,
-        sections=sections | {"Evidence": cited},
-        links=[DecisionLink(relation=relation, id=other) for relation, other in links],
+        sections=sections | {"Evidence": list(map(str, decision.evidence))},
+        links=[DecisionLink(relation=relation, id=other) for relation, other in decision.links],
     )

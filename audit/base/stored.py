@@ -23,10 +23,10 @@ class NewerFormatError(EvidenceError):
     """What a later release stored. Nothing says that it is damaged."""
 
 
-def refuse_newer(path: Path, found: object, known: int, what: str = "format") -> None:
+def refuse_newer(path: Path, found: object, known: int) -> None:
     """Comes before the schema, since a later version may have any other shape."""
     if type(found) is int and found > known:
-        message = f"has {what} version {found}; this playaudit reads {known}"
+        message = f"has format version {found}; this playaudit reads {known}"
         hint = "upgrade playaudit"
         finding = Finding(str(path), "unknown-format", message, hint=hint)
         raise NewerFormatError(f"{path.name} needs a newer playaudit", hint, [finding])

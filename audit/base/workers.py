@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import Any, Protocol
+from typing import Any
 
 from audit.base.errors import WorkerError
 from audit.base.files import PACKAGE
@@ -22,14 +22,6 @@ from audit.base.process import tune_process
 
 _START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-class WorkerHandle(Protocol):
-    """Holds one object. Each `ask` calls a method of it, and is followed by one `answer`."""
-
-    def ask(self, method: str, *arguments: Any) -> None: ...
-    def answer(self) -> Any: ...
-    def close(self) -> None: ...
 
 
 class InProcess:
@@ -95,6 +87,10 @@ class Worker:
         code = self._process.wait()
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
         return WorkerError(f"an emulator worker {how}", "check the free memory, then try again")
+
+
+WorkerHandle = InProcess | Worker
+"""Holds one object. Each `ask` calls a method of it, and is followed by one `answer`."""
 
 
 def parallel_map(

@@ -127,7 +127,10 @@ class _Recorder(Replayer):
 
     def _call(self, method: str, *arguments: Any) -> Any:
         answer = (self._admit if method == "return" else getattr(self._arena, method))(*arguments)
-        self._begun.update(arguments[0] if method == "restart" else [0] * (method == "retrace"))
+        if method == "restart":
+            self._begun.update(arguments[0])
+        elif method == "retrace":
+            self._begun.add(0)
         self.lines.append(Line(_spelled(method, arguments), answer, self._survey()))
         return super()._call(method, *arguments)
 

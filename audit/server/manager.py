@@ -165,9 +165,8 @@ class GameManager:
     def _row(self, folder: RunFolder) -> dict[str, Any]:
         stored = folder.summary()
         game, path = stored["run"][:ID_DIGITS], folder.path.relative_to(self.runs)
-        with (
-            self._handles_lock
-        ):  # or a listing could replace the handle of a game that is beginning
+        # Without the lock, a listing could replace the handle of a game that is beginning.
+        with self._handles_lock:
             handle = self._handles.get(game)
             if handle is None or not (handle.busy or handle.folder.path.exists()):
                 handle = self._handles[game] = GameHandle(folder, path, self._game_of)

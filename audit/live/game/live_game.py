@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -44,11 +43,7 @@ SPEEDS = {"1x": 1, "2x": 2, "5x": 5, "max": None}
 TURN_STATUSES = ("ok", "error", "aborted")
 
 
-class _Keep(Enum):
-    KEEP = "keep"
-
-
-KEEP = _Keep.KEEP
+KEEP = object()
 """In the place of a memory: leave it as it is."""
 
 
@@ -276,9 +271,8 @@ class LiveGame:
     def set_paused(self, paused: bool) -> None:
         with self._lock:
             if paused != self._trace.paused:
-                self._driver.keep_schedule(
-                    seal=paused
-                )  # a paused clock stands at the newest checkpoint
+                # A paused clock stands at the newest checkpoint.
+                self._driver.keep_schedule(seal=paused)
                 self._tell("paused", {"paused": paused}, {"by": "human"})
 
     def set_speed(self, speed: str) -> None:

@@ -18,7 +18,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from audit.agents.archive import ArchiveAgent
+from audit.agents.archive.agent import ArchiveAgent
 from audit.agents.contract import Arena, Discovery, Feedback, Moment, Setup, Start
 from audit.agents.ppo import PPOAgent, Score
 from audit.base.hashing import canonical, derive_seed

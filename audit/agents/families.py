@@ -39,11 +39,11 @@ def family(agent: Mapping[str, Any], home: Path | None = None) -> type[Agent]:
 
             return RandomAgent
         case "archive":
-            from audit.agents.archive import ArchiveAgent
+            from audit.agents.archive.agent import ArchiveAgent
 
             return ArchiveAgent
         case "evolution":
-            from audit.agents.evolution import EvolutionAgent
+            from audit.agents.evolution.agent import EvolutionAgent
 
             return EvolutionAgent
         case "custom":

@@ -165,7 +165,8 @@ def do_jobs(
 
 def mirrored(folders: Sequence["RunFolder"]) -> AbstractContextManager[None]:
     """One MLflow mirror for these runs of one study."""
-    from audit.mirror import mirroring, runs_folder_of
+    from audit.mirror.background import mirroring
+    from audit.mirror.destination import runs_folder_of
 
     runs = runs_folder_of(folders[0].path.resolve().parent) if folders else RUNS
     return mirroring(runs, [folder.path for folder in folders], note)

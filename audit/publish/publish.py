@@ -30,7 +30,7 @@ from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
 from audit.exams.run_record import RunRecord
-from audit.guard import scan_paths
+from audit.guard.folders import scan_paths
 from audit.publish.accounting import account_for
 from audit.publish.destination import check_destination, drafting, install
 from audit.publish.redaction import redact

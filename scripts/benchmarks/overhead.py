@@ -78,7 +78,7 @@ def bare(experiment, actions):
 
 def audited(experiment, actions):
     from audit.exams.run_record import read_record
-    from audit.mirror import mirroring
+    from audit.mirror.background import mirroring
     from audit.runner.context import Context
     from audit.runner.jobs import plan
 

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from audit.agents.archive import ArchiveAgent
+from audit.agents.archive.agent import ArchiveAgent
 from audit.agents.archive.cells import VIEW_BITS, Situation
 from audit.agents.archive.store import Store, Way
 from audit.agents.chance import random_actor

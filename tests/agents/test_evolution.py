@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from audit.agents.contract import Setup
-from audit.agents.evolution import EvolutionAgent
+from audit.agents.evolution.agent import EvolutionAgent
 from audit.agents.evolution.network import load_genome
 from audit.base.files import shipped
 from audit.exams.run_record import read_record

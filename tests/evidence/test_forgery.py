@@ -6,7 +6,7 @@ import pytest
 
 from audit.bundle.tables import read_rows, write_rows
 from audit.envs.gameboy.steps import decode, encode
-from audit.guard import scan_paths
+from audit.guard.folders import scan_paths
 from audit.publish.publish import publish
 from audit.verify.levels import Options
 from audit.verify.paths import verify

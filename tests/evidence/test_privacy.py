@@ -14,7 +14,7 @@ from audit.bundle.rows import WITHHELD
 from audit.bundle.tables import read_rows
 from audit.envs.gameboy.profile import shipped_profile
 from audit.exams.run_record import read_record
-from audit.guard import scan_paths
+from audit.guard.folders import scan_paths
 from audit.publish.publish import publish
 from audit.record.writer import RunWriter
 from audit.runner.context import Context

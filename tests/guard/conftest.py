@@ -1,6 +1,6 @@
 import pytest
 
-from audit.guard import scan_paths
+from audit.guard.folders import scan_paths
 from tests.guard.samples import git
 
 

@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 
 from audit.base.hashing import sha256
 from audit.base.schema import load_schema
-from audit.guard import scan_paths
 from audit.guard.exceptions import FILE_NAME
+from audit.guard.folders import scan_paths
 from tests.guard.samples import commit, git, home, noise, rom, token, zipped
 
 ODD_NAMES = ["with space", "-dash", "new\nline", 'quo"te', ":colon", "pokémon", "[x]*"]

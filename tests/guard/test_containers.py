@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from pyarrow import feather, parquet
 
 from audit.base.hashing import sha256
-from audit.guard import scan_paths, scanner
+from audit.guard import scanner
 from audit.guard.blob import CHUNK
+from audit.guard.folders import scan_paths
 from tests.guard.samples import characters, home, noise, rom, saved, screen, tarred, token, zipped
 
 

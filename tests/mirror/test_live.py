@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from audit.mirror import mirroring
+from audit.mirror.background import mirroring
 from audit.mirror.backlog import Backlog
 from audit.mirror.destination import Destination, sqlite_uri
 from audit.mirror.server import HOST, free_port, serving

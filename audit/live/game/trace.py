@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from audit.envs.gameboy.steps import decode, frames_in
+from audit.envs.gameboy.episodes import EpisodeTree
+from audit.envs.gameboy.steps import Step, decode, frames_in
 from audit.envs.routes import Place
-from audit.live.game.branches import Branch, Branches
 from audit.live.game.moves import write_steps
 from audit.record.entry_types import Entry, Piece
 
@@ -39,6 +39,39 @@ class Turn:
     last_seq: int
     started: str
     types: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Branch:
+    kind: str
+    """How it began: `start`, `load`, `rewind` or `branch`."""
+    name: str | None = None
+    origin: Place | None = None
+    from_seq: int | None = None
+    first_seq: int = 0
+    last_seq: int = 0
+    actions: int = 0
+    steps: list[Step] = field(default_factory=list)
+
+
+class Branches(EpisodeTree[Branch]):
+    """The episodes of a live game."""
+
+    @property
+    def current(self) -> Branch:
+        return self[len(self) - 1]
+
+    def recent(self, place: Place | None, count: int) -> list[int]:
+        """The last buttons on the way to a place, newest last."""
+        buttons: list[int] = []
+        while place is not None and len(buttons) < count:
+            branch, taken = self[place.episode], place.steps
+            while taken and len(buttons) < count:
+                taken -= 1
+                if branch.steps[taken].hold:
+                    buttons.append(branch.steps[taken].button)
+            place = branch.origin
+        return buttons[::-1]
 
 
 class Trace:

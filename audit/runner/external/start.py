@@ -17,7 +17,7 @@ from audit.base.text import suggest
 from audit.declare.reader import find_declaration
 from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.envs.opening import open_environment
-from audit.mirror import mirroring
+from audit.mirror.background import mirroring
 from audit.record.folder import is_run
 from audit.record.writer import RunWriter
 from audit.runner import lifecycle

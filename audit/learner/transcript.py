@@ -53,23 +53,12 @@ class Replayer:
     """An arena that answers from a transcript."""
 
     def __init__(self, lines: list[Line]) -> None:
-        self.lines, self._read = lines, 0
-
-    @property
-    def remaining(self) -> int:
-        return self._scene.remaining
-
-    @property
-    def progress(self) -> float:
-        return self._scene.progress
+        self.lines = lines
+        self._turn_to(0)
 
     @property
     def discoveries(self) -> Sequence[Discovery]:
         return list(self._scene.discoveries)
-
-    @property
-    def undiscovered(self) -> int:
-        return self._scene.undiscovered
 
     def restart(self, starts: Mapping[int, Start]) -> None:
         self._call("restart", starts)
@@ -102,9 +91,11 @@ class Replayer:
     def end_unit(self) -> None:
         self._call("return")
 
-    @property
-    def _scene(self) -> Scene:
-        return self.lines[self._read].scene
+    def _turn_to(self, line: int) -> None:
+        scene = self.lines[line].scene
+        self._read, self._scene = line, scene
+        self.remaining, self.progress = scene.remaining, scene.progress
+        self.undiscovered = scene.undiscovered
 
     def _call(self, method: str, *arguments: Any) -> Any:
         call, following = _spelled(method, arguments), self.lines[self._read + 1 : self._read + 2]
@@ -112,7 +103,7 @@ class Replayer:
             played = self.lines[0].scene.remaining - self.remaining
             what = f"came to {call:.120} instead of {expected:.120}, after {played:,} actions,"
             raise ContractError(DIVERGED, what, "")
-        self._read += 1
+        self._turn_to(self._read + 1)
         return deepcopy(following[0].answer)
 
 

@@ -130,10 +130,6 @@ def find_agents_file(named: Path | None) -> Path:
     return named or next(filter(Path.exists, map(Path, FILE_NAMES)), SHIPPED)
 
 
-def unlisted_agent() -> AgentSpec:
-    return AgentSpec({}, Path("(request)"))
-
-
 def _normalised(name: str) -> str:
     """One spelling of a name, however its accents and spaces were typed."""
     return " ".join(unicodedata.normalize("NFC", name).split())

@@ -19,7 +19,7 @@ from audit.live.game.refusals import Refusal
 from audit.record.folder import DECLARATION, RunFolder, find_runs
 from audit.runner import lifecycle
 from audit.runner.jobs import run_name, study_folder
-from audit.server.agent_registry import AgentRegistry, AgentSpec, unlisted_agent
+from audit.server.agent_registry import AgentRegistry, AgentSpec
 from audit.server.handle import GameHandle
 from audit.server.session import GameSession, ServerConfig, Then
 from audit.server.state import ServerState
@@ -85,7 +85,7 @@ class GameManager:
         key: str | None = None,
     ) -> GameHandle:
         """Declares a run and opens it. `changes` are keys of an entry of agents.yaml."""
-        spec = unlisted_agent() if agent is None else self.registry.find(agent)
+        spec = AgentSpec({}, Path("(request)")) if agent is None else self.registry.find(agent)
         experiment = self.registry.declare(spec, changes)
         if start := start or spec.values.get("start"):
             saves.SharedSaves(self._config.saves, self.game.profile).read(start)

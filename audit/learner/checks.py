@@ -9,7 +9,7 @@ from pathlib import Path
 from audit.agents.checked.agent import CheckedAgent, checked_family
 from audit.agents.checked.errors import ContractError, LearnerError, LearnerSource
 from audit.agents.contract import Actor, Agent, Setup
-from audit.agents.families import check_own_learner, family
+from audit.agents.families import family
 from audit.base.document import read_document
 from audit.base.errors import InputError
 from audit.base.findings import Finding
@@ -26,7 +26,6 @@ from audit.kanto.declared_reward import RewardSpec
 from audit.learner.transcript import DIVERGED, Replayer, play, transcribe
 from audit.record.checkpoint import MODEL
 from audit.runner.builtin.kind import learner_kind
-from audit.runner.builtin.rewards import check_reward
 from audit.runner.experiment import Experiment, read_variants
 
 MAX_ACTIONS = 20_000  # the transcript holds every observation
@@ -51,8 +50,7 @@ def check_experiment(experiment: Experiment, actions: int, rom: Path | None) -> 
         raise InputError(message, "declare one with kind: custom")
     if type(actions) is not int or not 0 < actions <= MAX_ACTIONS:
         raise InputError(f"cannot check with {actions!r} actions", f"give 1 to {MAX_ACTIONS:,}")
-    check_reward(experiment.declaration, home)
-    check_own_learner(experiment.declaration, home)
+    experiment.kind.check_ready(experiment.declaration, home)
     game = load_game(experiment.profile, rom)
     findings: list[Finding] = []
     try:

@@ -15,7 +15,7 @@ def report(
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where the pages and charts go.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Render the report of runs, or a bundle's again from its tables."""
+    """Render the report of runs or of a bundle."""
     from audit.publish.report import write_report
 
     done = write_report(path, out, note)

@@ -42,7 +42,7 @@ def attempt_fault(
     if fixed is not None and list(moves) != list(islice(fixed, len(moves))):
         return "is not the stored route" if player.knows_task else "is not what its seed draws"
     free_play = free_play and player.plays_policy
-    if not spec.can_choose(moves, any_button=free_play):
+    if fixed is None and not spec.can_choose(moves, any_button=free_play):
         return "has a step that no policy can choose"
     if played is not None:
         passes = task.goals <= played.reached.keys()

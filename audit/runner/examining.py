@@ -5,6 +5,7 @@ from functools import partial
 
 from audit.base.errors import InputError
 from audit.exams.results import Sitting
+from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
 from audit.record.history import History
 from audit.record.writer import RunWriter
@@ -19,7 +20,8 @@ def examine(
 ) -> Sitting | None:
     """The sitting that was held. None if there is no policy to sit it, or it was stopped."""
     with RunWriter(folder) as writer:
-        history, declaration = writer.history, writer.history.declaration
+        history = writer.history
+        declaration = RunRecord.from_history(history, brief=True).declaration  # or refuse it now
         kind = kind_of(declaration.agent["kind"])
         _check_request(folder, history, kind, final)
         checkpoint = intact_checkpoint(folder, history)

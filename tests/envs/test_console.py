@@ -151,7 +151,7 @@ def test_returning_to_a_place_equals_playing_its_route(game, route, views):
     episodes.add_piece({"episode": 0, "steps": encode(route[:100] + idle(2000))})
     episodes.add_piece({"episode": 1, "from": [0, 80], "steps": encode(route[80:])})
     console = Console(game)
-    returns = SnapshotCache(console.snapshot())
+    returns = SnapshotCache()
     returns.go(console, episodes.legs(Place(0, 101)))
     waited = view(console)
     returns.go(console, episodes.legs(Place(1, 40)))
@@ -201,7 +201,7 @@ def test_a_cartridge_that_pyboy_cannot_run_is_refused(tmp_path, image):
 
 
 def test_settings_are_fixed_and_recorded(game):
-    recorded = emulator.settings(game.profile)
+    recorded = game.profile.engine()
     assert recorded == {
         "pyboy": "2.8.1",
         "cgb": False,

@@ -75,7 +75,9 @@ def test_a_forged_run_is_refused_unless_it_is_a_valid_one(audit, originals, tmp_
             stored.append(("checkpoint", json.loads(manifest.read_bytes())))
         listed, shown, verified = codes(audit, run)
         assert (listed, shown <= verified <= 1) == (0, True), what
-        if not all(validators[name].is_valid(value) for name, value in stored):
+        if not isinstance(ledger_entries(RunFolder(run))[-1], dict) and kind == "tail":
+            assert "last line is torn" in audit("verify", run).out, what
+        elif not all(validators[name].is_valid(value) for name, value in stored):
             invalid += 1
             assert verified == 1, what
     assert invalid >= 2

@@ -60,10 +60,17 @@ def test_a_flipped_attempt_shows_in_the_grades_or_else_in_replay(forged):
     policy_attempt({"attempts": attempts}, False)["passed"] = True
     write_rows(forged, "attempts", attempts)
     reseal(forged)
-    assert {"grades.parquet", "report.md", "report.html"} <= named(forged)
+    assert named(forged) == {"grades.parquet"}
     forge(forged)
     assert found(forged) == []
     assert "is a pass that fails" in messages(forged, replay=True)
+
+
+def test_a_player_that_the_rules_do_not_know_is_found(forged):
+    rows = read_rows(forged, "attempts")
+    write_rows(forged, "attempts", [*rows, rows[-1] | {"player": "human"}])
+    reseal(forged)
+    assert "human attempt" in messages(forged)
 
 
 def test_a_dropped_attempt_is_missed(forged):
@@ -87,7 +94,7 @@ def test_what_is_computed_cannot_be_typed(forged, table, change):
     change(rows)
     write_rows(forged, table, rows)
     reseal(forged)
-    assert named(forged) - {"report.md", "report.html"} == {f"{table}.parquet"}
+    assert named(forged) == {f"{table}.parquet"}
 
 
 def test_an_invented_milestone_does_not_replay(forged):
@@ -171,7 +178,7 @@ def test_a_file_smuggled_into_the_manifest_is_unexpected(forged):
 
 
 @pytest.mark.parametrize(
-    "other", [{"charts": {"matplotlib": "3.0.0", "architecture": "other"}}, {"playaudit": "0.0.1"}]
+    "other", [{"charts": {"matplotlib": "3.0.0", "architecture": "other"}}, {"renderer": "0" * 64}]
 )
 def test_a_different_chart_is_a_finding_unless_another_version_drew_it(forged, monkeypatch, other):
     with monkeypatch.context() as patch:
@@ -181,4 +188,4 @@ def test_a_different_chart_is_a_finding_unless_another_version_drew_it(forged, m
     reseal(forged, **other)
     result = verify(forged, Options())
     assert result.findings == []
-    assert any("charts were not confirmed" in note for note in result.notes)
+    assert result.views.standing == "not vouched for"

@@ -113,9 +113,8 @@ def test_users_words_stay_text_in_markdown_html_and_charts(workspace, audit):
     words = {"question": f"question {MARKUP}\n\n# heading", "game": "game.json"}
     run = execute(declare(workspace, **words), stop_at=400)
     with RunWriter(run) as writer:
-        writer.append(
-            "metrics", series={f"$\\y$ <i>\0metric {MARKUP}": {"steps": [1], "values": [1]}}
-        )
+        series = {f"$\\y$ <i>\0metric {MARKUP}": {"steps": [1], "values": [1]}}
+        writer.append({"type": "metrics", "series": series})
         writer.checkpoint({}, 3, updates=0, seconds=1.0, claims=writer.history.sealed.claims)
     flags = ["--title", f"decision {MARKUP}", "--status", "accepted", "--choice", "Go on."]
     assert audit("decide", *flags, "--evidence", run.path).code == 0

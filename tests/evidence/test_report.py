@@ -23,7 +23,7 @@ def report_of(contents, record):
 
 
 def test_a_bundle_of_version_1_still_verifies():
-    """If this fails, so will every bundle that has been published: add a report version."""
+    """If this fails, so will every bundle that has been published."""
     assert found(PUBLISHED) == []
 
 
@@ -42,7 +42,7 @@ def test_one_run_leads_with_its_question_then_verdicts_then_limits(contents):
     assert verdicts.count("holds") == 4
     assert re.findall(r"(?m)^## (.*)", report) == [
         *("What may not be claimed", "Identity", "Information boundary", "Deviations"),
-        *("Resources", "Discovery timeline", "Exams over time", "Policy against chance and rote"),
+        *("Resources", "Discovery timeline", "Exams over time", "Policy against its controls"),
         *("Every attempt", "Training metrics", "Every run and declared seed"),
         *("Decisions that cite these runs", "Integrity notes", "Check it yourself"),
     ]

@@ -109,11 +109,9 @@ def test_a_manifest_cannot_lead_outside(bundle, tmp_path):
 
 
 def test_newer_versions_are_refused_by_name(bundle):
-    reseal(bundle, report=2)
-    newer = "manifest.json", "unknown-format", "has report version 2; this playaudit reads 1"
+    rewrite_manifest(bundle, lambda manifest: manifest.update(version=3, added="later"))
+    newer = "manifest.json", "unknown-format", "has format version 3; this playaudit reads 2"
     assert found(bundle) == [newer]
-    rewrite_manifest(bundle, lambda manifest: manifest.update(version=2, added="later"))
-    assert found(bundle)[0][1:] == ("unknown-format", newer[2].replace("report", "format"))
 
 
 def with_column(name, make):
@@ -130,7 +128,7 @@ MALFORMED = {
     "text for numbers": ("attempts", with_column("seed", lambda n: ["1"] * n)),
     "numbers for text": ("metrics", with_column("name", lambda n: [1] * n)),
     "nulls": ("attempts", with_column("passed", lambda n: [None] * (n - 1) + [True])),
-    "an unknown player": ("attempts", with_column("player", lambda n: ["human"] * n)),
+    "no name of a player": ("attempts", with_column("player", lambda n: ["A human"] * n)),
     "a negative count": ("skills", with_column("actions", lambda n: [-1] * n)),
     "broken JSON": ("runs", with_column("binding", lambda n: ["{"] * n)),
     "deep JSON": ("runs", with_column("profile", lambda n: ["[" * 100_000] * n)),

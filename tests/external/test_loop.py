@@ -283,7 +283,7 @@ def test_continuous_attempts_replay_under_each_kind_of_success(success, audit):
         next(a for a in attempts if a["player"] == "chance" and not a["passed"])["passed"] = True
 
     forge(RunFolder(run.path), flip)
-    assert "does not replay as a pass" in findings(audit, run.path, "--replay")[0]["message"]
+    assert "is a pass that fails" in findings(audit, run.path, "--replay")[0]["message"]
 
 
 def test_an_attempt_that_does_not_replay_is_reported_and_not_counted(monkeypatch, audit):

@@ -24,6 +24,7 @@ def built_in(home, budget):
 
 def own_loop(home, budget, episodes=1):
     values = {"agent": {"kind": "external"}, "sees": ["pixels"], "budget": budget, "exams": EXAMS}
+    values["checkpoints"] = {"every": 1000}
     with toolkit.start(declare(home, "own", **values), runs=home / "runs") as run:
         env = run.record(KantoRedEnv(sees=["screens"], max_steps=len(TO_THE_START)))
         for _ in range(episodes):

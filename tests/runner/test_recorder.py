@@ -1,6 +1,7 @@
 """The built-in loop, a user's own loop and a live game must all be recorded alike."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,8 @@ from audit.envs.gameboy.steps import BUTTONS, LETTERS
 from audit.exams.run_record import read_record
 from audit.kanto import KantoRedEnv
 from audit.record.folder import STOP, RunFolder
-from audit.runner import recorder
+from audit.runner import recorder, schedule
+from audit.runner.builtin import loop
 from tests.live import games
 from tests.runs import ROUTE, declare, execute, forge, ledger_entries
 
@@ -102,3 +104,16 @@ def test_a_stop_is_heard_in_a_sitting_of_an_own_loop(tmp_path):
     ended = ledger_entries(RunFolder(run.path))[-1]
     assert (ended["status"], ended["reason"]) == ("stopped", "STOP file")
     assert not (run.path / STOP).exists()
+
+
+def test_the_clock_does_not_count_a_learners_start_up(tmp_path, monkeypatch):
+    clock, make_lanes = SimpleNamespace(now=0.0), loop.Lanes
+
+    def slowly(*arguments):
+        clock.now += 1000
+        return make_lanes(*arguments)
+
+    monkeypatch.setattr(schedule, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(loop, "Lanes", slowly)
+    record = read_record(execute(declare(tmp_path, budget={"actions": 20, "minutes": 1})))
+    assert (record.seconds, record.reason) == (0, "actions budget")

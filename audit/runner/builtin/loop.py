@@ -65,6 +65,7 @@ class _Loop:
     def __init__(self, recorder: Recorder) -> None:
         writer, declaration, context = recorder.writer, recorder.declaration, recorder.context
         start, sealed = writer.history.start, writer.history.sealed
+        recorder.schedule.set_paused(True)  # starting torch and the emulators is no training
         self._recorder, self._history, self._sit = recorder, writer.history, sittings_of(recorder)
         self._agent = family_of(writer)(setup_of(declaration, start["seed"], start["script"]))
         self._agent.updates = sealed.checkpoint["updates"] if sealed.checkpoint else 0
@@ -82,6 +83,7 @@ class _Loop:
             self._arena.discover(Skill.from_json(entry), Place(*entry["place"]))
         self._arena.on_position = context.on_position
         recorder.before_flush = self._arena.cut
+        recorder.schedule.set_paused(False)
 
     def run(self, files: Mapping[str, bytes] | None) -> None:
         recorder = self._recorder

@@ -69,7 +69,9 @@ class AuditCallback(BaseCallback):
     def _attach(self) -> None:
         env = self.training_env.unwrapped
         spaces = env.get_attr("spec")[0], env.observation_space, env.action_space
-        self._lanes = [self.run._lane(*spaces) for _ in range(env.num_envs)]
+        normaliser = self.model.get_vec_normalize_env()
+        changes = ["scaled by VecNormalize"] if normaliser and normaliser.norm_reward else []
+        self._lanes = [self.run._lane(*spaces, changes) for _ in range(env.num_envs)]
         model = self.model.policy
         self.run.track(model=model, optimizer=model.optimizer, sb3=_Bookkeeping(self))
         for lane, info in zip(self._lanes, env.reset_infos, strict=True):

@@ -130,6 +130,10 @@ def forge(folder: RunFolder, change):
     from audit.record.writer import manifest_facts
 
     entries = ledger_entries(folder)
+    played = [entry for entry in entries if entry["type"] == "attempt"]
+    final = [entry["attempts"] for entry in entries if entry.get("kind") == "final"]
+    for entry, attempt in zip(played, final[0] if final else (), strict=False):
+        entry["attempt"] = attempt  # so that a change to one is a change to both
     change(entries)
     history, lines = History(), []
     for entry in entries:

@@ -15,7 +15,6 @@ from audit.envs.gameboy.rom import load_rom
 from audit.envs.gameboy.steps import decode, idle
 from audit.envs.opening import open_environment
 from audit.exams.labels import labels
-from audit.exams.tasks import task_of
 from audit.studies.variants import load_variants
 
 EXPERIMENTS = shipped("experiments")
@@ -71,7 +70,7 @@ def test_the_published_weights_win_from_starts_that_no_exam_used():
     ).read_bytes()
     policy = family(run.declaration.agent).frozen(setup_of(run.declaration, run.seed), model)
     episode = open_environment(run.profile).episode(run.declaration.sees)
-    task, wins = task_of(whole_game(run, "policy")[0], run.skills), 0
+    task, wins = run.task_of(whole_game(run, "policy")[0]), 0
     for seed in range(5):
         episode.begin(task.start, seed, 256 + seed)
         actor = policy(seed)

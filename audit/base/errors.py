@@ -59,3 +59,7 @@ class WorkerError(RunError):
 
 class DivergedError(RunError):
     reason = "the loss was not finite"
+
+
+class StoppedError(Exception):
+    """Unwinds a sitting that was asked to stop. Its argument is the reason."""

@@ -1,6 +1,10 @@
-"""Numbers in sentences."""
+"""Small parts of sentences."""
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """Such as `1 run` and `2,000 runs`. Bundles' reports use it, so its results cannot change."""
+    """Such as `1 run` and `2,000 runs`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}."

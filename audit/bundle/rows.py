@@ -14,9 +14,10 @@ from audit.bundle.run_files import route_file
 from audit.declare.declaration import Declaration
 from audit.envs.routes import length
 from audit.envs.specs import read_spec
-from audit.exams.claims import success, verdict
+from audit.exams.claims import basis, success, verdict
 from audit.exams.controls import PLAYERS
 from audit.exams.labels import labels
+from audit.exams.reasons import reasons
 from audit.exams.results import Sitting, Skill, read_sittings
 from audit.exams.run_record import RunRecord
 from audit.record.usage import Tally
@@ -52,11 +53,13 @@ def to_records(tables: Tables) -> list[RunRecord]:
             "profile": read_spec(row["profile"]),
             "deviations": tuple(row["deviations"]),
             "parents": tuple(row["parents"]),
+            "final_starts": tuple(row["final_starts"]),
             "tally": row["tally"] and Tally.from_json(row["tally"]),
             "skills": tuple(skills[row["run"]]),
             "sittings": read_sittings(sittings[row["run"]]),
         }
-        records.append(RunRecord(**{field.name: values[field.name] for field in fields(RunRecord)}))
+        names = (field.name for field in fields(RunRecord) if field.init)
+        records.append(RunRecord(**{name: values[name] for name in names}))
     return records
 
 
@@ -97,6 +100,11 @@ def _run(record: RunRecord) -> Row:
         "discovered": len(found.discovered),
         "retained": len(found.retained),
         "composed": len(found.composed),
+        "needed_no_sight": len(found.needed_no_sight),
+        "mean_return": record.mean_return,
+        "basis": basis(record),
+        "reasons": reasons(record),
+        "final_starts": list(record.final_starts),
         "withheld": withheld_keys(declaration),
         "declaration": declaration.as_json(),
         "profile": record.profile.as_json(),
@@ -126,12 +134,14 @@ def _exams(record: RunRecord, sitting: Sitting) -> Iterator[tuple[str, Row]]:
     place = {"sitting": sitting.number}
     yield "sittings", vars(sitting) | place
     for attempt in sitting.attempts:
-        yield "attempts", vars(attempt) | place | {"actions": length(attempt.steps)}
+        steps = length(attempt.steps)
+        measures = {"actions": steps, "length": steps, "return": attempt.total}
+        yield "attempts", vars(attempt) | place | measures
     for grade in record.grades(sitting):
         passes = {player: grade.passes.get(player) for player in PLAYERS}
         marks = {
             "competent": grade.competent,
             "beats_chance": grade.beats_chance,
-            "needs_no_sight": grade.needs_no_sight,
+            "earned": grade.earned,
         }
         yield "grades", vars(grade) | place | passes | marks

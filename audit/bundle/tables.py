@@ -86,13 +86,13 @@ def read_rows(folder: Path, table: str) -> list[Row]:
         for batch in _batches(folder, table, MAX_ROWS):  # measured first, so that nothing is held
             _check_size(size := size + sum(map(_unpacked_size, batch.columns)))
         for batch in _batches(folder, table, MAX_ROWS):
-            cells = [
-                _cells(name, column, batch[name])
-                if name in batch.schema.names
-                else [_default(column)] * len(batch)
-                for name, column in columns.items()
-            ]
-            rows += (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+            cells = {name: _cells(name, columns[name], batch[name]) for name in batch.schema.names}
+            for name in columns.keys() - cells.keys():
+                if "default" in columns[name]:
+                    cells[name] = [_default(columns[name])] * len(batch)
+            rows += (
+                dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)
+            )
     return rows
 
 
@@ -128,10 +128,7 @@ def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch
     with (folder / table_file(table)).open("rb") as file:
         metadata = pq.read_metadata(file)
         present, columns = metadata.schema.names, columns_of(table)
-        # A column with a default is one that earlier bundles lack.
-        schema = pa.schema(
-            f for f in schema if f.name in present or "default" not in columns[f.name]
-        )
+        schema = pa.schema(f for f in schema if f.name in present or not _is_later(columns[f.name]))
         if present != schema.names:
             raise ValueError(f"its columns should be {', '.join(schema.names)}")
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
@@ -178,6 +175,11 @@ def _cells(name: str, column: Schema, array: pa.Array) -> list[Any]:
     if column.keys() & _CONSTRAINTS:
         _validate(name, column, dict.fromkeys(values))
     return values
+
+
+def _is_later(column: Schema) -> bool:
+    """Whether earlier bundles lack it. Their rows get its default, or none if it is computed."""
+    return "default" in column or bool(column.get("readOnly"))
 
 
 def _default(column: Schema) -> Any:

@@ -41,8 +41,8 @@ def compare(
 ) -> None:
     """Compare variants and experiments by their final exams.
 
-    Each declared seed counts once, and one that did not finish scores 0. Exits with 1 if a run or
-    a bundle is damaged.
+    Each declared seed counts once, and one that did not finish scores lowest. Exits with 1 if a
+    run or a bundle is damaged.
     """
     from audit.compare.compare import compare as compare_outcomes
     from audit.compare.reading import read_evidence

@@ -54,12 +54,13 @@ def demo(
 
 def _row(record: "RunRecord") -> list[str]:
     from audit.exams.claims import verdict
+    from audit.exams.reasons import retained_skills
 
     found, total = verdict(record), len(record.profile.milestones)
     details = (
         count(record.updates, "update"),
         f"{len(found.discovered)} of {total} milestones",
-        count(len(found.retained), "skill"),
+        retained_skills(record),
         f"{len(found.composed)} skills joined",
     )
     cells = zip(found.claims.values(), details, strict=True)

@@ -11,7 +11,7 @@ from audit.base.errors import MALFORMED, EvidenceError
 from audit.base.wording import count
 from audit.cli.options import RUNS, Run
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
-from audit.cli.tables import say_grades, say_runs, status_of, yes_no
+from audit.cli.tables import say_grades, say_runs, status_of, verdict_json, yes_no
 
 if TYPE_CHECKING:
     from audit.exams.run_record import RunRecord
@@ -29,12 +29,15 @@ def ls(
     """List runs, with their status and claims."""
     from audit.record.folder import find_runs
 
-    folders = [*(paths or ()), *([runs] if runs else ())] or [RUNS] * RUNS.is_dir()
+    folders = [*(paths or ()), *([runs] if runs else ())]
+    if not folders and RUNS.is_dir():
+        folders = [RUNS]
     summaries = [folder.summary_or_damage() for folder in find_runs(folders)]
     if as_json:
         say_json({"runs": summaries})
     elif summaries:
         say_runs(summaries)
+        note("`audit show RUN` gives the reason for each claim")
     else:
         note("no runs yet; start one with `audit run FILE`")
 
@@ -60,7 +63,7 @@ def show(path: Run, as_json: JsonFlag = False) -> None:
         say_json({"runs": [summary | _details(record) for summary, record in shown]})
     else:
         for index, (summary, record) in enumerate(shown):
-            say("\n" * 2 * bool(index) + summary["path"])
+            say(f"\n\n{summary['path']}" if index else summary["path"])
             _say_run(summary, record)
     for refusal in refusals:
         note_error(refusal)
@@ -84,6 +87,7 @@ def diff(
         keys = ("status", "actions", "model_sha256", "optimizer_sha256", "claims")
         result = {key: summary[key] for key in keys}
         result["discovered_at"] = {k: s.actions for s in record.skills for k in s.milestones}
+        result["mean_return"] = record.mean_return
         result["final"] = {
             f"{grade.kind} {grade.skill}": dict(grade.passes)
             for grade in (record.grades(record.final) if record.final else ())
@@ -119,6 +123,7 @@ def _details(record: "RunRecord") -> dict[str, Any]:
     from audit.exams.labels import labels
 
     return _identity(record) | {
+        **verdict_json(record),
         "updates": record.updates,
         **({"usage": record.tally.usage.as_json()} if record.tally else {}),
         "success": success(record),
@@ -143,7 +148,8 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
     from audit.envs.routes import length
     from audit.exams.claims import success
     from audit.exams.labels import DECLARED_ONLY, LABELS, REFUTED, labels
-    from audit.record.history import CLAIMS
+    from audit.exams.reasons import mean_beside_threshold
+    from audit.report.claims import success_rule, task
 
     declaration = record.declaration
     unsealed = summary["observed_actions"] - summary["actions"]
@@ -152,11 +158,14 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
     for label in labels(record):
         if label.standing == DECLARED_ONLY:
             unseen.setdefault(label.phase, []).append(LABELS[label.key])
+    told, claims = verdict_json(record), summary["claims"]
+    observed = f", {unsealed:,} more observed" if unsealed else ""
+    met = {True: "met: it ", False: "not met: it ", None: "it "}[success(record)]
     updates = count(record.updates, "update")
     rejected = count(record.rejections, "discovery", "discoveries")
     facts = [
         ("question", declaration.as_json()["question"]),
-        ("game", record.profile.title),
+        ("game", task(record)),
         ("agent", f"{declaration.agent['kind']}, seed {record.seed}"),
         ("sees", ", ".join(declaration.sees) or "nothing"),
         ("assistance", ", ".join(declaration.assistance) or "none"),
@@ -170,16 +179,16 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
             "status",
             f"finished ({record.reason})" if record.status == "finished" else status_of(summary),
         ),
-        (
-            "actions",
-            f"{summary['actions']:,} sealed" + f", {unsealed:,} more observed" * bool(unsealed),
-        ),
+        ("actions", f"{summary['actions']:,} sealed{observed}"),
         ("model", record.model_sha256 and f"{record.model_sha256} after {updates}"),
         ("model calls", record.tally and _spending(record.tally.usage)),
-        ("rejected", f"{rejected} did not replay" * bool(record.rejections)),
+        ("rejected", f"{rejected} did not replay" if record.rejections else ""),
         ("tiers", ", ".join(record.profile.tiers_reached(record.milestones))),
-        ("claims", ", ".join(f"{name} {yes_no(summary['claims'][name])}" for name in CLAIMS)),
-        ("success rule", {True: "met", False: "not met", None: ""}[success(record)]),
+        ("claims", ", ".join(f"{name} {yes_no(claims[name])}" for name in told["reasons"])),
+        *((f"  {name}", f"{why} [{told['basis'][name]}]") for name, why in told["reasons"].items()),
+        *(("note", caution) for caution in told["cautions"]),
+        ("mean return", mean_beside_threshold(record)),
+        ("success rule", (rule := success_rule(record)) and met + rule),
         *((each.standing, f"{LABELS[each.key]}, in {each.phase}: {each.why}") for each in refuted),
         *((DECLARED_ONLY, f"in {phase}: {', '.join(names)}") for phase, names in unseen.items()),
     ]
@@ -199,9 +208,11 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
 
 
 def _spending(usage: "Usage") -> str:
-    tokens = "at least " * bool(usage.uncounted) + f"{usage.tokens:,} tokens"
+    if not usage.calls:
+        return ""
+    tokens = f"at least {usage.tokens:,}" if usage.uncounted else f"{usage.tokens:,}"
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"
-    return f"{usage.calls:,}, with {tokens}, {usage.seconds:,.1f} s, {cost}" * bool(usage.calls)
+    return f"{usage.calls:,}, with {tokens} tokens, {usage.seconds:,.1f} s, {cost}"
 
 
 def _brief(value: object) -> str:

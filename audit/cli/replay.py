@@ -39,7 +39,8 @@ def replay(
         int | None, Option(metavar="N", help="Show this exam attempt at the skill, counted from 0.")
     ] = None,
     player: Annotated[
-        str | None, Option(metavar="NAME", help="policy (the default), chance, rote or blind.")
+        str | None,
+        Option(metavar="NAME", help="policy (the default), or a control's name."),
     ] = None,
     sitting: Annotated[
         int | None, Option(metavar="N", help="By default the final sitting, or else the latest.")

@@ -22,7 +22,7 @@ from audit.cli.options import (
     Workers,
 )
 from audit.cli.output import JsonFlag, note, note_error, say, say_json
-from audit.cli.tables import say_grades, say_runs
+from audit.cli.tables import say_grades, say_verdicts, with_verdict
 
 if TYPE_CHECKING:
     from audit.record.folder import RunFolder
@@ -112,13 +112,13 @@ def exam(
     if as_json:
         held = sitting and {"number": sitting.number, "kind": sitting.kind}
         rows = [asdict(grade) | {"standing": grade.standing} for grade in grades]
-        say_json({"runs": [folder.summary()], "sitting": held, "grades": rows})
+        say_json({"runs": [with_verdict(folder)], "sitting": held, "grades": rows})
         return
     if sitting:
         say(f"Sitting {sitting.number} ({sitting.kind})")
         say_grades(grades)
         say()
-    say_runs([folder.summary()])
+    say_verdicts([with_verdict(folder)])
 
 
 def run_study(
@@ -191,11 +191,11 @@ def conclude_runs(
     as_json: bool,
     hint_resume: bool = True,
 ) -> None:
-    summaries = [folder.summary_or_damage() for folder in runs]
+    summaries = list(map(with_verdict, runs))
     if as_json:
         say_json({"runs": summaries})
     else:
-        say_runs(summaries)
+        say_verdicts(summaries)
     for summary in summaries:
         if hint_resume and summary["status"] == "stopped":
             note(f"hint: go on with `audit resume {shlex.quote(summary['path'])}`")

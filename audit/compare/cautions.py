@@ -83,7 +83,7 @@ def _counting(group: Group) -> Iterator[Caution]:
             unscored["no final sitting"].append(str(seed.number))
     if unscored:
         told = "; ".join(f"seed {_listed(each)} ({why})" for why, each in sorted(unscored.items()))
-        how = "counted as 0" if group.examined else "still counted"
+        how = f"counted as {group.unscored}" if group.examined else "still counted"
         yield Caution("incomplete", f"In {group.name}, {how}: {told}.")
     if group.set_aside:
         numbers = _listed(map(str, sorted({each.seed for each in group.set_aside})))

@@ -12,17 +12,11 @@ def _budget(group: Group) -> str:
     )
 
 
-def _exam_rules(group: Group) -> str:
-    """Those that bear on the final sitting."""
-    rules = group.declared["exams"]
-    return f"pass {rules['pass']} of {rules['attempts']}, shorten {rules['shorten']:,}"
-
-
 TERMS: dict[str, Callable[[Group], str]] = {
     "budget": _budget,
     "sight": lambda group: ", ".join(sorted(group.declared["sees"])) or "nothing",
     "assistance": lambda group: ", ".join(sorted(group.declared["assistance"])) or "none",
-    "exam rules": _exam_rules,
+    "exam rules": lambda group: " or ".join(sorted({each.exam_rules for each in group.outcomes})),
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from audit.base.hashing import json_sha256
 from audit.bundle.accounting import Account
-from audit.compare.outcome import Design, Outcome
+from audit.compare.outcome import Design, Game, Outcome
 from audit.declare.declaration import DEFAULT
 
 MISSING, LEFT_OUT = "missing", "left out"
@@ -20,10 +20,6 @@ class Seed:
     status: str
     outcome: Outcome | None = None
 
-    @property
-    def score(self) -> float:
-        return self.outcome.score if self.outcome else 0.0
-
 
 @dataclass(frozen=True)
 class Group:
@@ -33,6 +29,11 @@ class Group:
     """Those that ran, and those that were declared and did not."""
     set_aside: tuple[Outcome, ...]
     """Other runs of the same seeds."""
+    floor: float = 0.0
+    """The score of a seed with no final sitting. It is never above that of one that had one."""
+
+    def score(self, outcome: Outcome | None) -> float:
+        return self.floor if outcome is None or outcome.score is None else outcome.score
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -40,7 +41,12 @@ class Group:
 
     @cached_property
     def scores(self) -> list[float]:
-        return [seed.score for seed in self.seeds]
+        return [self.score(seed.outcome) for seed in self.seeds]
+
+    @property
+    def unscored(self) -> str:
+        """What a seed with no final sitting counts as, in words."""
+        return f"{self.floor:.4g}, the lowest mean here" if self.design.game.by_return else "0"
 
     @property
     def declared(self) -> Mapping[str, Any]:
@@ -71,7 +77,18 @@ def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -
         _group(design, own, left_out[design.experiment, design.variant, design.declaration_sha256])
         for design, own in by_design.items()
     ]
+    floors = _floors(outcome for own in by_design.values() for outcome in own)
+    groups = [replace(group, floor=floors.get(group.design.game, 0.0)) for group in groups]
     return sorted(_named(groups), key=lambda group: group.name)
+
+
+def _floors(outcomes: Iterable[Outcome]) -> dict[Game, float]:
+    """For each game that is scored by return, the lowest final mean, of a policy or of chance."""
+    means = defaultdict[Game, list[float]](list)
+    for outcome in outcomes:
+        if outcome.final and outcome.final.returns:
+            means[outcome.design.game] += outcome.final.returns
+    return {game: min(values) for game, values in means.items()}
 
 
 def _each_once(outcomes: Iterable[Outcome]) -> list[Outcome]:

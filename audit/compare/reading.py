@@ -17,7 +17,7 @@ from audit.exams.run_record import RunRecord, check_stored
 from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
 
 _RUNS_A_JOB = 50
-_BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics)"}$')
+_BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics|attempt)"}$')
 _COUNT = re.compile(rb'{"count":[0-9]+,')
 
 
@@ -62,14 +62,16 @@ class _Reader:
 
 
 def _read_run(folder: RunFolder) -> Outcome:
-    alive = folder.has_writer()
-    return Outcome.of(RunRecord.from_history(folder.read_history(parse=_skim), alive))
+    alive, history = folder.has_writer(), folder.read_history(parse=_skim)
+    if isinstance(history.declaration.as_json()["game"], dict):  # its episodes are counted
+        history = folder.read_history()
+    return Outcome.of(RunRecord.from_history(history, alive))
 
 
 def _skim(body: bytes) -> object:
-    """An entry without training's buttons and metrics, which are most of a ledger."""
+    """An entry without buttons, metrics and single attempts, which are most of a ledger."""
     if ending := _BULKY.search(body, max(0, len(body) - 80)):
-        if ending[1] == b"metrics":
+        if ending[1] != b"actions":
             return json.loads(b"{" + ending[0])
         if count := _COUNT.match(body):
             return json.loads(count[0] + b'"pieces":[],' + ending[0])

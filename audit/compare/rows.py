@@ -111,7 +111,7 @@ def _details(summary: Summary) -> Iterator[tuple[Any, ...]]:
     group, name = summary.group, summary.name
 
     def run(number: int, status: str, outcome: Outcome | None, counted: bool) -> tuple[Any, ...]:
-        score = (outcome.score if outcome else 0.0) if summary.iqm else None
+        score = group.score(outcome) if summary.iqm else None
         digest, actions = (outcome.run, outcome.actions) if outcome else (None, None)
         return "seeds", name, number, digest, status, actions, score, counted
 

@@ -51,16 +51,17 @@ class Summary:
 
 
 def summarise(group: Group, seed: int) -> Summary:
-    milestones = tuple(_progress(group, *each) for each in group.design.game.milestones)
+    game = group.design.game
+    milestones = tuple(_progress(group, *each) for each in game.milestones if not game.by_return)
     horizon = max(each.actions for each in group.outcomes)
     if not group.examined:
         return Summary(group, None, None, milestones, horizon, (), ())
     grid = _grid(group, horizon)
-    samples = [[_score_at(each, actions) for each in group.seeds] for actions in grid[:-1]]
+    samples = [[_score_at(group, each, actions) for each in group.seeds] for actions in grid[:-1]]
     means = interquartile_means([*samples, group.scores], seed)
     profile = tuple(
         (threshold, rate([score > threshold for score in group.scores]))
-        for threshold in sorted({0.0, *group.scores})
+        for threshold in sorted({group.floor, *group.scores})
     )
     curve = tuple(zip(grid, means, strict=True))
     return Summary(group, means[-1], mean(group.scores), milestones, horizon, curve, profile)
@@ -75,13 +76,13 @@ def _grid(group: Group, horizon: int) -> list[int]:
     return sorted(actions for actions in changes if actions <= horizon)
 
 
-def _score_at(seed: Seed, actions: int) -> float:
-    """A run that has ended keeps its final score, which is 0 if it had no final sitting."""
+def _score_at(group: Group, seed: Seed, actions: int) -> float:
+    """A run that has ended keeps its final score. Before any sitting, it has the floor."""
     outcome = seed.outcome
     if outcome is None or actions >= outcome.actions:
-        return seed.score
+        return group.score(outcome)
     latest = next((each for each in reversed(outcome.training) if each.actions <= actions), None)
-    return latest.score(len(outcome.design.game.milestones)) if latest else 0.0
+    return latest.score(len(outcome.design.game.milestones)) if latest else group.floor
 
 
 def _progress(group: Group, key: str, label: str) -> Progress:

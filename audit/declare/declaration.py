@@ -41,6 +41,8 @@ class ExamSettings:
     pass_mark: int
     share: float
     shorten: int
+    final_attempts: int | None = None
+    """Of whole episodes after training. By default the rules choose."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,12 @@ class Declaration:
             ),
             seeds=tuple(values["seeds"]),
             exams=ExamSettings(
-                exams["every"], exams["attempts"], exams["pass"], exams["share"], exams["shorten"]
+                every=exams["every"],
+                attempts=exams["attempts"],
+                pass_mark=exams["pass"],
+                share=exams["share"],
+                shorten=exams["shorten"],
+                final_attempts=exams.get("final_attempts"),
             ),
             checkpoints=CheckpointRules(**values["checkpoints"]),
             _json=canonical(values),

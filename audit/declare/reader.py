@@ -55,8 +55,9 @@ def resolve(
     applied = [_override(document, text, origin) for text in overrides]
     if isinstance(document.value.get("game"), dict) and document.value.get("sees") is None:
         document.value["sees"] = ["observation"]
+    gave_attempts = value_at(document.value, "exams", "attempts") is not None
     conform(document, "experiment")
-    _resolve_exams(document)
+    _resolve_exams(document, gave_attempts)
     _resolve_reward(document)
     _check_needs(document)
     _check_budget(document)
@@ -107,11 +108,17 @@ def _typed_value(document: Document, key: Key, kind: type) -> Any:
     return value if type(value) is kind else None
 
 
-def _resolve_exams(document: Document) -> None:
+def _resolve_exams(document: Document, gave_attempts: bool) -> None:
     attempts = _typed_value(document, ("exams", "attempts"), int)
     if attempts is None or attempts < 1:
         return
     document.value["exams"].setdefault("pass", -(-attempts * 4 // 5))  # four in five, rounded up
+    if isinstance(document.value.get("game"), dict):
+        if gave_attempts:
+            document.value["exams"].setdefault("final_attempts", 2 * attempts)
+    elif "final_attempts" in document.value["exams"]:
+        message, hint = "this is for Gymnasium environments alone", "set exams.attempts to half"
+        document.report(("exams", "final_attempts"), "unknown-value", message, hint)
     mark = _typed_value(document, ("exams", "pass"), int)
     if mark is not None and mark > attempts:
         message = f"the pass mark, {mark}, is above the {count(attempts, 'attempt')}"

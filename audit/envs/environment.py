@@ -117,6 +117,8 @@ class UserEpisode(ABC):
     """The milestones so far, in order."""
     total: float = 0.0
     """The return so far."""
+    reward: str = "the environment's own"
+    """What it pays, for a reader."""
 
     @abstractmethod
     def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:

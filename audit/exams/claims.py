@@ -7,6 +7,8 @@ from audit.exams.results import Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import chain_to
 
+CHECKABLE, PUBLISHERS_WORD = "checkable", "publisher's word"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -15,6 +17,8 @@ class Verdict:
     retained: tuple[str, ...]
     composed: tuple[str, ...]
     """The retained skills of the best chain that was passed."""
+    needed_no_sight: tuple[str, ...]
+    """The retained skills at which rote or blind did as well."""
 
     @property
     def claims(self) -> dict[str, bool]:
@@ -27,14 +31,32 @@ class Verdict:
 
 
 def verdict(record: RunRecord) -> Verdict:
-    activity = record.updates > 0 and record.model_sha256 != record.first_model_sha256
+    counted = record.updates > 0 or not record.rulebook.needs_updates
+    activity = counted and record.model_sha256 != record.first_model_sha256
     final = record.final
     counts = activity and final is not None and final.model_sha256 == record.model_sha256
     earned = [each for each in record.grades(final) if each.earned] if final and counts else []
     retained = tuple(each.skill for each in earned if each.kind == "skill")
+    unseen = tuple(each.skill for each in earned if each.kind == "skill" and each.needs_no_sight)
     chains = [chain_to(each.skill, record.skills) for each in earned if each.kind == "chain"]
     composed = max((_among(chain, retained) for chain in chains), key=len, default=())
-    return Verdict(activity, tuple(record.milestones), retained, composed if composed[1:] else ())
+    composed = composed if len(composed) >= 2 else ()
+    return Verdict(activity, tuple(record.milestones), retained, composed, unseen)
+
+
+def basis(record: RunRecord) -> dict[str, str]:
+    """What each claim rests on. A stranger can replay a route, and rerun a built-in policy."""
+    exams = CHECKABLE if can_reexamine(record) else PUBLISHERS_WORD
+    return {
+        "activity": PUBLISHERS_WORD,
+        "discovery": CHECKABLE,
+        "retention": exams,
+        "composition": exams,
+    }
+
+
+def can_reexamine(record: RunRecord) -> bool:
+    return not record.declaration.kind.own_code and (record.weights or not record.model_sha256)
 
 
 def success(record: RunRecord) -> bool | None:

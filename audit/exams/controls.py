@@ -5,18 +5,20 @@ as its `since`. Then give it a column in schemas/table-grades.schema.json.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from itertools import cycle
+from typing import Any, ClassVar, Self
 
 from audit.base.hashing import derive_seed
 from audit.envs.environment import Episode
 from audit.envs.routes import Move, length
 from audit.envs.spec import EnvironmentSpec
-from audit.exams.results import POLICY
+from audit.exams.results import POLICY, Attempt
 from audit.exams.tasks import Task
-from audit.policies.actors import Policy
+from audit.policies.actors import Examinee, checked_actor
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,14 @@ class Round:
     """All that the players of one task in one sitting are given."""
 
     task: Task
-    seeds: Sequence[int]
-    """Each attempt's."""
+    draws: Sequence[tuple[int, int]]
+    """Each attempt's seed and idle frames."""
     spec: EnvironmentSpec
     episode: Episode
-    policy: Policy
+    other: Callable[[], Episode]
+    """Gives a second environment, which is free during an attempt."""
+    policy_attempts: Sequence[Attempt]
+    """For a control, since the policy plays first."""
 
 
 class Player(ABC):
@@ -40,6 +45,8 @@ class Player(ABC):
     """The first version of the rules in which it sits."""
     in_training: ClassVar[bool] = True
     """Whether it also sits during training."""
+    needs_model: ClassVar[bool] = False
+    """Whether it sits only for an agent that has a model."""
     plays_policy: ClassVar[bool] = False
     """Whether a frozen policy chooses its moves, so that only re-examination can check them."""
     looks: ClassVar[bool] = False
@@ -51,15 +58,28 @@ class Player(ABC):
     knows_task: ClassVar[bool] = False
     """Whether its moves depend on the task. If not, a play of a chain stands for shorter ones."""
 
-    def __init__(self, round: Round) -> None:
-        self.round = round
+    def __init__(self, round: Round, examinee: Examinee) -> None:
+        self.round, self.examinee = round, examinee
+
+    @classmethod
+    @contextmanager
+    def playing(cls, round: Round, examinee: Examinee) -> Iterator[Self]:
+        """The player, for as long as it plays its round."""
+        yield cls(round, examinee)
 
     @abstractmethod
     def moves(self, number: int) -> Iterator[Move]:
         """Its moves in an attempt that has begun, chosen one by one as they are asked for."""
 
-    def overhear(self, number: int, observation: Any) -> None:  # noqa: B027
-        """Is told what the policy sees in an attempt, before any control plays."""
+    def check(self) -> None:
+        """Raises if the attempt that has just been played cannot stand."""
+        if self.plays_policy:
+            self.examinee.check()
+
+    def actor(self, number: int) -> Callable[[Any], Move]:
+        """The policy with a clear memory, as a function from an observation to a move."""
+        seed, episode = self.seed(self.round.draws[number][0]), self.round.episode
+        return checked_actor(self.examinee.policy, seed, episode.move, self.name)
 
     @classmethod
     def seed(cls, attempt_seed: int) -> int:
@@ -83,27 +103,18 @@ class Frozen(Player):
     description = "The frozen checkpoint"
     plays_policy = looks = True
 
-    def __init__(self, round: Round, controls: Sequence[Player] = ()) -> None:
-        super().__init__(round)
-        self._controls = controls
-
     def moves(self, number: int) -> Iterator[Move]:
-        episode, actor = self.round.episode, self.round.policy(self.seed(self.round.seeds[number]))
+        actor = self.actor(number)
         while True:
-            observation = episode.observe()
-            for control in self._controls:
-                control.overhear(number, observation)
-            yield episode.move(actor(observation))
+            yield actor(self.round.episode.observe())
 
 
 class Control(Player):
     """Another player who sits the same attempts. Unless it says otherwise, its moves are fixed."""
 
     def moves(self, number: int) -> Iterator[Move]:
-        round = self.round
-        yield from (
-            self.fixed_moves(round.task, round.seeds[number], round.spec, round.episode) or ()
-        )
+        round, (seed, _) = self.round, self.round.draws[number]
+        yield from self.fixed_moves(round.task, seed, round.spec, round.episode) or ()
 
 
 class Chance(Control):
@@ -118,20 +129,42 @@ class Chance(Control):
         return (episode or spec).chance(cls.seed(seed))
 
 
+class Untrained(Frozen):
+    """It samples with the policy's own seeds, so one that ignores its model plays exactly alike."""
+
+    name = "untrained"
+    description = "The same policy with the run's first checkpoint"
+    since, in_training = 2, False
+    needs_model = must_be_beaten = True
+
+    @classmethod
+    @contextmanager
+    def playing(cls, round: Round, examinee: Examinee) -> Iterator[Self]:
+        with examinee.untrained() as untrained:
+            yield cls(round, untrained)
+
+    @classmethod
+    def seed(cls, attempt_seed: int) -> int:
+        return Frozen.seed(attempt_seed)
+
+
 class Rote(Control):
     name = "rote"
-    description = "The shortened route, played without looking"
+    description = "The best route that is known, played without looking"
     sightless = knows_task = True
 
     @classmethod
     def longest(cls, task: Task) -> int:
-        return length(task.rote)
+        return task.allowed if task.whole else length(task.rote)
 
     @classmethod
     def fixed_moves(
         cls, task: Task, seed: int, spec: EnvironmentSpec, episode: Episode | None
-    ) -> Iterable[Move]:
-        return spec.read_route(task.rote)
+    ) -> Iterable[Move] | None:
+        route = spec.read_route(task.rote)
+        if task.whole:  # its route is known only beside the policy's attempts
+            return cycle(route) if route else None
+        return route
 
 
 class Blind(Control):
@@ -140,28 +173,27 @@ class Blind(Control):
     in_training = False
     plays_policy = sightless = True
 
-    def __init__(self, round: Round) -> None:
-        super().__init__(round)
-        self._actors = [round.policy(self.seed(seed)) for seed in round.seeds]
-        self._choices: list[list[Any]] = [[] for _ in round.seeds]
-        self._last: list[Any] = [None] * len(round.seeds)
-
-    def overhear(self, number: int, observation: Any) -> None:
-        self._show(number - 1, observation)
-
     def moves(self, number: int) -> Iterator[Move]:
         """By the next attempt's observations and, after their end, by the last of them."""
-        episode = self.round.episode
-        if not self._choices[number]:  # the next attempt was won during its idle frames
-            self._show(number, episode.observe())
-        yield from map(episode.move, self._choices[number])
+        round, actor = self.round, self.actor(number)
+        shown = round.policy_attempts[(number + 1) % len(round.draws)]
+        route = round.spec.read_route(shown.steps)
+        if route:
+            other = round.other()
+            other.begin(round.task.start, shown.seed, shown.idle)
+            for move in route[:-1]:
+                yield actor(other.observe())
+                other.play(move)
+                if other.over:
+                    break
+            last = other.observe()
+        else:  # that attempt was won during its idle frames
+            last = deepcopy(round.episode.observe())
         while True:
-            yield episode.move(self._actors[number](self._last[number]))
-
-    def _show(self, number: int, observation: Any) -> None:
-        self._last[number] = deepcopy(observation)
-        self._choices[number].append(self._actors[number](self._last[number]))
+            yield actor(last)
 
 
-PLAYERS: dict[str, type[Player]] = {player.name: player for player in (Frozen, Chance, Rote, Blind)}
+PLAYERS: dict[str, type[Player]] = {
+    player.name: player for player in (Frozen, Chance, Untrained, Rote, Blind)
+}
 """Of every version of the rules, in the order in which they play and are shown."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from audit.envs.routes import length
 from audit.exams.results import POLICY, Attempt, Skill
 from audit.exams.rules import Exam
-from audit.exams.tasks import skill_task
 
 
 @dataclass
@@ -40,7 +39,7 @@ def affordable(
     cached = {(attempt.player, attempt.skill) for attempt in earlier.controls}
     spent = earlier.actions + sum(
         exam.attempts * player.longest(task)
-        for task in map(skill_task, skills)
+        for task in exam.tasks(skills)
         for player in exam.players
         if (player.name, task.skill) not in cached
     )

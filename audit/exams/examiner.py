@@ -1,73 +1,111 @@
-"""Plays the attempts of a sitting, in an environment of its own, so that training never notices."""
+"""Plays the attempts of a sitting, in environments of its own, so that training never notices."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite
 
+from audit.base.errors import InputError
 from audit.envs.environment import Episode
 from audit.envs.routes import Move
 from audit.envs.spec import EnvironmentSpec
-from audit.exams.controls import Frozen, Player, Round
+from audit.exams.attempts import same_return
+from audit.exams.controls import Player, Round
 from audit.exams.results import POLICY, Attempt, Skill
 from audit.exams.rules import Exam, Rules
 from audit.exams.tasks import Task
-from audit.policies.actors import Policy
+from audit.policies.actors import Examinee
 
 
 @dataclass(frozen=True)
 class _Play:
-    """The moves of one try, and how many it had made at each milestone."""
+    """The moves of one try, how many it had made at each milestone, and its return."""
 
-    moves: list[Move]
+    moves: Sequence[Move]
     reached: dict[str, int]
+    total: float = 0.0
 
-    def judged(self, task: Task) -> tuple[list[Move], bool]:
+    def judged(self, task: Task) -> tuple[Sequence[Move], bool]:
         """The part that counts for a task, which may be a shorter chain than it was played for."""
         needed = max(self.reached.get(goal, task.allowed + 1) for goal in task.goals)
-        return self.moves[: min(needed, task.allowed)], needed <= task.allowed
+        counted = self.moves if task.whole else self.moves[: min(needed, task.allowed)]
+        return counted, needed <= task.allowed
 
 
-_Plays = dict[tuple[type[Player], int], _Play]
+_Plays = dict[tuple[str, int], _Play]
 
 
 class Examiner:
-    def __init__(self, spec: EnvironmentSpec, episode: Episode) -> None:
-        self._spec, self._episode = spec, episode
+    def __init__(self, spec: EnvironmentSpec, make_episode: Callable[[], Episode]) -> None:
+        self._spec, self._make_episode = spec, make_episode
+        self._opened = ExitStack()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @cached_property
+    def _episode(self) -> Episode:
+        return self._opened.enter_context(self._make_episode())
+
+    @cached_property
+    def _other(self) -> Episode:
+        """For playing one attempt again beside another, or after it."""
+        return self._opened.enter_context(self._make_episode())
 
     def hold(
         self,
         rules: Rules,
         exam: Exam,
         skills: Sequence[Skill],
-        policy: Policy,
-        cached: Iterable[Attempt] = (),
+        examinee: Examinee,
+        played: Iterable[Attempt] = (),
         between: Callable[[Task], None] = lambda task: None,
+        on_attempt: Callable[[Attempt], None] = lambda attempt: None,
     ) -> tuple[Attempt, ...]:
-        """Every attempt of one sitting. Controls found in `cached` are not played again.
+        """Every attempt of one sitting.
 
-        `between` is called before each play, and may raise to abandon the sitting.
+        Args:
+            rules: Those of the run.
+            exam: The sitting, as they lay it down.
+            skills: Those discovered so far.
+            examinee: The frozen policy.
+            played: Attempts on the same seeds that stand, and are not played again.
+            between: Is called before each play, and may raise to interrupt the sitting.
+            on_attempt: Is given each new attempt as soon as it stands.
         """
-        known = {(row.player, row.seed): row for row in cached if row.player != POLICY}
+        known = {row.key: row for row in played}
         chains: list[tuple[Task, _Plays]] = []
 
         def sit(task: Task) -> Iterator[Attempt]:
             plays: _Plays = {}
             if task.kind == "chain":
                 longer = next((done for chain, done in chains if task.goals <= chain.goals), {})
-                plays = {key: play for key, play in longer.items() if not key[0].knows_task}
+                reusable = {player.name for player in exam.players if not player.knows_task}
+                plays = {key: play for key, play in longer.items() if key[0] in reusable}
                 chains.append((task, plays))
             draws = [exam.draw(task, number) for number in range(exam.attempts)]
-            round = Round(task, [seed for seed, _ in draws], self._spec, self._episode, policy)
-            controls = [player(round) for player in exam.players if player is not Frozen]
-            for player in (Frozen(round, controls), *controls):
-                for number, (seed, idle) in enumerate(draws):
-                    if (player.name, seed) in known:
-                        yield known[player.name, seed]
-                        continue
-                    key = type(player), number
-                    if key not in plays:
-                        between(task)
-                        plays[key] = self._play(task, player, number, seed, idle)
-                    yield self._row(task, player.name, number, seed, idle, plays[key])
+            policy_rows: list[Attempt] = []
+            for kind in exam.players:
+                task = task.after(policy_rows)
+                round = Round(
+                    task, draws, self._spec, self._episode, lambda: self._other, policy_rows
+                )
+                with kind.playing(round, examinee) as player:
+                    for number, draw in enumerate(draws):
+                        key = kind.name, number
+                        row = known.get((task.kind, task.skill, *key))
+                        if row is None:
+                            if key not in plays:
+                                between(task)
+                                plays[key] = self._play(task, player, number, *draw)
+                            row = self._row(task, *key, *draw, plays[key])
+                            on_attempt(row)
+                        elif task.kind == "chain" and key not in plays:
+                            plays[key] = self._follow(task, self._spec.read_route(row.steps), *draw)
+                        if kind.name == POLICY:
+                            policy_rows.append(row)
+                        yield row
 
         return rules.conduct(skills, exam, sit)
 
@@ -75,23 +113,43 @@ class Examiner:
         episode, choices, moves = self._episode, player.moves(number), []
         episode.begin(task.start, seed, idle)
         while episode.taken < task.allowed and not episode.over:
-            if task.goals <= episode.reached.keys() or (move := next(choices, None)) is None:
+            if task.ends_with(episode.reached) or (move := next(choices, None)) is None:
                 break
             moves.append(move)
             episode.play(move, player.looks)
-        return _Play(moves, episode.reached)
+        player.check()
+        if task.whole and not episode.over:
+            message = f"an episode of {self._spec.name} did not end in {task.allowed:,} actions"
+            raise InputError(message, "it needs a time limit: game.options.max_episode_steps")
+        return _Play(moves, episode.reached, episode.total)
+
+    def _follow(self, task: Task, moves: Sequence[Move], seed: int, idle: int) -> _Play:
+        episode = self._other
+        episode.begin(task.start, seed, idle)
+        episode.follow(moves, task.until)
+        return _Play(moves[: episode.taken], episode.reached, episode.total)
 
     def _row(
         self, task: Task, player: str, number: int, seed: int, idle: int, play: _Play
     ) -> Attempt:
         moves, passed = play.judged(task)
+        total = play.total if task.whole and isfinite(play.total) else None
         replays = True
         if not self._spec.deterministic:
-            self._episode.begin(task.start, seed, idle)
-            self._episode.follow(moves, until=task.goals)
-            passes_again = task.goals <= self._episode.reached.keys()
-            replays = self._episode.taken == len(moves) and passes_again == passed
-        steps = self._spec.write_route(moves)
+            again = self._follow(task, moves, seed, idle)
+            replays = len(again.moves) == len(moves) and again.judged(task)[1] == passed
+            if task.whole:
+                replays = replays and self._other.over and same_return(total, again.total)
         return Attempt(
-            task.kind, task.skill, player, number, seed, idle, task.allowed, steps, passed, replays
+            kind=task.kind,
+            skill=task.skill,
+            player=player,
+            number=number,
+            seed=seed,
+            idle=idle,
+            allowed=task.allowed,
+            steps=self._spec.write_route(moves),
+            passed=passed,
+            replays=replays,
+            total=total,
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from audit.base.wording import count
 from audit.envs.gameboy.sights import FIELDS
+from audit.exams.claims import CHECKABLE, PUBLISHERS_WORD, can_reexamine
 from audit.exams.run_record import RunRecord
 from audit.record.usage import Tally
 
@@ -24,7 +25,8 @@ class Label:
     phase: str
     """`training` or `exams`."""
     standing: str
-    why: str = ""
+    why: str
+    basis: str
 
 
 def labels(record: RunRecord) -> list[Label]:
@@ -34,11 +36,15 @@ def labels(record: RunRecord) -> list[Label]:
 
 
 def _label(record: RunRecord, key: str, phase: str) -> Label:
+    # Replay shows where each attempt began. Only re-examination shows what chose its moves.
+    checkable = phase == "exams" and (key == "no_save_state_start" or can_reexamine(record))
+    basis = CHECKABLE if checkable else PUBLISHERS_WORD
     if why := _refutations(record, phase).get(key):
-        return Label(key, phase, REFUTED, why)
+        return Label(key, phase, REFUTED, why, basis)
     if key not in _observed(record, phase):
-        return Label(key, phase, DECLARED_ONLY, "playaudit cannot see inside the author's own code")
-    return Label(key, phase, SUPPORTED)
+        why = "playaudit cannot see inside the author's own code"
+        return Label(key, phase, DECLARED_ONLY, why, basis)
+    return Label(key, phase, SUPPORTED, "", basis)
 
 
 def _observed(record: RunRecord, phase: str) -> set[str]:
@@ -48,8 +54,8 @@ def _observed(record: RunRecord, phase: str) -> set[str]:
         return set(LABELS)
     if traits.own_loop and phase == "training":
         return set()
-    # Even for a user's own code, the toolkit sets up each episode and builds what is seen in it.
-    if record.profile.shows_sights:
+    # The toolkit sets up each episode, but code in its process can read more than it is shown.
+    if record.profile.shows_sights and record.rulebook.trusts_own_code:
         return {"no_save_state_start", "pixels_only"}
     return {"no_save_state_start"}
 

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
-from audit.base.wording import count
-from audit.declare.declaration import ExamSettings
 from audit.exams.attempts import attempt_fault, describe
-from audit.exams.results import Attempt, Sitting
+from audit.exams.results import POLICY, Attempt, Sitting
 from audit.exams.rules import VERSIONS
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import Task
-
-DEFAULT_ATTEMPTS, DEFAULT_PASS_MARK, DEFAULT_SHORTEN = 10, 8, 20_000
 
 
 def recount(record: RunRecord) -> list[str]:
@@ -59,13 +55,17 @@ def _check_order(record: RunRecord) -> Iterator[str]:
     expected += ["final"] + ["further"] * kinds.count("further") if closed else []
     if kinds != expected:
         yield f"the sittings are {kinds}; by the rules they would be {expected}"
+    final, logged = record.final, record.rulebook.logs_final_sitting
+    if logged and final and record.final_starts[-1:] != (final.series,):
+        yield "the start of the final sitting is not recorded"
     for number, sitting in enumerate(record.sittings):
         if sitting.number != number:
             yield f"sitting {number} is missing"
             return
         if sitting.series != record.series(sitting.kind, number):
             yield f"sitting {number} does not use the seeds that the rules give it"
-        if sitting.skills != sum(skill.actions <= sitting.actions for skill in record.skills):
+        discovered = sum(skill.actions <= sitting.actions for skill in record.skills)
+        if sitting.skills != discovered and not record.whole_episodes:
             yield f"sitting {number} does not cover the skills discovered by then"
         end = record.actions, record.model_sha256
         if sitting.kind != "training" and (sitting.actions, sitting.model_sha256) != end:
@@ -88,11 +88,13 @@ def _check_weights(record: RunRecord) -> Iterator[str]:
 
 def _check_sitting(record: RunRecord, sitting: Sitting) -> list[str]:
     exam, free_play = record.exam(sitting.kind, sitting.series), record.declaration.kind.plays_live
-    unclaimed = {(row.kind, row.skill, row.player, row.number): row for row in sitting.attempts}
+    unclaimed = {row.key: row for row in sitting.attempts}
     problems = [] if len(unclaimed) == len(sitting.attempts) else ["an attempt is listed twice"]
 
     def sit(task: Task) -> Iterator[Attempt]:
+        policy_rows: list[Attempt] = []
         for player in exam.players:
+            task = task.after(policy_rows)
             for number in range(exam.attempts):
                 attempt = unclaimed.pop((task.kind, task.skill, player.name, number), None)
                 if attempt is None:
@@ -103,23 +105,9 @@ def _check_sitting(record: RunRecord, sitting: Sitting) -> list[str]:
                     problems.append(f"{describe(attempt)} does not have its derived seed")
                 elif fault := attempt_fault(record.profile, task, attempt, free_play):
                     problems.append(f"{describe(attempt)} {fault}")
+                if player.name == POLICY:
+                    policy_rows.append(attempt)
                 yield attempt
 
     record.rulebook.conduct(record.skills[: sitting.skills], exam, sit)
     return problems + [f"{describe(row)} has no place in it" for row in unclaimed.values()]
-
-
-def looser_than_default(settings: ExamSettings) -> list[str]:
-    """Each way in which a declaration makes its exams easier than the defaults do."""
-    loose = []
-    if settings.attempts < DEFAULT_ATTEMPTS:
-        attempts = count(settings.attempts, "attempt")
-        loose.append(f"{attempts}, where the default is {DEFAULT_ATTEMPTS}")
-    if settings.pass_mark * DEFAULT_ATTEMPTS < DEFAULT_PASS_MARK * settings.attempts:
-        default = f"{DEFAULT_PASS_MARK} of {DEFAULT_ATTEMPTS}"
-        loose.append(f"a pass mark of {settings.pass_mark} of {settings.attempts}, below {default}")
-    if settings.shorten < DEFAULT_SHORTEN:
-        loose.append(
-            f"less shortening than {DEFAULT_SHORTEN:,} actions, which allows longer attempts"
-        )
-    return loose

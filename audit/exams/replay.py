@@ -10,7 +10,7 @@ from audit.envs.routes import Place, join, length
 from audit.exams.attempts import attempt_fault, describe
 from audit.exams.results import Attempt, Skill
 from audit.exams.run_record import RunRecord
-from audit.exams.tasks import Task, task_of
+from audit.exams.tasks import Task
 from audit.record.entry_types import Piece
 
 _BATCH = 10
@@ -43,7 +43,7 @@ def replay_evidence(environment: Environment, record: RunRecord) -> Replayed:
                 first_sittings.setdefault(attempt, sitting.number)
     free_play = record.declaration.kind.plays_live
     for attempts in by_task.values():
-        task = task_of(next(iter(attempts)), record.skills)
+        task = record.task_of(next(iter(attempts)))
         # Short ones last, so that the cores finish together, and equal plays side by side.
         ordered = sorted(attempts.items(), key=lambda a: (-len(a[0].steps), a[0].idle, a[0].steps))
         for first in range(0, len(ordered), _BATCH):
@@ -126,7 +126,7 @@ class _Replayer:
             play = attempt.idle, attempt.steps
             if play != last or not self._spec.deterministic:
                 episode.begin(task.start, attempt.seed, attempt.idle)
-                episode.follow(self._spec.read_route(attempt.steps), until=task.goals)
+                episode.follow(self._spec.read_route(attempt.steps), task.until)
                 last = play
             if fault := attempt_fault(self._spec, task, attempt, free_play, episode):
                 yield f"sitting {sitting}: {describe(attempt)} {fault}"

@@ -10,6 +10,8 @@ from audit.record.entry_types import SittingEntry, SkillEntry
 
 POLICY = "policy"
 """The player whom a sitting is about. The others are controls."""
+RETURN_TOLERANCE = 1e-6
+"""How far, as a share of itself, a replayed return may be from the recorded one."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,22 @@ class Attempt:
     passed: bool
     replays: bool = True
     """False if the environment did not give the same result again for the same seed and actions."""
+    total: float | None = None
+    """The return of a whole episode, unless it is not finite. It is stored as `return`."""
+
+    @property
+    def key(self) -> tuple[str, str, str, int]:
+        """Its place in its sitting."""
+        return self.kind, self.skill, self.player, self.number
+
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> Self:
+        return cls(*_attempt_cells(row))
+
+    def as_json(self) -> dict[str, Any]:
+        row = dict(vars(self))
+        total = row.pop("total")
+        return row if total is None else row | {"return": total}
 
     @property
     def counts(self) -> bool:
@@ -89,7 +107,7 @@ class Sitting:
         return read_sittings([row])[0]
 
     def as_entry(self) -> SittingEntry:
-        entry = {"type": "sitting", **vars(self), "attempts": list(map(vars, self.attempts))}
+        entry = {"type": "sitting", **vars(self), "attempts": [a.as_json() for a in self.attempts]}
         if not self.usage:
             del entry["usage"]
         return cast(SittingEntry, entry)
@@ -100,7 +118,7 @@ def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
     controls: dict[tuple[Any, ...], Attempt] = {}
 
     def attempts(row: Mapping[str, Any]) -> Iterator[Attempt]:
-        for cells in map(_ATTEMPT_CELLS, row["attempts"]):
+        for cells in map(_attempt_cells, row["attempts"]):
             attempt = controls.get(cells) or Attempt(*cells)
             if attempt.player != POLICY and row["kind"] == "training":
                 controls[cells] = attempt
@@ -112,7 +130,11 @@ def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
     )
 
 
-_ATTEMPT_CELLS = itemgetter(*(each.name for each in fields(Attempt)))  # attempts are many
+_FIRST_CELLS = itemgetter(*(each.name for each in fields(Attempt)[:-1]))  # attempts are many
+
+
+def _attempt_cells(row: Mapping[str, Any]) -> tuple[Any, ...]:
+    return *_FIRST_CELLS(row), row.get("return")
 
 
 def _own(kind: Any, row: Mapping[str, Any], **converted: Any) -> dict[str, Any]:

@@ -6,20 +6,39 @@ disagree about which attempts there should be.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from audit.base.errors import EvidenceError
 from audit.base.hashing import derive_seed
 from audit.declare.declaration import ExamSettings
+from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.envs.spec import EnvironmentSpec
 from audit.exams.controls import PLAYERS, Player
+from audit.exams.episodes import final_attempts, grade_episodes
 from audit.exams.grades import Grade
 from audit.exams.results import POLICY, Attempt, Skill
 from audit.exams.statistics import fisher, holm
-from audit.exams.tasks import Task, chain_task, chain_to, skill_task
+from audit.exams.tasks import Task, chain_task, chain_to, episode_task, skill_task
 
 Sit = Callable[[Task], Iterable[Attempt]]
 """Gives every player's attempts at a task."""
+
+
+@dataclass(frozen=True)
+class ExamInputs:
+    """All that the rules need to know of a run, to lay a sitting down."""
+
+    seed: int
+    settings: ExamSettings
+    spec: EnvironmentSpec
+    forks: int
+    has_model: bool
+    checkpoint_sha256: str
+    """Of what the newest checkpoint holds, which is the same if training was."""
+    actions: int
+    episodes: int
+    """Of training."""
 
 
 @dataclass(frozen=True)
@@ -35,43 +54,65 @@ class Exam:
     pass_mark: int
     players: tuple[type[Player], ...]
     max_idle: int
+    episodes: Task | None = None
+    """The one task, where attempts are whole episodes and not tries at discovered skills."""
+    by_return: bool = False
 
     def draw(self, task: Task, number: int) -> tuple[int, int]:
         """An attempt's seed and idle frames. All chains share theirs, so none gets a second try."""
         name = task.skill if task.kind == "skill" else None
         seed = derive_seed("exam", self.run_seed, self.series, name, number)
+        if task.whole:
+            seed %= 2**31  # what every environment's `reset` takes
         return seed, seed % (self.max_idle + 1)
+
+    def tasks(self, skills: Sequence[Skill]) -> list[Task]:
+        """All but the chains."""
+        return [self.episodes] if self.episodes else list(map(skill_task, skills))
 
 
 class Rules:
     """Version 1. A later one is a subclass that overrides what it changes."""
 
     version = 1
+    lacks: ClassVar[tuple[str, ...]] = (
+        "no untrained control, so weights that came ready-made or a formula could earn retention",
+        "final seeds that training could know, and no trace of a sitting that was abandoned",
+        "attempts that ended at twice the first success, and skills locked by a weak earlier one",
+        "“pixels only” for code that could have read more",
+    )
+    """What a reader of an old verdict should know."""
+    trusts_own_code = True
+    """Whether an author's own code is taken to read only what it is shown."""
+    needs_updates = True
+    """Whether a model that changed is activity only if updates were counted too."""
+    logs_final_sitting = False
+    """Whether the final sitting's start and attempts are in the ledger as they happen."""
 
-    def series(self, kind: str, number: int, forks: int) -> str:
+    def series(self, kind: str, number: int, run: ExamInputs) -> str:
         """Sittings during training repeat their seeds. Every other sitting has seeds of its own."""
-        return kind if kind == "training" else f"{kind}.{forks}.{number}"
+        return kind if kind == "training" else f"{kind}.{run.forks}.{number}"
 
-    def exam(
-        self, run_seed: int, kind: str, series: str, settings: ExamSettings, spec: EnvironmentSpec
-    ) -> Exam:
+    def exam(self, kind: str, series: str, run: ExamInputs) -> Exam:
         """Final and further sittings have twice the attempts, and every control."""
         training = kind == "training"
         factor = 1 if training else 2
         players = tuple(
             player
             for player in PLAYERS.values()
-            if player.since <= self.version and (player.in_training or not training)
+            if player.since <= self.version
+            and (player.in_training or not training)
+            and (run.has_model or not player.needs_model)
         )
-        attempts, pass_mark = factor * settings.attempts, factor * settings.pass_mark
-        return Exam(run_seed, kind, series, attempts, pass_mark, players, spec.max_idle)
+        attempts, pass_mark = factor * run.settings.attempts, factor * run.settings.pass_mark
+        return Exam(run.seed, kind, series, attempts, pass_mark, players, run.spec.max_idle)
 
     def conduct(self, skills: Sequence[Skill], exam: Exam, sit: Sit) -> tuple[Attempt, ...]:
-        """Calls `sit` for each skill whose prerequisite proved competent, then for each chain."""
+        """Calls `sit` for each skill that is not locked, then for each chain."""
         attempts: list[Attempt] = []
         open_gates: set[str | None] = {None}
         for skill in skills:
-            if skill.prerequisite in open_gates:
+            if skill.prerequisite in open_gates or not self.locks(exam):
                 rows = list(sit(skill_task(skill)))
                 attempts += rows
                 if sum(row.counts for row in rows if row.player == POLICY) >= exam.pass_mark:
@@ -85,6 +126,10 @@ class Rules:
                     attempts += sit(chain_task(chain))
         return tuple(attempts)
 
+    def locks(self, exam: Exam) -> bool:
+        """Whether a skill is examined only if its prerequisite proved competent."""
+        return True
+
     def grade(
         self, skills: Sequence[Skill], exam: Exam, attempts: Iterable[Attempt]
     ) -> list[Grade]:
@@ -93,26 +138,89 @@ class Rules:
         for attempt in attempts:
             passes = tallies.setdefault((attempt.kind, attempt.skill), {})
             passes[attempt.player] = passes.get(attempt.player, 0) + attempt.counts
-        to_beat = [player.name for player in exam.players if player.must_be_beaten]
-        grades = []
-        for kind in ("skill", "chain"):
-            keys = [s.key for s in skills if kind == "skill" or (kind, s.key) in tallies]
-            counts = [tallies.get((kind, key), {}) for key in keys]
-            p_values = [
-                max(
-                    fisher(passes.get(POLICY, 0), passes.get(name, 0), exam.attempts)
-                    for name in to_beat
-                )
-                for passes in counts
-            ]
-            grades += [
-                Grade(kind, key, exam.attempts if passes else 0, exam.pass_mark, passes, p_value)
-                for key, passes, p_value in zip(keys, counts, holm(p_values), strict=True)
-            ]
-        return grades
+        skill_passes = {skill.key: tallies.get(("skill", skill.key), {}) for skill in skills}
+        chain_passes = {
+            s.key: tallies["chain", s.key] for s in skills if ("chain", s.key) in tallies
+        }
+        return _grades("skill", skill_passes, exam) + _grades("chain", chain_passes, exam)
 
 
-VERSIONS = {rules.version: rules for rules in (Rules(),)}
+class Rules2(Rules):
+    """Version 2 adds the untrained control, and examines Gymnasium policies by whole episodes."""
+
+    version = 2
+    lacks = ()
+    trusts_own_code = needs_updates = False
+    logs_final_sitting = True
+
+    def series(self, kind: str, number: int, run: ExamInputs) -> str:
+        """Seeds after training follow from the final checkpoint, so training cannot know them."""
+        if kind == "training":
+            return kind
+        final = f"final.{run.checkpoint_sha256}"
+        return final if kind == "final" else f"{final}.{number}"
+
+    def exam(self, kind: str, series: str, run: ExamInputs) -> Exam:
+        exam, spec, settings = super().exam(kind, series, run), run.spec, run.settings
+        if not isinstance(spec, GymnasiumSpec):
+            return exam
+        if kind == "training":
+            exam = replace(exam, players=tuple(p for p in exam.players if not p.knows_task))
+        else:
+            exam = replace(exam, attempts=final_attempts(settings, run.actions, run.episodes))
+        pass_mark = -(-exam.attempts * settings.pass_mark // settings.attempts)
+        return replace(
+            exam,
+            pass_mark=pass_mark if spec.success else 0,
+            episodes=episode_task(spec),
+            by_return=spec.success.keys() <= {"return"},
+        )
+
+    def conduct(self, skills: Sequence[Skill], exam: Exam, sit: Sit) -> tuple[Attempt, ...]:
+        return tuple(sit(exam.episodes)) if exam.episodes else super().conduct(skills, exam, sit)
+
+    def locks(self, exam: Exam) -> bool:
+        return exam.kind == "training"
+
+    def grade(
+        self, skills: Sequence[Skill], exam: Exam, attempts: Iterable[Attempt]
+    ) -> list[Grade]:
+        if exam.episodes is None:
+            return super().grade(skills, exam, attempts)
+        rows = list(attempts)
+        return [grade_episodes(rows, exam.pass_mark, exam.by_return)] if rows else []
+
+
+def _grades(kind: str, passes: dict[str, dict[str, int]], exam: Exam) -> list[Grade]:
+    """From each task's passes by each player."""
+    against = {
+        player.name: [
+            fisher(each.get(POLICY, 0), each.get(player.name, 0), exam.attempts)
+            for each in passes.values()
+        ]
+        for player in exam.players
+        if player.must_be_beaten
+    }
+    against_all = holm([max(each) for each in zip(*against.values(), strict=True)])
+    against_each = {name: holm(p_values) for name, p_values in against.items()}
+    grades = []
+    for index, (key, counts) in enumerate(passes.items()):
+        sightless = [counts.get(player.name, 0) for player in exam.players if player.sightless]
+        grade = Grade(
+            kind=kind,
+            skill=key,
+            attempts=exam.attempts if counts else 0,
+            pass_mark=exam.pass_mark,
+            passes=counts,
+            p_value=against_all[index],
+            p_values={name: p_values[index] for name, p_values in against_each.items()},
+            needs_no_sight=min(counts.get(POLICY, 0), max(sightless, default=0)) >= exam.pass_mark,
+        )
+        grades.append(grade)
+    return grades
+
+
+VERSIONS = {rules.version: rules for rules in (Rules(), Rules2())}
 
 
 def current_version() -> int:

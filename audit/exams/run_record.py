@@ -1,16 +1,18 @@
 """All that a run's claims rest on. A ledger and a bundle both read into this one shape."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
+from audit.base.hashing import json_sha256
 from audit.base.schema import first_violation
 from audit.declare.declaration import Declaration
 from audit.envs.spec import EnvironmentSpec
 from audit.envs.specs import read_spec, spec_class
 from audit.exams.grades import Grade
-from audit.exams.results import Sitting, Skill, read_sittings
-from audit.exams.rules import Exam, Rules, rules_of
+from audit.exams.results import POLICY, Attempt, Sitting, Skill, read_sittings
+from audit.exams.rules import Exam, ExamInputs, Rules, rules_of
+from audit.exams.tasks import Task, chain_task, chain_to, skill_task
 from audit.record.usage import Tally
 
 if TYPE_CHECKING:  # a bundle is checked without any of the ledger's code
@@ -54,6 +56,19 @@ class RunRecord:
     sittings: tuple[Sitting, ...]
     tally: Tally | None = None
     """Of a live game. It abandons nothing, so this and `restores` count unsealed work too."""
+    played_sha256: str | None = None
+    """In an own loop, a digest of the seeds that training was played on."""
+    episodes: int = 0
+    """Of training. Version 1 of the rules did not count them."""
+    reward: str | None = None
+    """What training was paid, as its driver saw it."""
+    final_starts: tuple[str, ...] = ()
+    """The series of a final sitting, each time that one began or went on, here or in a parent."""
+    weights: bool = True
+    """Whether a reader has its `models`, as the holder of the run does."""
+    _grades: dict[int, tuple[Sitting, list[Grade]]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def from_history(cls, history: "History", alive: bool = False, brief: bool = False) -> Self:
@@ -91,6 +106,10 @@ class RunRecord:
             skills=tuple(map(Skill.from_json, work.skills)),
             sittings=read_sittings(sittings),
             tally=history.tally if live else None,
+            played_sha256=last.get("played_sha256") if last else None,
+            episodes=work.episodes if start["rules"] > 1 else 0,
+            reward=last.get("reward") if last else None,
+            final_starts=tuple(history.final_starts),
         )
 
     @property
@@ -106,18 +125,59 @@ class RunRecord:
         return next((sitting for sitting in self.sittings if sitting.kind == "final"), None)
 
     @property
+    def models(self) -> set[str]:
+        """The hashes of those that play in its final sitting."""
+        untrained = any(player.needs_model for player in self.exam("final").players)
+        hashes = self.model_sha256, self.first_model_sha256 if untrained else None
+        return {digest for digest in hashes if digest}
+
+    @property
     def rulebook(self) -> Rules:
         return rules_of(self.rules)
 
-    def series(self, kind: str, number: int) -> str:
-        return self.rulebook.series(kind, number, len(self.parents))
+    @property
+    def mean_return(self) -> float | None:
+        """The policy's, in the final sitting, where attempts are whole episodes."""
+        grades = self.grades(self.final) if self.final and self.whole_episodes else []
+        return grades[0].returns.get(POLICY) if grades else None
 
-    def exam(self, kind: str, series: str) -> Exam:
-        return self.rulebook.exam(self.seed, kind, series, self.declaration.exams, self.profile)
+    @property
+    def whole_episodes(self) -> bool:
+        """Whether its attempts are whole episodes, and not tries at discovered skills."""
+        return self.exam("final").episodes is not None
+
+    def series(self, kind: str, number: int) -> str:
+        return self.rulebook.series(kind, number, self._inputs())
+
+    def exam(self, kind: str, series: str = "") -> Exam:
+        return self.rulebook.exam(kind, series, self._inputs())
+
+    def task_of(self, attempt: Attempt) -> Task:
+        if task := self.exam("final").episodes:
+            return task
+        chain = chain_to(attempt.skill, self.skills)
+        return chain_task(chain) if attempt.kind == "chain" else skill_task(chain[-1])
 
     def grades(self, sitting: Sitting) -> list[Grade]:
-        exam = self.exam(sitting.kind, sitting.series)
-        return self.rulebook.grade(self.skills[: sitting.skills], exam, sitting.attempts)
+        known, grades = self._grades.get(sitting.number, (None, []))
+        if known is not sitting:
+            exam = self.exam(sitting.kind, sitting.series)
+            grades = self.rulebook.grade(self.skills[: sitting.skills], exam, sitting.attempts)
+            self._grades[sitting.number] = sitting, grades
+        return list(grades)
+
+    def _inputs(self) -> ExamInputs:
+        held = [self.actions, self.model_sha256, self.optimizer_sha256, self.played_sha256]
+        return ExamInputs(
+            seed=self.seed,
+            settings=self.declaration.exams,
+            spec=self.profile,
+            forks=len(self.parents),
+            has_model=bool(self.first_model_sha256 or self.model_sha256),
+            checkpoint_sha256=json_sha256(held),
+            actions=self.actions,
+            episodes=self.episodes,
+        )
 
 
 def check_stored(declaration: Any, profile: Any) -> str | None:

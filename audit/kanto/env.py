@@ -16,7 +16,7 @@ from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.sights import SCREENS, Observation
 from audit.envs.gameboy.state import GameState
 from audit.envs.gameboy.steps import ACTIONS, BUTTONS, MAX_IDLE, encode, idle
-from audit.kanto.own_reward import RewardChoice, choose_reward
+from audit.kanto.own_reward import RewardChoice, choose_reward, describe_reward
 from audit.kanto.setting import PathLike, find_origin, open_game, whole_number
 from audit.kanto.spaces import observation_space, sight_of
 from audit.kanto.window import FRAME_RATE, Window
@@ -98,6 +98,7 @@ class KantoRedEnv(gymnasium.Env[Any, Any]):
             "state_sha256": self._origin.state_sha256,
             "timing": "{}+{}".format(*self.profile.timing),
             "rom_sha256": self.profile.rom.sha256,
+            "reward_name": describe_reward(self._reward),
         }
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:

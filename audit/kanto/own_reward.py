@@ -30,6 +30,13 @@ def choose_reward(choice: RewardChoice) -> LaneReward:
     return reward if type(reward) is WeightedReward else OwnReward(reward)
 
 
+def describe_reward(reward: LaneReward) -> str:
+    """For a report, so it names nothing of the user's."""
+    if isinstance(reward, WeightedReward):
+        return str(reward)
+    return "a reward function of the author's"
+
+
 class OwnReward:
     """Calls `calculate` once for each action, and never for an episode's start.
 

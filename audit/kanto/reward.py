@@ -61,6 +61,9 @@ class WeightedReward:
         """For `novelty`: the episodes that stood on each tile. It outlasts `reset`."""
         self.reset()
 
+    def __str__(self) -> str:
+        return ", ".join(f"{term} {weight}" for term, weight in sorted(self._weights.items()))
+
     def reset(self) -> None:
         self._seen = _Seen()
         self._paid = dict.fromkeys(self._weights, 0.0)

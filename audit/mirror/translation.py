@@ -11,8 +11,9 @@ from typing import NamedTuple
 from audit.compare.outcome import exam_of
 from audit.declare.declaration import DEFAULT
 from audit.exams.claims import success
-from audit.exams.results import Sitting, Skill
+from audit.exams.results import POLICY, Sitting, Skill
 from audit.exams.run_record import RunRecord
+from audit.exams.statistics import mean
 from audit.mirror.names import MAX_KEY, OURS, flattened, key_of
 from audit.publish.redaction import redact
 from audit.record.entry_types import Entry
@@ -40,8 +41,9 @@ def milliseconds(time: str) -> int:
 
 def run_name(record: RunRecord) -> str:
     """From the ledger, since a folder's name is private and can change."""
-    variant = f"{record.variant}-" * (record.variant != DEFAULT)
-    return f"{variant}seed-{record.seed}" + f"-fork-{record.run[:8]}" * bool(record.parents)
+    variant = "" if record.variant == DEFAULT else f"{record.variant}-"
+    fork = f"-fork-{record.run[:8]}" if record.parents else ""
+    return f"{variant}seed-{record.seed}{fork}"
 
 
 def parameters(record: RunRecord) -> dict[str, str]:
@@ -102,8 +104,13 @@ def _computed(entry: Entry, history: History, milestones: int) -> Iterator[tuple
         so_far = skills[: skills.index(entry) + 1]
         yield "milestones", sum(len(each["milestones"]) for each in so_far)
     elif entry["type"] == "sitting":
-        exam = exam_of(Sitting.from_json(entry), list(map(Skill.from_json, skills)))
+        sitting = Sitting.from_json(entry)
         series = "exam" if entry["kind"] == "training" else entry["kind"]
+        returns = [a.total for a in sitting.attempts if a.player == POLICY and a.total is not None]
+        if returns:
+            yield f"{series}_return", mean(returns)
+        by_return = bool(returns) and not history.start["profile"]["gymnasium"]["success"]
+        exam = exam_of(sitting, list(map(Skill.from_json, skills)), by_return)
         yield f"{series}_score", exam.score(milestones)
         for key, tally in exam.tallies.items():
             yield f"{series}/{key}", tally.passes / tally.attempts

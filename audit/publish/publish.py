@@ -76,7 +76,7 @@ def publish(
     """Writes the runs at or below `paths` to `out`, whole or not at all.
 
     Args:
-        weights: Whether to include each run's last model.
+        weights: Whether to include each run's last model, and its first for the untrained control.
         key: A private key file. By default it is the user's own.
         unsigned: Whether to leave the bundle unsigned.
         decisions: A register's folder, whose entries that cite the runs are listed.
@@ -95,7 +95,7 @@ def publish(
     accounts = account_for(runs, folders)
     with drafting(target) as draft:
         on_phase("writing the tables and the report")
-        tables = write_tables(draft, runs, accounts, _citing(register, runs))
+        tables = write_tables(draft, runs, accounts, _citing(register, runs), weights)
         models = _write_weights(draft, runs) if weights else []
         manifest = _finish(draft, tables, models, signer)
         on_phase("scanning the bundle for anything private")
@@ -158,10 +158,15 @@ def _citing(register: Sequence[Decision], runs: Sequence[Run]) -> list[Row]:
 
 
 def write_tables(
-    folder: Path, runs: Sequence[Run], accounts: Sequence[Account], decisions: list[Row]
+    folder: Path,
+    runs: Sequence[Run],
+    accounts: Sequence[Account],
+    decisions: list[Row],
+    weights: bool = False,
 ) -> Tables:
     """Writes the redacted tables. Returns them as they read back, as a verifier will have them."""
-    tables = to_rows(redact(RunRecord.from_history(history)) for _, history in runs)
+    records = (redact(RunRecord.from_history(history)) for _, history in runs)
+    tables = to_rows(replace(record, weights=weights) for record in records)
     tables |= {"accounting": list(map(asdict, accounts)), "decisions": decisions}
     while tables:
         write_rows(folder, *tables.popitem())
@@ -205,13 +210,13 @@ def _finish(
 
 
 def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
-    """Copies each run's last model, and nothing else of its checkpoint."""
+    """Copies the models that play in each final sitting, and nothing else of a checkpoint."""
     written = set()
     for folder, history in runs:
-        digest = history.sealed.checkpoint["model_sha256"] if history.sealed.checkpoint else None
-        if digest and (model := read_model(folder, history, digest)):
-            write_durably(draft / weights_file(digest), model)
-            written.add(digest)
+        for digest in RunRecord.from_history(history, brief=True).models:
+            if model := read_model(folder, history, digest):
+                write_durably(draft / weights_file(digest), model)
+                written.add(digest)
     return sorted(written)
 
 

@@ -27,6 +27,7 @@ class Parent(TypedDict):
     run: str
     checkpoint: int
     differences: list[str]
+    final_starts: NotRequired[list[str]]
 
 
 # `return` and `from` cannot be the names of a class's fields.
@@ -126,7 +127,26 @@ class SittingEntry(_Entry):
     attempts: Iterable[Json]
 
 
-class CheckpointEntry(_Entry):
+class FinalStartedEntry(_Entry):
+    type: Literal["final_started"]
+    series: str
+
+
+class AttemptEntry(_Entry):
+    type: Literal["attempt"]
+    series: str
+    attempt: Json
+    usage: NotRequired[Mapping[str, float]]
+
+
+class TrainingFacts(TypedDict, total=False):
+    """What a driver tells of its training, in each checkpoint's entry."""
+
+    played_sha256: str
+    reward: str
+
+
+class CheckpointEntry(_Entry, TrainingFacts):
     type: Literal["checkpoint"]
     number: int
     sha256: str
@@ -169,6 +189,8 @@ Entry = (
     | SkillEntry
     | RejectedEntry
     | SittingEntry
+    | FinalStartedEntry
+    | AttemptEntry
     | CheckpointEntry
     | PrunedEntry
     | ResumedEntry

@@ -15,7 +15,7 @@ from audit.base.hashing import readable
 from audit.base.locks import is_locked
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.entries import check_entry
-from audit.record.entry_types import ActionsEntry, Entry, MetricsEntry
+from audit.record.entry_types import ActionsEntry, AttemptEntry, Entry, MetricsEntry
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, from_index
 from audit.record.ledger import BrokenChainError, Parser, Position, read_entries, skimming
@@ -27,7 +27,7 @@ CHECKPOINTS = "checkpoints"
 UNSEALED = "unsealed"
 STOP = "STOP"
 
-_BULKY = {"actions", "metrics", "sitting"}
+_BULKY = {"actions", "metrics", "sitting", "attempt"}
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class RunFolder:
         before it. With `validate`, each entry is also held to its schema.
         """
         history = History(ledger=self.path / LEDGER if lean else None)
-        parse = parse or (json.loads if validate else skimming("metrics"))
+        parse = parse or (json.loads if validate else skimming("metrics", "attempt"))
         return self._fold(history, validate, parse)
 
     def read_indexed(self) -> History:
@@ -106,7 +106,7 @@ class RunFolder:
         with suppress(EvidenceError, OSError, *MALFORMED):
             if not self.unsealed.is_symlink():
                 history = from_index(read_stored(self.unsealed / INDEX), self.path / LEDGER)
-                return self._fold(history, False, skimming("metrics"))
+                return self._fold(history, False, skimming("metrics", "attempt"))
         return None
 
     def _fold(self, history: History, validate: bool, parse: Parser) -> History:
@@ -145,6 +145,11 @@ class RunFolder:
         self, history: History, kind: Literal["metrics"]
     ) -> Iterator[tuple[MetricsEntry, bool]]: ...
 
+    @overload
+    def entries(
+        self, history: History, kind: Literal["attempt"]
+    ) -> Iterator[tuple[AttemptEntry, bool]]: ...
+
     def entries(
         self, history: History, kind: str, since: Position | None = None
     ) -> Iterator[tuple[Entry, bool]]:
@@ -160,6 +165,11 @@ class RunFolder:
             for line, (entry, _) in zip(lines, read, strict=False):
                 if entry["type"] == kind:
                     yield entry, line < sealed_lines and not history.is_abandoned(line)
+
+    def attempts_of(self, history: History, series: str) -> Iterator[AttemptEntry]:
+        """What was played of a final sitting. It stands, though the run was resumed since."""
+        entries = self.entries(history, "attempt")
+        return (entry for entry, _ in entries if entry["series"] == series)
 
     def size(self) -> int:
         """Bytes on disk, counting a file that checkpoints share once."""

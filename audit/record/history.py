@@ -108,6 +108,8 @@ class History:
     abandoned: list[range] = field(default_factory=list)
     """Line numbers, counted from 0."""
     resumes: int = 0
+    final_starts: list[str] = field(default_factory=list)
+    """The series of each `final_started` entry, abandoned or not, and of a parent's later ones."""
     tally: Tally = field(default_factory=Tally)
     """Of a live game's events."""
     last_time: str = ""
@@ -144,8 +146,10 @@ class History:
                 self._actions(entry)
             case "event":
                 self.tally = self.tally.plus(entry["event"])
-            case "metrics":
-                pass  # points are many, so they are left in the ledger for those who stream them
+            case "final_started":
+                self.final_starts.append(entry["series"])
+            case "metrics" | "attempt":
+                pass  # these are many, so they are left in the ledger for those who stream them
             case "skill":
                 self.work = replace(self.work, skills=(*self.work.skills, entry))
             case "rejected":
@@ -168,6 +172,11 @@ class History:
 
     def is_abandoned(self, line: int) -> bool:
         return any(line in lines for lines in self.abandoned)
+
+    def forked_with(self, number: int) -> list[int]:
+        """The checkpoints of a fork at this one. The untrained control needs the first."""
+        first = [min(self.checkpoints)] if self.start["rules"] > 1 else []
+        return sorted({*first, number})
 
     def before_episode(self, episode: int) -> Position:
         """A late point that no piece of this episode, or of a later one, comes before."""
@@ -201,9 +210,10 @@ class History:
         self.run = after.head
         self.starts.append(entry)
         if entry["type"] == "forked":
-            # The child's ledger is its parent's up to a checkpoint, and it has that one alone.
-            number = entry["parent"]["checkpoint"]
-            self.checkpoints = {number: self.checkpoints[number]}
+            # The child's ledger is its parent's up to a checkpoint.
+            kept = self.forked_with(entry["parent"]["checkpoint"])
+            self.checkpoints = {number: self.checkpoints[number] for number in kept}
+            self.final_starts = list(entry["parent"].get("final_starts", self.final_starts))
 
     def _actions(self, entry: ActionsEntry) -> None:
         work = self.work

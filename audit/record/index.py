@@ -18,10 +18,10 @@ INDEX = "index"
 INDEX_EVERY = 1024 * 1024
 """Bytes of ledger after which a checkpoint renews it. A shorter ledger has none."""
 
-_VERSION = b"1"
+_VERSION = b"2"
 _PLAIN = (
     *("run", "starts", "status", "reason", "observed_actions", "first_checkpoint"),
-    *("checkpoints_written", "resumes", "last_time"),
+    *("checkpoints_written", "resumes", "last_time", "final_starts"),
 )
 _LISTS = ("skills", "rejections", "sittings")
 

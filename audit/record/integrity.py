@@ -38,7 +38,8 @@ def check_run(folder: RunFolder) -> Integrity:
     if history.finished:
         late = _check_view(folder.path / SEAL, history.seal())
         message = f"line {history.position.entries + 1} is not part of the chain"
-        late += [Finding(str(folder.path / LEDGER), "altered", message)] * torn
+        if torn:
+            late.append(Finding(str(folder.path / LEDGER), "altered", message))
         hint = "if a writer was killed, `audit resume` mends this"
         result.findings += (replace(finding, hint=hint) for finding in late)
     elif torn:

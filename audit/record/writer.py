@@ -22,7 +22,7 @@ from audit.base.files import replace_file, staged_folder, write_durably
 from audit.base.hashing import json_sha256, readable
 from audit.base.locks import try_lock
 from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
-from audit.record.entry_types import CheckpointEntry, Entry, RunFacts, StartEntry
+from audit.record.entry_types import CheckpointEntry, Entry, RunFacts, StartEntry, TrainingFacts
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, INDEX_EVERY, to_index
@@ -85,6 +85,7 @@ class RunWriter:
         updates: int,
         seconds: float,
         claims: dict[str, bool],
+        training: TrainingFacts | None = None,
     ) -> None:
         """Writes and seals a checkpoint, then prunes all but the first and the newest `keep`."""
         history = self.history
@@ -102,19 +103,19 @@ class RunWriter:
         if history.position.bytes >= self._indexed + INDEX_EVERY:
             # It ends a line early, so that the checkpoint's line shows whose index it is.
             index, self._indexed = to_index(history), history.position.bytes
-        self.append(
-            CheckpointEntry(
-                type="checkpoint",
-                number=number,
-                sha256=manifest["sha256"],
-                actions=history.work.actions,
-                updates=updates,
-                seconds=seconds,
-                model_sha256=manifest["files"].get(MODEL),
-                optimizer_sha256=manifest["files"].get(OPTIMIZER),
-                claims=claims,
-            )
+        entry = CheckpointEntry(
+            type="checkpoint",
+            number=number,
+            sha256=manifest["sha256"],
+            actions=history.work.actions,
+            updates=updates,
+            seconds=seconds,
+            model_sha256=manifest["files"].get(MODEL),
+            optimizer_sha256=manifest["files"].get(OPTIMIZER),
+            claims=claims,
         )
+        entry.update(training or {})  # type: ignore[typeddict-item]
+        self.append(entry)
         if old := list(history.checkpoints)[1:-keep]:
             self.append({"type": "pruned", "checkpoints": old})
         self.tidy()
@@ -210,10 +211,9 @@ def fork_run(parent: RunFolder, number: int, lines: int, path: Path, facts: RunF
             ):
                 copy.write(link(history.position, entry)[0])
                 history.apply(entry, after)
-        checkpoint = parent.checkpoint(number)
-        for file in filter(Path.is_file, checkpoint.rglob("*")):
-            name = file.relative_to(checkpoint)
-            write_durably(RunFolder(draft).checkpoint(number) / name, file.read_bytes())
+        for checkpoint in map(parent.checkpoint, history.forked_with(number)):
+            for file in filter(Path.is_file, checkpoint.rglob("*")):
+                write_durably(draft / file.relative_to(parent.path), file.read_bytes())
         _begin(draft, history, facts)
     return RunFolder(path)
 

@@ -36,8 +36,14 @@ MAX_SITTINGS = 30
 
 _WIDTH = 6.6  # inches, like every length here
 _NAME_LENGTH = 32
+_MAX_DOTS = 200
 _INK, _MUTED, _RULE, _BLUE, _VERMILION = "#1d2630", "#586573", "#dbe0e6", "#0072b2", "#d55e00"
-_CONTROLS = {"chance": ("X", _MUTED), "rote": ("s", "#e69f00"), "blind": ("^", "#cc79a7")}
+_CONTROLS = {
+    "chance": ("X", _MUTED),
+    "untrained": ("D", "#009e73"),
+    "rote": ("s", "#e69f00"),
+    "blind": ("^", "#cc79a7"),
+}
 _SHADES = LinearSegmentedColormap.from_list("passes", ["#f1f5f9", "#8fc3e4", "#00558a"])
 _STYLE: dict[str, Any] = {
     "font.size": 10,
@@ -91,12 +97,18 @@ def to_svgs(figures: Iterable[tuple[str, Figure]]) -> dict[str, bytes]:
 
 def _figures(record: RunRecord, metrics: Metrics) -> Iterator[tuple[str, Figure]]:
     graded = timeline(record)
-    if record.skills:
+    last = deciding(graded)
+    if record.whole_episodes:
+        if len(graded) > 1:
+            yield "exams", _returns_over_time(graded)
+        if last:
+            yield "controls", _returns(last)
+    elif record.skills:
         yield "discovery", _discovery(record)
-    if record.skills and len(graded) > 1:
-        yield "exams", _exams(record, graded)
-    if (last := deciding(graded)) and last.grades:
-        yield "controls", _controls(record, last)
+        if len(graded) > 1:
+            yield "exams", _exams(record, graded)
+        if last and last.grades:
+            yield "controls", _controls(record, last)
     if metrics.curves:
         yield "metrics", _metrics(metrics)
 
@@ -155,7 +167,7 @@ def _exams(record: RunRecord, graded: list[Graded]) -> Figure:
 
 def _controls(record: RunRecord, graded: Graded) -> Figure:
     grades = [grade for grade in graded.grades if grade.attempts]
-    figure, axes = _rows([task_name(record, grade) for grade in grades], 0.5)
+    figure, axes = _rows([task_name(record, grade) for grade in grades], 0.58)
     rows = np.arange(len(grades))
 
     def rates(player: str) -> list[float]:
@@ -170,10 +182,43 @@ def _controls(record: RunRecord, graded: Graded) -> Figure:
     axes.plot(rates("policy"), rows - 0.28, "o", color=_BLUE, markersize=7.5, label="policy")
     for place, (player, (marker, colour)) in enumerate(_CONTROLS.items()):
         if player in grades[0].passes:
-            level = rows - 0.06 + 0.19 * place
+            level = rows - 0.1 + 0.16 * place
             axes.plot(rates(player), level, marker, color=colour, markersize=5.5, label=player)
     axes.set(xlim=(-0.04, 1.04), xlabel="attempts passed")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _legend(axes)
+    return figure
+
+
+def _returns(graded: Graded) -> Figure:
+    (grade,) = graded.grades
+    figure, axes = _rows(list(grade.passes), 0.45)
+    for row, player in enumerate(grade.passes):
+        attempts = (each for each in graded.sitting.attempts if each.player == player)
+        totals = [each.total for each in attempts if each.total is not None][:_MAX_DOTS]
+        colour = _CONTROLS[player][1] if player in _CONTROLS else _BLUE
+        levels = row + np.linspace(-0.27, 0.27, len(totals))
+        axes.plot(totals, levels, "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=0.55)
+        if totals:
+            axes.vlines(grade.returns[player], row - 0.4, row + 0.4, color=_INK, linewidth=1.8)
+    axes.set(xlabel="return")
+    axes.grid(axis="x")
+    _count_ticks(axes.xaxis, 6, whole=False)
+    return figure
+
+
+def _returns_over_time(graded: list[Graded]) -> Figure:
+    figure = Figure((_WIDTH, 2.6))
+    axes = figure.add_axes((0.11, 0.2, 0.86, 0.67))
+    shown = [each for each in graded if each.sitting.kind != "further"]
+    actions = [each.sitting.actions for each in shown]
+    for player, (marker, colour) in (("policy", ("o", _BLUE)), ("chance", _CONTROLS["chance"])):
+        means = [each.grades[0].returns.get(player, np.nan) for each in shown]
+        axes.plot(actions, means, f"-{marker}", color=colour, markersize=5, label=player)
+    axes.set(xlabel="training actions", ylabel="mean return")
+    axes.grid(axis="y")
+    _count_ticks(axes.xaxis, 5)
+    _count_ticks(axes.yaxis, 4, whole=False)
     _legend(axes)
     return figure
 
@@ -215,7 +260,7 @@ def _rows(names: Sequence[str], row_height: float) -> tuple[Figure, Axes]:
 
 
 def _legend(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, fontsize=9)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0, fontsize=9)
 
 
 def _count_ticks(axis: Axis, ticks: int, whole: bool = True) -> None:

@@ -9,7 +9,6 @@ from audit.envs.gameboy.steps import Route, decode, idle
 from audit.exams.attempts import describe
 from audit.exams.results import Attempt, Sitting, Skill
 from audit.exams.run_record import RunRecord
-from audit.exams.tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def attempt_scene(
     chain: bool = False,
 ) -> Scene:
     found = find_attempt(record, number, key, player, sitting_number, chain)
-    attempt, task = found.attempt, task_of(found.attempt, record.skills)
+    attempt, task = found.attempt, record.task_of(found.attempt)
     lead_in = decode(task.start) + idle(attempt.idle)
     route = decode(attempt.steps)
     return Scene(found.name, found.title, lead_in, route, task.goals, attempt.passed)
@@ -71,10 +70,12 @@ def find_attempt(
     sitting = _sitting(record, sitting_number)
     kind, place = "chain" if chain else "skill", f"sitting {sitting.number}"
     attempts = [each for each in sitting.attempts if each.kind == kind]
-    examined = [each.key for each in record.skills if any(a.skill == each.key for a in attempts)]
+    examined = [g.skill for g in record.grades(sitting) if g.kind == kind and g.attempts]
     if not examined:
         raise InputError(f"{place} examined no {kind}", "`audit show` lists what was examined")
-    skill = examined[-1] if key is None else find_skill(record, key).key
+    skill = key or examined[-1]
+    if skill not in examined:
+        skill = find_skill(record, key).key
     _expect(skill, examined, f"{place} did not examine the {kind} {skill}")
     attempts = [each for each in attempts if each.skill == skill]
     players = list(dict.fromkeys(each.player for each in attempts))
@@ -83,9 +84,12 @@ def find_attempt(
     if number not in numbered:
         raise InputError(f"{place} has no attempt {number}", f"give 0 to {max(numbered)}")
     attempt = numbered[number]
+    outcome = "a pass" if attempt.passed else "a failure"
+    if attempt.total is not None and not record.exam(sitting.kind).pass_mark:
+        outcome = f"with the return {attempt.total:g}"
     return FoundAttempt(
         f"sitting-{sitting.number}-{kind}-{skill}-{player}-{number}",
-        f"{describe(attempt)} in {place}, {'a pass' if attempt.passed else 'a failure'}",
+        f"{describe(attempt)} in {place}, {outcome}",
         attempt,
     )
 

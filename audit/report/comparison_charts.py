@@ -39,13 +39,13 @@ def _scores(summaries: Sequence[Summary]) -> Figure:
         for score, tied in groupby(sorted(each.group.scores)):
             size = min(3.5 * len(list(tied)) ** 0.5, 11)  # its area counts the seeds
             axes.plot(score, row + 0.2, "o", color=_GREY, alpha=0.55, markersize=size, mew=0)
-        value, low, high = each.curve[-1][1]
-        if low is not None and high is not None:
-            axes.hlines(row - 0.12, low, high, color=style["color"], linewidth=2.5)
+        value, start, end = each.curve[-1][1]
+        if start is not None and end is not None:
+            axes.hlines(row - 0.12, start, end, color=style["color"], linewidth=2.5)
         axes.plot(value, row - 0.12, style["marker"], color=style["color"], markersize=7.5)
-    top = _top(summaries)
+    low, high = _span(summaries)
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlim=(-0.03 * top, top), ylim=(len(names) - 0.5, -0.5), xlabel="final exam score")
+    axes.set(xlim=(low, high), ylim=(len(names) - 0.5, -0.5), xlabel=_score_name(summaries))
     axes.grid(axis="x")
     return figure
 
@@ -57,8 +57,7 @@ def _curves(summaries: Sequence[Summary]) -> Figure:
         _band(axes, place, each.name, actions, estimates, markevery=[-1])
         if (last := estimates[-1]).low is not None:
             axes.vlines(actions[-1], last.low, last.high, _COLOURS[place], alpha=0.25, linewidth=6)
-    top = max(point.high or point.value for each in summaries for _, point in each.curve) or 1
-    axes.set(xlabel="training actions", ylabel="exam score (IQM)", ylim=(-0.03 * top, 1.06 * top))
+    axes.set(xlabel="training actions", ylabel="exam score (IQM)")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     _legend(axes)
@@ -67,12 +66,12 @@ def _curves(summaries: Sequence[Summary]) -> Figure:
 
 def _profiles(summaries: Sequence[Summary]) -> Figure:
     figure, axes = _plot(summaries)
-    top = _top(summaries)
+    low, top = _span(summaries)
     for place, each in enumerate(summaries):
         thresholds, shares = zip(*each.profile, (top, each.profile[-1][1]), strict=True)
         _band(axes, place, each.name, thresholds, shares, markevery=[0])
-    axes.set(xlabel="final exam score", ylabel="runs that score more")
-    axes.set(xlim=(-0.02 * top, top), ylim=(-0.03, 1.04))
+    axes.set(xlabel=_score_name(summaries), ylabel="runs that score more")
+    axes.set(xlim=(low, top), ylim=(-0.03, 1.04))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     _legend(axes)
     return figure
@@ -116,8 +115,14 @@ def _style(place: int) -> dict[str, Any]:
     return {"color": _COLOURS[place], "linestyle": _DASHES[place], "marker": _MARKERS[place]}
 
 
-def _top(summaries: Sequence[Summary]) -> float:
-    return 1.06 * (max(max(each.group.scores) for each in summaries) or 1)
+def _span(summaries: Sequence[Summary]) -> tuple[float, float]:
+    low = summaries[0].group.floor
+    width = max(max(each.group.scores) for each in summaries) - low or 1
+    return low - 0.03 * width, low + 1.06 * width
+
+
+def _score_name(summaries: Sequence[Summary]) -> str:
+    return "final mean return" if summaries[0].group.design.game.by_return else "final exam score"
 
 
 def _short(name: str) -> str:

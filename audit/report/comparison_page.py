@@ -25,6 +25,12 @@ MAX_DRAWN = 6
 """Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""
 MAX_ROWS_DRAWN = 30
 
+_SCORES = {
+    False: "A run's score is its pass rate in the final sitting, averaged over all of the game's "
+    "milestones. What it did not discover counts 0, as does a run that did not finish.",
+    True: "With no rule of success, a run's score is its mean return in the final sitting. A run "
+    "that did not finish gets the lowest mean return there is, of a policy or of chance.",
+}
 _CAPTIONS = {
     "scores": "Each seed's score, and the interquartile mean with its 95% interval.",
     "curves": "Learning curves: the interquartile mean of each run's latest frozen exam, with its "
@@ -57,11 +63,12 @@ def blocks(comparison: Comparison) -> Iterator[Block]:
             yield _contrasts(ranking.contrasts)
         yield from _cautions(ranking.cautions)
         yield from _figures(ranking)
-        yield from _milestones(ranking)
+        if not ranking.game.by_return:
+            yield from _milestones(ranking)
+    kinds = sorted({ranking.game.by_return for ranking in comparison.rankings})
     yield Paragraph(
-        "A run's score is its pass rate in the final sitting, averaged over all of the game's "
-        "milestones. What it did not discover or unlock counts 0, as does a run that did not "
-        "finish. Training reward plays no part. IQM is the interquartile mean over seeds. Its "
+        f"{' '.join(_SCORES[by_return] for by_return in kinds)} "
+        "Training reward plays no part. IQM is the interquartile mean over seeds. Its "
         f"interval and that of P(better) come from {RESAMPLES:,} resamples of each group's seeds "
         f"(bootstrap seed {comparison.seed}). p is Mann and Whitney's, corrected across pairs.",
         "aside",
@@ -87,16 +94,20 @@ def headline(ranking: Ranking) -> str:
         found += ", but not on equal terms"
     unfinished = sum(seed.status != "finished" for each in ranked for seed in each.group.seeds)
     if unfinished:
-        found += f". This counts {count(unfinished, 'missing or unfinished run')} as 0"
+        counted = ranked[0].group.unscored
+        found += f". This counts {count(unfinished, 'missing or unfinished run')} as {counted}"
     return f"{found}."
 
 
 def _scores(ranking: Ranking) -> Table:
+    large = any(each.iqm and abs(each.iqm.value) >= 10 for each in ranking.summaries)
+    form = ".1f" if large else ".3f"
+
     def row(each: Summary) -> tuple[Text, ...]:
         runs = ", ".join(f"{number} {status}" for status, number in each.group.statuses.items())
         figures = ("no exams", "-", "-")
         if each.iqm:
-            figures = f"{each.iqm.value:.3f}", _interval(each.iqm, ".3f"), f"{each.mean:.3f}"
+            figures = f"{each.iqm.value:{form}}", _interval(each.iqm, form), f"{each.mean:{form}}"
         return each.name, str(len(each.group.seeds)), *figures, runs
 
     header = "Group", "Seeds", "IQM", "95% interval", "Mean", "Runs"

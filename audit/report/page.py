@@ -1,12 +1,13 @@
 """The report: an overview, the sections of each run, and how to check them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from audit.base.wording import count
 from audit.bundle.accounting import Account
 from audit.bundle.run_files import run_slug
 from audit.envs.gameboy.profile import Profile
 from audit.exams.claims import verdict
+from audit.exams.reasons import cautions, reasons, shortcomings
 from audit.exams.run_record import RunRecord
 from audit.record.history import CLAIMS
 from audit.report.comparison_page import blocks as comparison_blocks
@@ -29,9 +30,9 @@ from audit.report.run import RunReport
 from audit.report.wording import run_title
 
 _MEANINGS = (
-    "Activity: updates changed the parameters. Discovery: a milestone replayed from {0}. "
-    "Retention: the trained, frozen policy passes a skill and beats chance at it. Composition: it "
-    "joins two or more such skills from {0}. Each is computed from the evidence."
+    "Activity: training changed the model. Discovery: a milestone replayed from {0}. Retention: "
+    "the frozen policy is competent at a skill, and beats chance and its untrained self at it. "
+    "Composition: it joins two or more such skills from {0}. Each is computed from the evidence."
 )
 _PROOFS = (
     ("Intact", "The hashes show damage and careless edits. Every figure follows from the rows."),
@@ -104,10 +105,22 @@ def _overview(contents: Contents) -> Iterator[Block]:
         yield Paragraph(next(iter(questions))[1], "question")
     rows = list(map(_claims, contents.records))
     yield Table(("Run", *map(str.capitalize, CLAIMS)), rows, wide=True)
+    for caution, titles in _cautions(contents.records).items():
+        who = "Every run" if len(titles) == len(contents.records) else "; ".join(titles)
+        yield Paragraph((Badge("caution", "warn"), f"{who}: {caution}."))
     origins = sorted({record.profile.origin for record in contents.records}, reverse=True)
     yield Paragraph(_MEANINGS.format(" or ".join(origins)), "aside")
     if len(questions) > 1:
         yield Facts(list(questions))
+
+
+def _cautions(records: Sequence[RunRecord]) -> dict[str, list[str]]:
+    """Each once, with the runs that it is about."""
+    found: dict[str, list[str]] = {}
+    for record in records:
+        for caution in filter(None, (*cautions(record), shortcomings(record))):
+            found.setdefault(caution, []).append(run_title(record))
+    return found
 
 
 def _claims(record: RunRecord) -> tuple[Text, ...]:
@@ -115,14 +128,21 @@ def _claims(record: RunRecord) -> tuple[Text, ...]:
     words = {
         "activity": "✓ yes",
         "discovery": f"✓ {len(found.discovered)} of {len(record.profile.milestones)}",
-        "retention": f"✓ {count(len(found.retained), 'skill')}",
+        "retention": "✓ yes"
+        if record.whole_episodes
+        else f"✓ {count(len(found.retained), 'skill')}",
         "composition": f"✓ {count(len(found.composed), 'skill')}",
     }
     unfinished = [] if record.status == "finished" else [Badge(record.status, "warn")]
-    badges = (
-        Badge(words[c], "good") if holds else Badge("no") for c, holds in found.claims.items()
-    )
-    return (Link(run_title(record), run_slug(record)), *unfinished), *badges
+    cells: dict[str, Text] = {
+        claim: Badge(words[claim], "good") if holds else Badge("no")
+        for claim, holds in found.claims.items()
+    }
+    if not found.retained:
+        cells["retention"] = Badge("no"), reasons(record)["retention"]
+    elif unseen := len(found.needed_no_sight):
+        cells["retention"] = Badge(words["retention"], "good"), f"{unseen} needed no sight"
+    return (Link(run_title(record), run_slug(record)), *unfinished), *cells.values()
 
 
 def _accounting(contents: Contents) -> Iterator[Block]:
@@ -179,8 +199,8 @@ def _integrity(contents: Contents) -> Iterator[Block]:
         else "The bundle is not signed."
     ]
     if models:
-        held = f"The bundle holds {len(contents.weights)} of {count(len(models), 'trained model')}."
         lacking = models.difference(contents.weights)
+        held = f"The bundle holds {len(models - lacking)} of {count(len(models), 'trained model')}."
         notes.append(f"{held} Re-examination needs the model." if lacking else held)
     notes += [
         "Training's buttons stay in the private runs. Its counts, metrics and labels rest on the "
@@ -202,7 +222,7 @@ def _recheck(contents: Contents) -> Iterator[Block]:
     rom = "" if all(game.startswith("practice") for game in games) else " --rom FILE"
     lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
     built_in = (each for each in cartridges if each.sittings and not each.declaration.kind.own_code)
-    if any(each.model_sha256 in (None, *contents.weights) for each in built_in):
+    if any(each.models.issubset(contents.weights) for each in built_in):
         lines.append(f"audit verify . --reexamine{rom}")
     if contents.signer:
         lines.append("audit verify . --key PUBLISHERS_KEY.pub")

@@ -80,7 +80,7 @@ def _models_in_exams(sat: Sequence[Mapping[str, float]]) -> Iterator[tuple[str, 
     basis = f"{count(tokens, 'token')}; {count(early, 'attempt')} ended early"
     yield "Model calls in exams", f"{total('model_calls'):,}", basis
     if total("model_calls"):
-        known = sum(usage.get("cost", 0) for usage in sat)
+        known = sum(usage.get("known_cost", 0) for usage in sat)
         yield "Cost of exams", *_cost(known, total("unpriced"), "outside the budget")
 
 

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from audit.base.wording import count
+from audit.base.wording import count, sentence
 from audit.bundle.layout import ROUTES
 from audit.bundle.rows import withheld_keys
 from audit.bundle.run_files import chart_file, run_slug
 from audit.envs.routes import length
 from audit.exams.claims import success, verdict
-from audit.exams.grades import Grade
 from audit.exams.labels import LABELS, SUPPORTED, labels
-from audit.exams.results import Sitting
+from audit.exams.reasons import cautions, mean_beside_threshold
 from audit.exams.run_record import RunRecord
-from audit.report.claims import limits, verdicts
+from audit.report.claims import limits, success_rule, task, training_reward, verdicts
 from audit.report.curves import Metrics
 from audit.report.markup import (
     Badge,
@@ -33,10 +32,8 @@ from audit.report.markup import (
     Text,
 )
 from audit.report.resources import resources
-from audit.report.timeline import Graded, deciding, timeline
-from audit.report.wording import skill_name, task_name, withheld_kinds
-
-_MARKS_A_GROUP = 10
+from audit.report.sittings import ExamSections
+from audit.report.wording import skill_name, withheld_kinds
 
 
 @dataclass
@@ -52,6 +49,7 @@ class RunReport:
 
     def blocks(self) -> Iterator[Block]:
         yield from self._lead()
+        exams = ExamSections(self.record, self.bundled)
         for title, section in (
             ("What may not be claimed", self._limits),
             ("Identity", self._identity),
@@ -59,9 +57,9 @@ class RunReport:
             ("Deviations", self._deviations),
             ("Resources", self._resources),
             ("Discovery timeline", self._discovery),
-            ("Exams over time", self._exams),
-            ("Policy against its controls", self._controls),
-            ("Every attempt", self._attempts),
+            ("Exams over time", exams.over_time),
+            ("Policy against its controls", exams.controls),
+            ("Every attempt", exams.attempts),
             ("Training metrics", self._metrics),
         ):
             if blocks := list(section()):
@@ -71,35 +69,28 @@ class RunReport:
     def _declared(self) -> dict[str, Any]:
         return self.record.declaration.as_json()
 
-    @cached_property
-    def _timeline(self) -> list[Graded]:
-        return timeline(self.record)
-
     def _lead(self) -> Iterator[Block]:
         record, declared = self.record, self._declared
         status = Badge(record.status, "plain" if record.status == "finished" else "warn")
         why = f" ({record.reason})" if record.reason else ""
         met = Badge("met", "good") if success(record) else Badge("not met", "warn")
-        rule = declared.get("success")
+        rule, seeds = success_rule(record), record.declaration.seeds
         yield Paragraph(declared["question"], "question")
         yield verdicts(record)
+        for caution in cautions(record):
+            yield Paragraph((Badge("caution", "warn"), sentence(caution)))
         yield Facts(
             [
+                ("Task", task(record)),
+                ("Mean return", mean_beside_threshold(record)),
+                ("Success rule", (met, rule) if rule and "success" in declared else rule or "none"),
+                ("Reward in training", training_reward(record)),
+                ("Seeds", f"{len(seeds):,} declared; this run is seed {record.seed}"),
                 ("Status", (status, f"after {count(record.actions, 'action')}{why}")),
-                ("Success rule", (met, self._rule(rule)) if rule else None),
                 ("Hypothesis", declared.get("hypothesis")),
                 ("Would refute it", declared.get("would_change_mind")),
             ]
         )
-
-    @staticmethod
-    def _rule(rule: Mapping[str, Any]) -> str:
-        needs = list(rule.get("claims", ()))
-        if "milestone" in rule:
-            needs.append(f"the milestone {rule['milestone']}")
-        if "skills" in rule:
-            needs.append(count(rule["skills"], "retained skill"))
-        return f"needs {', '.join(needs) or 'nothing'}"
 
     def _limits(self) -> Iterator[Block]:
         yield Bullets(list(limits(self.record)), "limits")
@@ -108,16 +99,13 @@ class RunReport:
         record, binding, profile = self.record, self.record.binding, self.record.profile
         agent, source = dict(record.declaration.agent), binding["source"]
         kind, card = agent.pop("kind"), self._declared.get("card", {})
-        custom = "game" in withheld_keys(record.declaration)
-        rules = record.declaration.exams
-        mark = f"{rules.pass_mark} of {rules.attempts} to pass, doubled in the final sitting"
+        exam = record.exam("final")
+        mark = f"{count(exam.attempts, 'attempt')} in the final sitting"
+        if exam.pass_mark:
+            mark += f", and {exam.pass_mark} to pass"
         changes = ", with uncommitted changes" if source["dirty"] else ""
         yield Facts(
             [
-                (
-                    "Game",
-                    f"{profile.title}, by the author's own profile" if custom else profile.title,
-                ),
                 ("Agent", f"{kind}, with {_settings(agent)}" if agent else kind),
                 *((f"Agent's {key}", card[key]) for key in sorted(card)),
                 ("Seed and variant", f"seed {record.seed}, {record.variant}"),
@@ -149,14 +137,14 @@ class RunReport:
             [
                 ("The actor sees", _words(declaration.sees) or "nothing"),
                 ("Assistance", _words(declaration.assistance) or "none"),
-                ("Reward", str(declaration.own_reward or _settings(declaration.reward) or "none")),
                 ("The referee", "grades and rewards, and never picks, replaces or masks a button"),
             ]
         )
         cells: dict[tuple[str, str], Text] = defaultdict(lambda: "no exams")
         for label in labels(self.record):
             badge = Badge(label.standing, "good" if label.standing == SUPPORTED else "warn")
-            cells[label.key, label.phase] = (badge, label.why) if label.why else badge
+            words = f"{label.why}; {label.basis}" if label.why else label.basis
+            cells[label.key, label.phase] = badge, words
         rows = [
             (name.capitalize(), cells[key, "training"], cells[key, "exams"])
             for key, name in LABELS.items()
@@ -188,6 +176,11 @@ class RunReport:
 
     def _discovery(self) -> Iterator[Block]:
         record = self.record
+        if record.whole_episodes:
+            if record.skills:
+                actions = count(record.skills[0].actions, "action")
+                yield Paragraph(f"An episode first met the rule of success after {actions}.")
+            return
         if not record.skills:
             yield Paragraph("No milestone was discovered.")
             return
@@ -210,98 +203,6 @@ class RunReport:
         text = f"Tiers reached: {tiers}. Steps count from the milestone before."
         routes = "The routes are in the bundle's", Code(f"{ROUTES}/{run_slug(record)}/")
         yield Paragraph((text, *routes) if self.bundled else text, "aside")
-
-    def _exams(self) -> Iterator[Block]:
-        record, graded = self.record, self._timeline
-        if not graded:
-            yield Paragraph("No sitting was held.")
-            return
-        if record.skills and len(graded) > 1:
-            caption = (
-                "The policy's passes in each sitting; darker is more. Bold or a dot is competent. "
-                "An outline and × mark forgetting: competent before, and not now. Hatching is a "
-                "skill that was locked, because its prerequisite was not competent."
-            )
-            yield Figure(chart_file(record, "exams"), caption)
-        rows = [
-            (
-                f"{each.sitting.number}, {each.sitting.kind}",
-                f"{each.sitting.actions:,}",
-                f"{sum(grade.competent for grade in each.skills)} of {len(each.skills)}",
-                self._forgotten(each),
-            )
-            for each in graded
-        ]
-        yield Table(("Sitting", "At action", "Competent", "Forgotten"), rows, [1, 2])
-
-    def _forgotten(self, graded: Graded) -> Text:
-        names = [
-            skill_name(self.record, g.skill) for g in graded.skills if g.skill in graded.forgotten
-        ]
-        return (Badge("forgotten", "warn"), "; ".join(names)) if names else "none"
-
-    def _controls(self) -> Iterator[Block]:
-        last = deciding(self._timeline)
-        if last is None or not last.grades:
-            return
-        exam = self.record.exam(last.sitting.kind, last.sitting.series)
-        players = tuple(player.name for player in exam.players)
-        which = "The final sitting"
-        if exam.kind == "training":
-            which = "The last sitting, on which no claim rests"
-        yield Paragraph(
-            f"{which}: {count(exam.attempts, 'attempt')} each, and {exam.pass_mark} to pass."
-        )
-        yield Facts([(player.name.capitalize(), player.description) for player in exam.players])
-        caption = (
-            "Pass rates, with the policy's 95% Wilson interval. The dashed line is the pass mark."
-        )
-        if any(grade.kind == "chain" for grade in last.grades):
-            caption += " A chain runs from power-on to its milestone, with no restore."
-        yield Figure(chart_file(self.record, "controls"), caption)
-        policy, *controls = map(str.capitalize, players)
-        header = ("Task", policy, "95% interval", *controls, "p", "Standing")
-        rows = [self._grade(grade, players) for grade in last.grades]
-        yield Table(header, rows, range(1, len(header) - 1), wide=True)
-        note = "p is Fisher's one-sided exact test against chance, with Holm's correction."
-        yield Paragraph(note, "aside")
-
-    def _grade(self, grade: Grade, players: tuple[str, ...]) -> tuple[Text, ...]:
-        name = task_name(self.record, grade)
-        if not grade.attempts:
-            return name, *["–"] * (len(players) + 2), Badge(grade.standing)
-        scores = [f"{grade.passes[player]}/{grade.attempts}" for player in players]
-        interval = "{:.0f}–{:.0f}%".format(*(100 * bound for bound in grade.interval()))
-        p_value = f"{grade.p_value:.3f}" if grade.p_value >= 0.001 else "<0.001"
-        words = "beats chance" if grade.earned else "trivial" if grade.trivial else grade.standing
-        badges = [Badge(words, "good" if grade.earned else "plain")]
-        if grade.needs_no_sight:
-            badges.append(Badge("needs no sight", "warn"))
-        return name, scores[0], interval, *scores[1:], p_value, tuple(badges)
-
-    def _attempts(self) -> Iterator[Block]:
-        sat = [each for each in self._timeline if each.sitting.attempts]
-        if sat:
-            text = "In order, ● is a pass and ○ a failure."
-            rest = "Each one's seed and buttons are in the bundle's", Code("attempts.parquet")
-            yield Paragraph((text, *rest) if self.bundled else text)
-        for each in sat:
-            sitting, marks = each.sitting, _marks(each.sitting)
-            players = [p.name for p in self.record.exam(sitting.kind, sitting.series).players]
-            rows = [
-                (
-                    task_name(self.record, g),
-                    *(marks[g.kind, g.skill, player] for player in players),
-                )
-                for g in each.grades
-                if g.attempts
-            ]
-            summary = (
-                f"Sitting {sitting.number} ({sitting.kind}) at {count(sitting.actions, 'action')}: "
-                f"{count(len(sitting.attempts), 'attempt')}"
-            )
-            table = Table(("Task", *map(str.capitalize, players)), rows, wide=True)
-            yield Fold(summary, [table], open=sitting.kind == "final")
 
     def _metrics(self) -> Iterator[Block]:
         metrics = self.metrics
@@ -326,16 +227,6 @@ class RunReport:
             f"{count(metrics.points, 'point')} logged, {metrics.sealed:,} sealed, {drawn:,} drawn"
         )
         yield Fold(summary, [table])
-
-
-def _marks(sitting: Sitting) -> dict[tuple[str, str, str], Text]:
-    marks: dict[tuple[str, str, str], str] = defaultdict(str)
-    for attempt in sorted(sitting.attempts, key=lambda each: each.number):
-        marks[attempt.kind, attempt.skill, attempt.player] += "●" if attempt.counts else "○"
-    return {
-        key: tuple(Code(row[at : at + _MARKS_A_GROUP]) for at in range(0, len(row), _MARKS_A_GROUP))
-        for key, row in marks.items()
-    }
 
 
 def _words(keys: Sequence[str]) -> str:

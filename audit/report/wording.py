@@ -22,7 +22,7 @@ def run_title(record: RunRecord) -> str:
 
 
 def skill_name(record: RunRecord, key: str) -> str:
-    return record.profile.milestones[key].label
+    return "Whole episodes" if record.whole_episodes else record.profile.milestones[key].label
 
 
 def task_name(record: RunRecord, grade: Grade) -> str:

@@ -12,7 +12,7 @@ from audit.record.writer import RunWriter
 from audit.runner.context import Context
 from audit.runner.kinds import AgentKind, KindOf
 from audit.runner.recorder import Recorder
-from audit.runner.reopening import intact_checkpoint, rebind, resume_command
+from audit.runner.reopening import how_to_examine, intact_checkpoint, rebind, resume_command
 
 
 def examine(
@@ -51,9 +51,13 @@ def _check_request(folder: RunFolder, history: History, kind: AgentKind, final: 
     if final and history.finished:
         hint = f"`{exam}` holds a further one"
         raise InputError(f"{folder.path} has had its final sitting", hint)
+    if final and history.declaration.kind.own_loop:
+        _refuse_to_waste_training(folder, history)
     if final:
         return
     if not history.finished:
+        if history.declaration.kind.own_loop:
+            _refuse_to_waste_training(folder, history)
         hint = f"finish it with `{resume_command(folder)}`, or close it with `{exam} --final`"
         raise InputError(f"{folder.path} has not had its final sitting yet", hint)
     kind.check_startable(history.declaration)
@@ -61,3 +65,9 @@ def _check_request(folder: RunFolder, history: History, kind: AgentKind, final: 
         has_policy = history.declaration.kind.has_policy
         what = "a run that was closed with no sitting" if has_policy else "a script"
         raise InputError(f"{what} sits no exams", "`audit verify --replay` checks its route")
+
+
+def _refuse_to_waste_training(folder: RunFolder, history: History) -> None:
+    if history.start["rules"] > 1 and history.sealed.claims["activity"]:
+        message = f"{folder.path} is trained, and only your own code has its policy"
+        raise InputError(message, how_to_examine(folder))

@@ -118,6 +118,8 @@ def fork(
         binding=binding,
         parent={"run": history.run, "checkpoint": number, "differences": changes},
     )
+    if history.final_starts:  # what the parent saw of a final sitting, the child has seen
+        facts["parent"]["final_starts"] = history.final_starts
     names = (place.with_name(f"{place.name}-fork-{n}") for n in count(1))
     path = next(name for name in names if not name.exists())
     return fork_run(folder, number, sealed.before.entries + 1, path, facts)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from audit.base.errors import AuditError, RunError
+from audit.base.errors import AuditError, RunError, StoppedError
 from audit.base.hashing import sha256
 from audit.envs.environment import Environment
 from audit.envs.routes import Move, Place
@@ -24,7 +24,7 @@ from audit.exams.results import Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import Task
 from audit.record.checkpoint import MODEL
-from audit.record.entry_types import ActionsEntry, Entry, EventEntry
+from audit.record.entry_types import ActionsEntry, Entry, EventEntry, TrainingFacts
 from audit.record.folder import STOP
 from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
@@ -32,7 +32,7 @@ from audit.runner.context import Context, Progress
 from audit.runner.pieces import EpisodeBuffer
 from audit.runner.reopening import recorded_environment
 from audit.runner.schedule import Schedule
-from audit.runner.stopping import PAUSED, StoppedError, stop_file_reason
+from audit.runner.stopping import PAUSED, stop_file_reason
 
 Sit = Callable[[str], Sitting | None]
 """Plays a sitting of this kind by the newest checkpoint. None if there is none to hold."""
@@ -75,6 +75,10 @@ class Recorder:
         self.schedule = Schedule(writer, self.declaration, self.spec)
         self.before_flush: Callable[[], object] = lambda: None
         """For a driver that cuts its episodes itself, to give the pieces digests."""
+        self.training = TrainingFacts()
+        """For the driver to fill in."""
+        self.training_over = False
+        """Whether the run only waits for its final sitting, so that no step is recorded."""
         if environment is not None:
             self.environment = environment
         self._title = writer.folder.title(self.declaration.name)
@@ -219,7 +223,7 @@ class Recorder:
         )
         self.schedule.checkpoint_done()
         keep, seconds = self.declaration.checkpoints.keep, round(self.schedule.seconds, 3)
-        writer.checkpoint(files, keep, updates, seconds, verdict(after).claims)
+        writer.checkpoint(files, keep, updates, seconds, verdict(after).claims, self.training)
 
     def between_attempts(self, task: Task) -> None:
         """Raises `StoppedError` if a stop is asked for."""
@@ -235,7 +239,9 @@ class Recorder:
         try:
             sitting = sit("final" if closing else "further")
         except StoppedError as stopped:
-            self.context.on_notice(f"the sitting was stopped by {stopped}, and is not recorded")
+            stands = closing and self.writer.history.final_starts
+            fate = "goes on from there when the run is resumed" if stands else "is not recorded"
+            self.context.on_notice(f"the sitting was stopped by {stopped}, and {fate}")
             if closing:
                 self.stop(str(stopped))
             self._let_go()
@@ -275,10 +281,12 @@ class Recorder:
 
     def close(self, reason: str, final: Sitting | None = None) -> None:
         """Records the final sitting, if there is one, and ends the run for good."""
-        record = RunRecord.from_history(self.writer.history, brief=True)
+        history = self.writer.history
+        record = RunRecord.from_history(history, brief=True)
         if final is not None:
             self.writer.append(final.as_entry())
-            record = replace(record, sittings=(*record.sittings, final))
+            skills = tuple(map(Skill.from_json, history.work.skills))  # it may have made one
+            record = replace(record, skills=skills, sittings=(*record.sittings, final))
         claims = verdict(record).claims
         self.writer.append(
             {"type": "ended", "status": "finished", "reason": reason, "claims": claims}

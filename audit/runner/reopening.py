@@ -43,8 +43,8 @@ def intact_checkpoint(
 ) -> int | None:
     """The number of the checkpoint to go on from, once all that will be kept has been read.
 
-    A fork keeps that checkpoint alone. The run itself keeps the earlier ones and loses the later,
-    so it may pass over only damaged ones.
+    A fork keeps that checkpoint and the first. The run itself keeps the earlier ones and loses the
+    later, so it may pass over only damaged ones.
     """
     if findings := check_declaration(folder, history):
         raise EvidenceError(f"{folder.path} is damaged", "restore these from a copy", findings)
@@ -59,11 +59,13 @@ def intact_checkpoint(
     if not forking and (later := [n for n in sound if n > number]):
         message = f"going back to checkpoint {number} would lose checkpoint {later[-1]}"
         raise InputError(message, f"go back in a child run: {command} --checkpoint {number} --fork")
-    damaged = [n for n in held if faults[n] and (n == number or (n < number and not forking))]
+    kept = history.forked_with(number) if forking else [n for n in held if n <= number]
+    damaged = [n for n in kept if faults[n]]
     if not damaged:
         return number
     hint = "restore it from a copy"
-    if usable := [n for n in sound if n <= number]:
+    usable = [n for n in sound if n <= number]
+    if usable and not any(faults[n] for n in history.forked_with(usable[-1])):
         which = "the one before" if usable[-1] < number else "the newest"
         way = f"{command} --checkpoint {usable[-1]}"
         if forking or history.finished or damaged[0] < usable[-1]:
@@ -95,3 +97,11 @@ def recorded_environment(history: History, rom: Path | None) -> Environment:
 
 def resume_command(folder: RunFolder) -> str:
     return f"audit resume {shlex.quote(str(folder.path))}"
+
+
+def how_to_examine(folder: RunFolder) -> str:
+    """For an own loop, whose edited program would otherwise begin another run."""
+    return (
+        f"to examine what it has trained, give audit.start (or AuditCallback) {str(folder.path)!r} "
+        "in the place of the declaration, track the same objects, and call finish(policy)"
+    )

@@ -9,16 +9,13 @@ from pathlib import Path
 from types import FrameType
 
 PAUSED = "paused by a search"
+NO_POLICY = "no policy was given"
 AGENT_DONE, SCRIPT_DONE = "the agent was done", "end of script"
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Attended = Callable[[FrameType | None], bool]
 """Whether the code that a signal interrupted will come to look at the request."""
-
-
-class StoppedError(Exception):
-    """Unwinds a sitting. Its argument is the reason."""
 
 
 @dataclass

@@ -48,7 +48,7 @@ from audit.exams.run_record import RunRecord, check_stored
 MAX_COMMENT_BYTES = 1 << 16
 """Of one route file."""
 
-_PROSE = {"labels": {"why"}}
+_PROSE = {"labels": {"why"}, "runs": {"reasons"}}
 """By table, the columns that are views."""
 
 
@@ -85,8 +85,11 @@ def check_tables(tables: Tables, records: Sequence[RunRecord]) -> Iterator[Findi
 def check_listing(manifest: Manifest, records: Sequence[RunRecord]) -> Iterator[Finding]:
     """Each file that the manifest lacks, should not list, or lists with the wrong hash."""
     listed = manifest["files"]
-    models = {record.model_sha256 for record in records}
-    digests = {weights_file(model): model for model in manifest["weights"] if model in models}
+    models = {model for record in records for model in record.models}
+    promised = {model for record in records if record.weights for model in record.models}
+    digests = {
+        weights_file(model): model for model in promised.union(models & {*manifest["weights"]})
+    }
     digests[ATTRIBUTES] = sha256(ATTRIBUTES_TEXT)
     required = {*digests, *map(table_file, TABLES), MARKDOWN, HTML}
     if manifest["signer"]:

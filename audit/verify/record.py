@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from audit.base.findings import Finding
 from audit.base.wording import count
-from audit.exams.recount import looser_than_default, recount
+from audit.exams.reasons import cautions, shortcomings
+from audit.exams.recount import recount
 from audit.exams.run_record import RunRecord
 from audit.verify.levels import Verification
 
@@ -23,12 +24,11 @@ def findings_of(record: RunRecord, where: str, rule: str, problems: Iterable[str
 
 
 def _notes(record: RunRecord) -> Iterator[str]:
-    for rule in looser_than_default(record.declaration.exams):
-        yield f"its exam rules are looser: {rule}"
+    yield from cautions(record)
+    if lacked := shortcomings(record):
+        yield lacked
     if lost := sum(not row.replays for sitting in record.sittings for row in sitting.attempts):
         yield f"{count(lost, 'attempt')} did not replay when played, so cannot be checked"
-    if record.profile.is_custom:
-        yield f"its game profile, {record.profile.name}, is not a shipped one"
     budget = record.declaration.budget.actions
     if budget is not None and record.actions > 1.1 * budget:  # a user's loop may end a little late
         yield f"it played {record.actions:,} actions on a budget of {budget:,}"

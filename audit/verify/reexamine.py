@@ -1,17 +1,20 @@
 """Did the weights choose the buttons? The frozen policy sits a stored sitting again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from audit.agents.families import exam_platform, family, setup_of
 from audit.base.extras import MissingExtraError
 from audit.base.wording import count
 from audit.envs.environment import Environment
 from audit.exams.attempts import describe
-from audit.exams.controls import PLAYERS
+from audit.exams.controls import PLAYERS, Untrained
 from audit.exams.examiner import Examiner
 from audit.exams.results import Attempt, Sitting
 from audit.exams.run_record import RunRecord
+from audit.policies.actors import Examinee
 from audit.record import fingerprints
 from audit.verify.levels import INCONCLUSIVE, PASSED, Verification
 from audit.verify.record import findings_of
@@ -27,7 +30,7 @@ class UnusableModelError(Exception):
 @dataclass(frozen=True)
 class Reexamined:
     attempts: int
-    """By the policy, seeing or blind."""
+    """By the policy: seeing, untrained or blind."""
     differing: list[Attempt]
     platform_changes: list[str]
     """If there are any, differing buttons prove nothing."""
@@ -53,8 +56,12 @@ def reexamine_record(
             if sitting.kind == "final":
                 undecided("its weights are not here")
             continue
+        first = weights(record.first_model_sha256) if record.first_model_sha256 else None
+        if first is None and any(row.player == Untrained.name for row in sitting.attempts):
+            undecided("the weights of its untrained control are not here")
+            continue
         try:
-            again = reexamine(environment, record, sitting, model)
+            again = reexamine(environment, record, sitting, model, first)
         except MissingExtraError as error:
             return undecided(f"{error.message}; {error.hint}")
         except UnusableModelError as error:
@@ -77,21 +84,35 @@ def reexamine_record(
 
 
 def reexamine(
-    environment: Environment, record: RunRecord, sitting: Sitting, model: bytes | None
+    environment: Environment,
+    record: RunRecord,
+    sitting: Sitting,
+    model: bytes | None,
+    first_model: bytes | None = None,
 ) -> Reexamined:
     kind, setup = family(record.declaration.agent), setup_of(record.declaration, record.seed)
-    try:
-        policy = kind.frozen(setup, model)
-    except Exception as error:  # each library has its own errors for a file that is not its own
-        raise UnusableModelError(f"its weights do not fit its agent: {error!s:.200}") from None
+
+    def examinee(weights: bytes | None) -> Examinee | None:
+        try:
+            policy = kind.frozen(setup, weights)
+        except Exception as error:  # each library has its own errors for a file that is not its own
+            raise UnusableModelError(f"its weights do not fit its agent: {error!s:.200}") from None
+        return policy and Examinee(policy, untrained)
+
+    @contextmanager
+    def untrained() -> Iterator[Examinee]:
+        first = examinee(first_model)
+        assert first is not None, "every family with a model has a policy"
+        yield first
+
     stored = [row for row in sitting.attempts if PLAYERS[row.player].plays_policy]
     again: tuple[Attempt, ...] = ()
-    if policy is not None:
+    if trained := examinee(model):
         controls = {row for row in sitting.attempts if row.kind == "skill"} - set(stored)
         exam, skills = record.exam(sitting.kind, sitting.series), record.skills[: sitting.skills]
-        with environment.episode(record.declaration.sees) as episode:
-            examiner = Examiner(environment.spec, episode)
-            again = examiner.hold(record.rulebook, exam, skills, policy, controls)
+        make_episode = partial(environment.episode, record.declaration.sees)
+        with closing(Examiner(environment.spec, make_episode)) as examiner:
+            again = examiner.hold(record.rulebook, exam, skills, trained, controls)
     there, here = map(fingerprints.masked, (sitting.platform, exam_platform(kind, setup)))
     changes = fingerprints.changed_values(there, here) if here else ()
     return Reexamined(

@@ -9,7 +9,7 @@ from audit.envs.gameboy.steps import encode
 from audit.envs.routes import Place
 from audit.exams.claims import verdict
 from audit.exams.replay import replay_training
-from audit.exams.results import Skill
+from audit.exams.results import Attempt, Skill
 from audit.exams.run_record import RunRecord, check_stored
 from audit.record.checkpoint import MODEL
 from audit.record.entry_types import ActionsEntry
@@ -61,15 +61,19 @@ def _count_problems(folder: RunFolder, history: History, record: RunRecord) -> l
     claims = verdict(record).claims
     if wrong := [claim for claim in claims if claims[claim] != history.sealed.claims[claim]]:
         problems.append(f"the attempts do not give the recorded verdict on {', '.join(wrong)}")
+    if record.final and record.rulebook.logs_final_sitting:
+        played = folder.attempts_of(history, record.final.series)
+        if tuple(Attempt.from_json(entry["attempt"]) for entry in played) != record.final.attempts:
+            problems.append("the final sitting's attempts are not those that were played")
     for entry, _ in folder.entries(history, "actions"):
         try:
-            played = sum(record.profile.count_actions(piece["steps"]) for piece in entry["pieces"])
+            listed = sum(record.profile.count_actions(piece["steps"]) for piece in entry["pieces"])
         except ValueError as error:
             return [*problems, str(error)]
         if record.tally and _hides_an_import(entry, record):
             return [*problems, "a load brings steps from elsewhere, and is not recorded as shared"]
-        if played != entry["count"]:
-            return [*problems, f"an entry counts {entry['count']} actions and lists {played}"]
+        if listed != entry["count"]:
+            return [*problems, f"an entry counts {entry['count']} actions and lists {listed}"]
     return problems
 
 

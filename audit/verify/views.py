@@ -13,6 +13,7 @@ from audit.base.stored import read_stored
 from audit.bundle.layout import CHARTS, Tables, table_file
 from audit.bundle.manifest import Manifest
 from audit.exams.labels import labels
+from audit.exams.reasons import reasons
 from audit.report.contents import Contents
 from audit.report.render import render_pages, render_routes, renderer_sha256
 from audit.verify.levels import CONFIRMED, FAILED, NOT_VOUCHED_FOR, Level, Verification
@@ -37,8 +38,10 @@ def check_views(result: Verification, path: Path, manifest: Manifest, tables: Ta
     differing = [
         name for name in names if name not in rendered or listed.get(name) != sha256(rendered[name])
     ]
-    reasons = [label.why for record in contents.records for label in labels(record)]
-    if [row["why"] for row in tables["labels"]] != reasons:
+    if [row.get("reasons") for row in tables["runs"]] != list(map(reasons, contents.records)):
+        differing.append(table_file("runs"))
+    whys = [label.why for record in contents.records for label in labels(record)]
+    if [row["why"] for row in tables["labels"]] != whys:
         differing.append(table_file("labels"))
     message = "it is not what the tables give"
     findings = [Finding(f"{path}/{name}", "recount", message) for name in sorted(differing)]

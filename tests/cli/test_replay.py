@@ -13,7 +13,6 @@ from audit.envs.gameboy.console import Console
 from audit.envs.gameboy.steps import decode, idle
 from audit.envs.routes import length
 from audit.exams import run_record as records
-from audit.exams.tasks import task_of
 from audit.record.folder import one_run
 from audit.report.clips import Scene, attempt_scene
 from audit.report.gif import MAX_FRAMES, SCALE, SCREEN, shoot
@@ -87,14 +86,14 @@ def test_any_attempt_can_be_shown(audit, examined, tmp_path, player):
     attempt = [each for each in record.final.attempts if each.player == player][-1]
     options = "--attempt", attempt.number, "--player", player, "--out", gif, "--json"
     assert audit("replay", examined.path, *options).json["reached"] == attempt.passed
-    start = decode(task_of(attempt, record.skills).start) + idle(attempt.idle)
+    start = decode(record.task_of(attempt).start) + idle(attempt.idle)
     assert np.array_equal(screen_in(gif), screen_after(start + decode(attempt.steps)))
 
 
 def test_an_attempt_at_a_chain_starts_at_power_on(scripted, examined):
     record, final = records.read_record(scripted), records.read_record(examined).final
     attempt = replace(final.attempts[0], kind="chain", skill="downstairs")
-    sitting = replace(final, attempts=(*final.attempts, attempt))
+    sitting = replace(final, skills=len(record.skills), attempts=(*final.attempts, attempt))
     scene = attempt_scene(replace(record, sittings=(sitting,)), 0, chain=True)
     assert scene.lead_in == idle(attempt.idle)
     assert scene.goals == {"started", "downstairs"}

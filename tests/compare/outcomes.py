@@ -33,6 +33,7 @@ def outcome(variant, seed, passes, declared=None, game=GAME, digest="1", **more)
     values = {
         "design": Design("study", variant, digest * 64, None, game),
         "declared": DECLARED | {"seeds": [seed]} | (declared or {}),
+        "exam_rules": str((DECLARED | (declared or {}))["exams"]),
         "run": f"{next(_ids):064x}",
         "ancestors": (),
         "seed": seed,

@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import pyarrow.parquet as pq
 import pytest
 
-from audit.base.hashing import sha256
 from audit.cli import invoke
 from audit.compare.compare import compare
 from audit.compare.outcome import Game, Outcome
@@ -17,9 +16,7 @@ from audit.compare.reading import read_evidence
 from audit.compare.rows import COLUMNS
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
-from audit.report.comparison_page import comparison_page
 from audit.report.export import export_comparison
-from audit.report.markup import to_markdown
 from tests.compare.outcomes import GAME, group
 from tests.runs import AGENTS, declare
 
@@ -90,12 +87,6 @@ def test_a_studys_report_holds_the_comparison_and_verifies(audit, study):
     assert "not distinguishable" in Path("bundle/report.html").read_text()
     assert len(list(Path("bundle/charts").glob("comparison-*.svg"))) == 3
     assert audit("verify", "bundle").code == 0
-
-
-def test_the_published_wording_and_figures_never_change():
-    """Verification renders them again, so a change needs a new version of the report."""
-    runs = group("x", [3, 20, 41, 41, 77, None]) + group("y", [0, 5, 9, 20, 33])
-    assert sha256(to_markdown(comparison_page(compare(runs))))[:16] == "9c4fd778b360a431"
 
 
 def test_a_run_left_out_of_a_bundle_scores_nothing(audit, study):

@@ -139,13 +139,16 @@ def test_other_buttons_on_another_platform_are_inconclusive(trained, monkeypatch
 def test_weights_are_listed_and_without_them_nothing_is_concluded(trained):
     (run,) = read_rows(trained, "runs")
     model = trained / "weights" / f"{run['model_sha256']}.safetensors"
-    assert [finding.path for finding in scan_paths([trained])] == [str(model)]
+    assert {finding.path for finding in scan_paths([trained])} == {
+        str(model),
+        str(model.with_stem(run["first_model_sha256"])),
+    }
     model.write_bytes(b"other weights")
     reseal(trained)
     assert f"weights/{model.name}" in named(trained, reexamine=True)
     shutil.rmtree(model.parent)
     reseal(trained, weights=[])
-    forge(trained)
+    forge(trained, lambda tables: tables["runs"][0].update(weights=False))
     assert standing(trained, "re-examined", reexamine=True)[0] == "inconclusive"
 
 

@@ -31,6 +31,7 @@ def bundle_of(game, **settings):
     }
     with playaudit.start(declaration) as run:
         env = run.record(gymnasium.make(game["gymnasium"], **game["options"]))
+        run.track(model=None)
         while run.keep_going(balance):
             (observation, _), over = env.reset(), False
             while not over:

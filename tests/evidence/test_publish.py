@@ -5,6 +5,7 @@ import math
 import shutil
 import subprocess
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -49,7 +50,8 @@ def test_the_same_run_gives_the_same_bytes_anywhere(sealed_bundle, archive_run, 
 
 
 def test_the_tables_give_the_record_back(sealed_bundle, archive_run):
-    assert to_records(read_tables(sealed_bundle)) == [redact(read_record(archive_run))]
+    published = replace(redact(read_record(archive_run)), weights=False)
+    assert to_records(read_tables(sealed_bundle)) == [published]
 
 
 def test_route_files_decode_to_the_routes(sealed_bundle, archive_run):

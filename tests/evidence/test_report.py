@@ -65,7 +65,7 @@ def test_a_stopped_run_claims_no_final_result(contents):
 
 def test_a_policy_that_did_not_train_has_not_learned(contents):
     report = report_of(contents, replace(contents.records[0], updates=0))
-    assert "It beats chance at 3 skills, but did not train." in report
+    assert "here was no activity: no update was counted" in report
 
 
 def test_forgetting_is_marked_in_the_table_and_the_chart(contents):

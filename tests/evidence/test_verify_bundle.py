@@ -165,7 +165,7 @@ def test_a_small_file_that_unpacks_without_end_is_not_unpacked(bundle, monkeypat
     table = pq.read_table(path).take([0] * 50_000)
     huge = pa.DictionaryArray.from_arrays([0] * len(table), ["A" * 1_000_000])  # 50 GB in all
     pq.write_table(
-        table.drop_columns("steps").append_column("steps", huge), path, store_schema=False
+        table.set_column(table.column_names.index("steps"), "steps", huge), path, store_schema=False
     )
     reseal(bundle)
     assert "unpacks to more than" in found(bundle)[0][2]

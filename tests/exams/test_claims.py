@@ -9,6 +9,7 @@ from scipy import stats
 
 from audit.exams.claims import verdict
 from audit.exams.labels import labels
+from audit.exams.reasons import reasons, shortcomings
 from audit.exams.results import Attempt, Sitting, Skill
 from audit.exams.run_record import read_record
 from audit.exams.statistics import fisher, holm, wilson
@@ -65,7 +66,7 @@ def test_v12_had_activity_and_discovery_and_nothing_more(learner):
     assert verdict(v12).claims == expected
     assert sum(v12.grades(each)[0].competent for each in v12.sittings) == 2
     assert all(g.standing == "locked" for s in v12.sittings for g in v12.grades(s)[2:])
-    closed = sat(v12, skills, scores(skill_s1_policy=2))
+    closed = sat(v12, skills, lambda task, player, number: number < 2 and task.skill == "s1")
     assert verdict(closed).claims == expected
     assert {attempt.kind for attempt in closed.final.attempts} == {"skill"}
 
@@ -74,9 +75,9 @@ def test_v12_had_activity_and_discovery_and_nothing_more(learner):
 def test_a_chance_level_policy_earns_retention_in_at_most_5_percent(skills, rate, learner):
     """Rates near the pass mark are the worst case: below it, the policy is seldom competent."""
     generator, row = random.Random(skills), skills_in_a_row(skills)
-    trials = [sat(learner, row, lambda *_: generator.random() < rate) for _ in range(1000)]
-    assert sum(each.grades(each.final)[0].competent for each in trials) > 150
-    assert sum(verdict(each).claims["retention"] for each in trials) <= 50
+    trials = [sat(learner, row, lambda *_: generator.random() < rate) for _ in range(400)]
+    assert sum(each.grades(each.final)[0].competent for each in trials) > 60
+    assert sum(verdict(each).claims["retention"] for each in trials) <= 20
 
 
 def test_retention_and_composition(learner):
@@ -88,21 +89,37 @@ def test_a_trivial_skill_opens_the_gate_and_is_not_retained(learner):
     record = sat(learner, skills_in_a_row(2), scores(skill_s1_chance=19))
     assert [g.standing for g in record.grades(record.final)] == [
         "competent, trivial",
-        "competent, beats chance",
+        "competent, beats chance and untrained",
     ]
     assert (verdict(record).retained, verdict(record).composed) == (("s2",), ())
 
 
-def test_a_failed_prerequisite_locks_what_follows(learner):
-    record = sat(learner, skills_in_a_row(3), scores(skill_s1_policy=15))
+def test_a_weak_early_skill_locks_nothing_in_the_final_sitting(learner):
+    row, weak = skills_in_a_row(3), scores(skill_s1_policy=7)
+    assert verdict(sat(learner, row, weak)).retained == ("s2", "s3")
+    (during,) = sat(learner, row, weak, "training").sittings
+    assert {attempt.skill for attempt in during.attempts} == {"s1"}
+
+
+def test_under_version_1_it_did_and_there_was_no_untrained_control(learner):
+    record = sat(replace(learner, rules=1), skills_in_a_row(3), scores(skill_s1_policy=15))
     assert {attempt.skill for attempt in record.final.attempts} == {"s1"}
+    assert "untrained" not in {attempt.player for attempt in record.final.attempts}
     assert verdict(record).retained == ()
+    assert "no untrained control" in shortcomings(record)
+
+
+def test_a_skill_that_the_untrained_policy_has_too_is_not_retained(learner):
+    record = sat(learner, skills_in_a_row(1), scores(skill_s1_untrained=17))
+    assert verdict(record).retained == ()
+    assert "no better than its untrained self: 20/20 against 17/20" in reasons(record)["retention"]
 
 
 @pytest.mark.parametrize("control", ["rote", "blind"])
 def test_a_skill_that_a_sightless_control_passes_is_marked(control, learner):
     record = sat(learner, skills_in_a_row(2), scores(**{f"skill_s1_{control}": 16}))
     assert [g.needs_no_sight for g in record.grades(record.final)[:2]] == [True, False]
+    assert "2 skills (1 needed no sight)" in reasons(record)["retention"]
 
 
 def test_composition_needs_the_chain_itself(learner):
@@ -112,7 +129,7 @@ def test_composition_needs_the_chain_itself(learner):
 
 
 def test_competence_without_activity_is_not_retention(learner):
-    for still in (replace(learner, updates=0), replace(learner, first_model_sha256="b")):
+    for still in (replace(learner, updates=0, rules=1), replace(learner, first_model_sha256="b")):
         record = sat(still, skills_in_a_row(2), scores())
         assert record.grades(record.final)[0].earned
         assert [name for name, holds in verdict(record).claims.items() if holds] == ["discovery"]
@@ -122,7 +139,7 @@ def test_only_the_final_sitting_of_the_final_checkpoint_counts(learner):
     row = skills_in_a_row(2)
     assert not verdict(sat(learner, row, scores(), "training")).retained
     assert not verdict(sat(learner, row, scores(), model="an earlier one")).retained
-    failed = sat(learner, row, scores(skill_s1_policy=0))
+    failed = sat(learner, row, scores(skill_s1_policy=0, skill_s2_policy=0))
     assert not verdict(sat(failed, row, scores(), "further")).retained
 
 

@@ -15,8 +15,9 @@ from audit.envs.routes import length
 from audit.exams.admission import admit
 from audit.exams.costs import cost
 from audit.exams.examiner import Examiner
-from audit.exams.rules import current_version, rules_of
+from audit.exams.rules import ExamInputs, current_version, rules_of
 from audit.exams.run_record import read_record
+from audit.policies.actors import Examinee
 from tests.runs import ROUTE, declare, ending, execute
 
 RULES = rules_of(current_version())
@@ -65,9 +66,9 @@ def test_a_route_that_does_not_end_at_the_milestone_is_not_admitted(game, skills
 
 
 def final_sitting(game, sees, skills, policy):
-    exam = RULES.exam(1, "final", "final", SETTINGS, game.profile)
-    examiner = Examiner(game.profile, GameBoyEnvironment(game).episode(sees))
-    attempts = examiner.hold(RULES, exam, skills, policy)
+    exam = RULES.exam("final", "final", ExamInputs(1, SETTINGS, game.profile, 0, False, "", 0, 0))
+    examiner = Examiner(game.profile, lambda: GameBoyEnvironment(game).episode(sees))
+    attempts = examiner.hold(RULES, exam, skills, Examinee(policy))
     return attempts, {(g.kind, g.skill): g for g in RULES.grade(skills, exam, attempts)}
 
 
@@ -133,10 +134,10 @@ def test_the_blind_control_is_shown_another_attempts_observations(game, skills):
         )
 
     final_sitting(game, ["pixels"], skills[:1], policy)
-    blind, seeing = list(shown.values())[:6], list(shown.values())[6:]
+    seeing, blind = list(shown.values())[:6], list(shown.values())[6:]
     assert len({tuple(frames) for frames in seeing}) > 1
     for ours, theirs in zip(blind, seeing[1:] + seeing[:1], strict=True):
-        assert ours == theirs + theirs[-1:] * (len(ours) - len(theirs))
+        assert ours == (theirs + theirs[-1:] * len(ours))[: len(ours)]
 
 
 def test_sittings_keep_within_their_share_and_leave_training_alone(tmp_path):
@@ -155,5 +156,5 @@ def test_sittings_keep_within_their_share_and_leave_training_alone(tmp_path):
     assert [each["kind"] for each in theirs.pop("sittings")] == ["final"]
     final = ours.pop("sittings")[-1]
     assert ours == theirs
-    assert sum(a["skill"] == "started" for a in final["attempts"]) == 4 * 2
+    assert sum(a["skill"] == "started" for a in final["attempts"]) == 5 * 2
     assert not {a["seed"] for a in final["attempts"]} & {a.seed for a in held[0].attempts}

@@ -4,6 +4,7 @@ from itertools import repeat
 
 import pytest
 
+from audit.envs.gameboy.environment import GameBoyEnvironment
 from audit.exams import controls, rules
 from audit.exams.run_record import read_record
 from tests.runs import declare, execute, forge
@@ -32,6 +33,7 @@ def players(folder):
 @pytest.fixture
 def runs(tmp_path, monkeypatch):
     earlier = execute(declare(tmp_path / "earlier", "random", 100))
+    monkeypatch.setattr(GameBoyEnvironment, "portable", False)  # a worker would not know these
     monkeypatch.setitem(controls.PLAYERS, Still.name, Still)
     monkeypatch.setitem(rules.VERSIONS, LATER, Later())
     return earlier, execute(declare(tmp_path / "later", "random", 100))
@@ -42,7 +44,10 @@ def test_each_run_is_held_and_recounted_under_its_own_rules(runs, audit):
     assert players(later) - players(earlier) == {"still"}
     assert [read_record(run).rules for run in runs] == [LATER - 1, LATER]
     assert audit("exam", earlier.path).code == 0
-    assert [audit("verify", run.path, "--reexamine").code for run in runs] == [0, 0]
+    assert [audit("verify", r.path, "--reexamine", "--json").json["findings"] for r in runs] == [
+        [],
+        [],
+    ]
     assert "still" in audit("show", later.path).out
 
 

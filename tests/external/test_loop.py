@@ -229,9 +229,9 @@ def test_all_that_is_tracked_comes_back_in_place():
     ("use", "message"),
     [
         (lambda run: run.track(epoch=3), "cannot be restored in place"),
-        (lambda run: run.track(extra={"file": object()}), "cannot store extra.file"),
+        (lambda run: run.track(model=None, extra={"file": object()}), "cannot store extra.file"),
         (lambda run: run.record(gymnasium.make("Pendulum-v1")), "CartPole-v1 was declared"),
-        (lambda run: run.keep_going("policy"), "not a policy"),
+        (lambda run: run.track(model=None) or run.keep_going("policy"), "not a policy"),
     ],
 )
 def test_misuse_is_named(use, message):
@@ -266,6 +266,7 @@ def test_a_vector_environment_is_recorded_in_each_autoreset_mode(mode, audit):
 )
 def test_continuous_attempts_replay_under_each_kind_of_success(success, audit):
     with toolkit.start(declaration("Drifting-v0", success=success)) as run:
+        run.track(model=None)
         claims = run.finish(lambda seen: torch.tensor([0.9], dtype=torch.float64))
     record = read_record(RunFolder(run.path))
     (grade,) = record.grades(record.final)
@@ -289,6 +290,7 @@ def test_continuous_attempts_replay_under_each_kind_of_success(success, audit):
 def test_an_attempt_that_does_not_replay_is_reported_and_not_counted(monkeypatch, audit):
     with toolkit.start(declaration("Drifting-v0", success={"terminated": True})) as run:
         env = run.record(gymnasium.make("Drifting-v0"))
+        run.track(model=None)
         env.reset()
         while not env.step(np.float32([1]))[2]:
             pass
@@ -304,6 +306,7 @@ def test_an_attempt_that_does_not_replay_is_reported_and_not_counted(monkeypatch
 
 def test_an_unregistered_environment_is_never_imported_by_a_record(tmp_path):
     with toolkit.start(declaration("Drifting-v0", success={"terminated": True})) as run:
+        run.track(model=None)
         run.finish(lambda seen: [1.0])
 
     def verify(*flags):
@@ -325,7 +328,7 @@ def test_exams_leave_generators_alone_and_refuse_a_policy_that_learns():
     with toolkit.start(declaration(exams={"attempts": 1})) as run:
         run.track(model=model)
         before = torch.get_rng_state(), random.getstate()
-        with pytest.raises(toolkit.AuditError, match="the model changed during the sitting"):
+        with pytest.raises(toolkit.AuditError, match="the policy changed model while it played"):
             run.finish(learning)
     assert torch.equal(torch.get_rng_state(), before[0])
     assert random.getstate() == before[1]
@@ -355,6 +358,7 @@ def test_the_cartridge_gives_discoveries_exams_and_honest_labels(audit):
         with pytest.raises(toolkit.AuditError, match="24 frames an action"):
             run.record(KantoRedEnv(sees=["screens"], frames=24)).reset()
         env = run.record(KantoRedEnv(sees=["screens"]))
+        run.track(model=None)
         env.reset()
         for button in buttons:
             env.step(button)
@@ -371,7 +375,7 @@ def test_the_cartridge_gives_discoveries_exams_and_honest_labels(audit):
         == standings["from_scratch", "exams"]
         == "declared only"
     )
-    assert standings["pixels_only", "exams"] == "supported"
+    assert standings["pixels_only", "exams"] == "declared only"
     assert standings["no_save_state_start", "training"] == "refuted"
     assert findings(audit, run.path, "--replay-training") == []
 
@@ -392,7 +396,7 @@ def test_check_names_what_does_not_fit_the_game(changes, key, tmp_path, audit):
 def test_exams_do_not_advance_a_tracked_generator():
     generator = np.random.default_rng(0)
     with toolkit.start(declaration(success={"return": 10})) as run:
-        run.track(extra={"generator": generator})
+        run.track(model=None, extra={"generator": generator})
         run.keep_going(lambda seen: generator.integers(2))
         run.finish(lambda seen: generator.integers(2))
     assert read_record(RunFolder(run.path)).final.attempts
@@ -418,6 +422,7 @@ def test_successes_that_do_not_replay_do_not_block_a_real_one(audit):
         env = run.record(
             gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda r: 50)
         )
+        run.track(model=None)
         for _ in range(5):
             env.reset()
             while not env.step(0)[2]:
@@ -458,7 +463,7 @@ def test_nested_and_text_actions_read_back():
     spaces = gymnasium.spaces
     pair = spaces.Tuple((spaces.Discrete(3), spaces.Box(0, 1, (2,))))
     space = spaces.Dict({"pair": pair, "say": spaces.Text(9, charset="ab =")})
-    move = write_action(space, {"pair": [2, [0.5, 1]], "say": "a =b"})
+    move = write_action(space, {"pair": [2, [0.5, 1]], "say": "a =b"}, short_floats=True)
     action = read_action(space, move)
     assert (len(move.split()), length(move), action["say"]) == (1, 1, "a =b")
     assert (action["pair"][0], action["pair"][1].tolist()) == (2, [0.5, 1])

@@ -25,7 +25,7 @@ DECLARATION = {
     "agent": {"kind": "external"},
     "success": {"return": 20},
     "budget": {"actions": 10_000},
-    "exams": {"attempts": 2, "every": 128, "share": 0.9},
+    "exams": {"attempts": 2, "every": 128, "share": 0.95},
     "checkpoints": {"every": 64},
 }
 

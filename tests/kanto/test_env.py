@@ -91,7 +91,8 @@ def test_a_worker_needs_no_gymnasium_and_the_package_registers_itself():
 def test_a_whole_game_shows_in_the_observation_and_the_info():
     env = KantoRedEnv()
     _, info = env.reset()
-    assert {key: info[key] for key in info if key != "reward_terms"} == {
+    assert info["reward_name"].startswith("badge 5.0, event 4.0")
+    assert {key: info[key] for key in info if not key.startswith("reward_")} == {
         "route": "",
         "state_sha256": "",
         "timing": "2+2",

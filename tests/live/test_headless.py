@@ -172,7 +172,8 @@ def test_a_limit_stops_the_run_and_bounds_its_sitting(tmp_path, audit, server, b
     assert (summary["reason"], summary["actions"]) == (reason, 1)
     assert (usage.calls, usage.empty, usage.unparsable, usage.tokens) == (3, 1, 1, 330)
     assert len(server.requests) - 3 == exam["model_calls"] <= 3
-    assert exam["cut_short"] == 4
+    own = [each for each in record.final.attempts if each.player in ("policy", "blind")]
+    assert exam["cut_short"] == sum(not each.passed for each in own) > 0
 
 
 def test_exams_freeze_the_prompt_and_count_and_limit_calls(tmp_path, audit, server, monkeypatch):

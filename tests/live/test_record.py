@@ -16,7 +16,7 @@ from tests.live.games import WALKTHROUGH, create, opened, press
 from tests.runs import forge
 
 PRIVATE = ("the cellar's code is 4711", "/srv/lab/notes", "an-unshaped-secret", "what it thought")
-UNSEEN = {"from_scratch", "no_scripted_play", "no_online_model", "no_human_action"}
+UNSEEN = {"pixels_only", "from_scratch", "no_scripted_play", "no_online_model", "no_human_action"}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_code_that_cannot_be_seen_into_is_declared_only(tmp_path, kind, assistan
     declared = Declaration.from_json(record.declaration.as_json() | {"agent": {"kind": kind}})
     record = replace(record, declaration=declared)
     assert standing(record, "refuted") == refuted
-    assert standing(record, "supported") == {"pixels_only", "no_save_state_start"}
+    assert standing(record, "supported") == {"no_save_state_start"}
 
 
 def test_it_is_shown_and_replayed_through_its_branches(played, audit, tmp_path):
@@ -100,7 +100,7 @@ def test_a_bundle_keeps_the_labels_and_no_words(played, audit, tmp_path):
     assert "ollama" in public
     assert "| Cost | unknown |" in (bundle / "report.md").read_text()
     standings = {row["label"]: row["standing"] for row in read_tables(bundle)["labels"]}
-    assert standings == dict.fromkeys(standings, "refuted") | {"pixels_only": "supported"}
+    assert standings == dict.fromkeys(standings, "refuted") | {"pixels_only": "declared only"}
 
 
 def piece(entries, steps):

@@ -71,6 +71,7 @@ def _own_loop(runs):
         "question": "Does it hold?",
         "game": {"gymnasium": "CartPole-v1"},
         "agent": {"kind": "external"},
+        "success": {"return": 475},
         "budget": {"actions": 1000},
         "exams": {"attempts": 2},
     }
@@ -80,6 +81,7 @@ def _own_loop(runs):
 
     with toolkit.start(declared, runs=runs) as run:
         env = run.record(gymnasium.make("CartPole-v1"))
+        run.track(model=None)
         (seen, _), over = env.reset(), False
         while not over:
             seen, _, *ends, _ = env.step(balance(seen))

@@ -72,7 +72,7 @@ def test_show_reads_only_the_lines_since_the_index(audit, run, read, options):
     [
         lambda data: b"",
         lambda data: data[:-1],
-        lambda data: b"2" + data[1:],
+        lambda data: b"9" + data[1:],
         lambda data: data.replace(b'"resumes":1', b'"resumes":7'),
     ],
 )

@@ -97,6 +97,7 @@ def test_a_stop_is_heard_in_a_sitting_of_an_own_loop(tmp_path):
     declaration = json.loads(declare(tmp_path, "own", **values).read_text())
     with toolkit.start(declaration, runs=tmp_path / "runs") as run:
         env = run.record(KantoRedEnv(sees=["screens"]))
+        run.track(model=None)
         env.reset()
         for button in TO_THE_START:
             env.step(button)

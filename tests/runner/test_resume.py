@@ -247,12 +247,15 @@ def test_an_unfinished_run_can_be_closed_and_a_closed_one_examined_again(stopped
     assert audit("verify", stopped.path, "--reexamine").code == 0
 
 
-def test_a_damaged_first_checkpoint_refuses_all_but_a_fork(stopped, audit):
-    (stopped.checkpoint(0) / "arena.json").write_text("{}")
-    refused = audit("resume", stopped.path)
-    assert (refused.code, "checkpoint 0" in refused.err) == (1, True)
-    command = refused.err.rpartition(": audit ")[2].split()
-    assert audit("verify", audit(*command, "--json").json["runs"][0]["path"]).code == 0
+def test_a_damaged_first_checkpoint_must_be_restored_for_the_untrained_control(stopped, audit):
+    whole = (file := stopped.checkpoint(0) / "arena.json").read_bytes()
+    file.write_text("{}")
+    for fork in ((), ("--fork",)):
+        refused = audit("resume", stopped.path, *fork)
+        assert (refused.code, "checkpoint 0" in refused.err) == (1, True)
+        assert refused.err.endswith("hint: restore it from a copy\n")
+    file.write_bytes(whole)
+    assert audit("resume", stopped.path).code == 0
 
 
 @pytest.mark.parametrize("budget", [{"actions": 5000, "until": "started"}, {"minutes": 0.001}])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -61,8 +62,8 @@ class GameBoyEpisode(Episode):
 
     def move(self, choice: Any) -> Step:
         button = int(choice)
-        if not 0 <= button < ACTIONS:
-            raise ValueError(f"a policy chose button {button}; there are 0 to {ACTIONS - 1}")
+        if not 0 <= button < ACTIONS or button != choice:
+            raise ValueError(f"the buttons are 0 to {ACTIONS - 1}")
         return self._steps[button]
 
     def chance(self, seed: int) -> Iterator[Step]:
@@ -188,10 +189,11 @@ class GameBoyEnvironment(Environment):
             frames = sum(map(int, info["timing"].split("+")))
             message = f"the environment plays {frames} frames an action, and exams would play"
             raise InputError(f"{message} {sum(profile.timing)}", f"declare `frames: {frames}`")
+        begin = partial(_UserEpisode, steps=profile.timing.steps, reward=info["reward_name"])
         if info["state_sha256"]:
-            return _UserEpisode(None, {"state": info["state_sha256"]}, steps=profile.timing.steps)
+            return begin(None, {"state": info["state_sha256"]})
         lead = info["route"]
-        episode = _UserEpisode("", {}, list(decode(lead)), steps=profile.timing.steps)
+        episode = begin("", {}, list(decode(lead)))
         if actions_in(lead):  # an opening is no play of this run's, as idle frames are
             episode.opening["lead"] = lead
         return episode

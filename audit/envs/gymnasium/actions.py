@@ -8,13 +8,41 @@ import numpy as np
 
 Space = gymnasium.Space[Any]
 
+_ROUNDING = 1e-6  # as a share of a bound, which scaling an action to its range may overshoot
 
-def write_action(space: Space, action: Any) -> str:
+
+def write_action(space: Space, action: Any, short_floats: bool) -> str:
     action = _as_sample(space, action)
     if isinstance(space, gymnasium.spaces.Discrete):
         return f"={action:d}"
+    if short_floats and space.dtype == np.float32 and action.ndim == 1:
+        text = ",".join(map(str, action))
+        if "n" not in text:  # JSON has its own words for nan and inf
+            return f"=[[{text}]]"
     text = json.dumps(space.to_jsonable([action]), separators=(",", ":"))
     return "=" + text.replace(" ", "\\u0020")  # only text has spaces, and routes split on them
+
+
+def within(space: Space, action: Any) -> Any:
+    """The action as the space would have drawn it. Raises if the space has no such action."""
+    if isinstance(space, gymnasium.spaces.Discrete) and isinstance(action, int | np.integer):
+        if space.start <= action < space.start + space.n:
+            return action
+        raise ValueError(f"it is outside {space}")
+    sample = _as_sample(space, action)
+    if space.dtype is not None and space.dtype.kind != "f":
+        given = action.tolist() if hasattr(action, "tolist") else action
+        if space.shape is not None and not np.array_equal(np.ravel(given), np.ravel(sample)):
+            raise ValueError(f"it is outside {space}")
+    elif isinstance(space, gymnasium.spaces.Box):
+        if ((space.low <= sample) & (sample <= space.high)).all():
+            return sample
+        clipped = np.asarray(np.clip(sample, space.low, space.high))
+        if np.allclose(sample, clipped, _ROUNDING, _ROUNDING):
+            return clipped
+    if not space.contains(sample):
+        raise ValueError(f"it is outside {space}")
+    return sample
 
 
 def _as_sample(space: Space, action: Any) -> Any:

@@ -11,8 +11,9 @@ from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.kinds import KINDS
 from audit.declare.reader import report_error
-from audit.envs.gymnasium.environment import GymnasiumEnvironment, package_of
+from audit.envs.gymnasium.environment import package_of
 from audit.envs.gymnasium.spec import SUCCESS, SUCCESS_KEYS, GymnasiumSpec
+from audit.envs.gymnasium.time_limit import time_limit
 
 
 def declared_environment(document: Document) -> GymnasiumSpec | None:
@@ -50,13 +51,15 @@ def find_spec(game: Mapping[str, Any], success: Mapping[str, Any]) -> GymnasiumS
         hint = f"{suggest(name, gymnasium.registry)[:80]} Write MODULE:ID if a module registers it."
         raise InputError(f"no Gymnasium environment is called {name!r}: {error}", hint) from None
     rule = {key: success[key] for key in SUCCESS_KEYS if key in success}
-    if not rule and registered.reward_threshold is not None:
-        rule = {"return": float(registered.reward_threshold)}
     facts = {"id": registered.id, "options": game.get("options", {}), "success": rule}
-    spec = GymnasiumSpec.from_json({"version": 1, "gymnasium": facts | package_of(registered)})
+    facts |= package_of(registered)
     try:
-        GymnasiumEnvironment(spec).make().close()
+        env = gymnasium.make(registered.id, **facts["options"])
     except Exception as error:  # an environment's constructor may raise anything
         hint = "check game.options, and that its package is installed"
-        raise InputError(f"{spec.name} cannot be made: {error!s:.200}", hint) from None
-    return spec
+        raise InputError(f"{registered.id} cannot be made: {error!s:.200}", hint) from None
+    with env:
+        facts["time_limit"] = time_limit(env, registered.id)
+    threshold = registered.reward_threshold
+    facts["reward_threshold"] = None if threshold is None else float(threshold)
+    return GymnasiumSpec.from_json({"version": 2, "gymnasium": facts})

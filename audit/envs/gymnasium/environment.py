@@ -20,7 +20,7 @@ from audit.envs.environment import (
     UnavailableError,
     UserEpisode,
 )
-from audit.envs.gymnasium.actions import Space, read_action, write_action
+from audit.envs.gymnasium.actions import Space, read_action, within, write_action
 from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
 from audit.envs.routes import Place
 from audit.record.entry_types import Digests, Piece
@@ -34,7 +34,7 @@ _INCIDENTAL = {"render_mode", "num_envs", "vectorization_mode", "vector_kwargs",
 class GymnasiumEpisode(Episode):
     def __init__(self, spec: GymnasiumSpec, env: Env) -> None:
         super().__init__()
-        self._spec, self._env = spec, env
+        self._spec, self._env, self._actions = spec, env, env.action_space
 
     def begin(self, start: Start = "", seed: int | None = None, idle: int = 0) -> None:
         if seed is None:
@@ -46,16 +46,16 @@ class GymnasiumEpisode(Episode):
         return self._observation
 
     def move(self, choice: Any) -> str:
-        return write_action(self._env.action_space, choice)
+        return write_action(self._actions, within(self._actions, choice), self._spec.short_floats)
 
     def chance(self, seed: int) -> Iterator[str]:
-        space = deepcopy(self._env.action_space)
+        space = deepcopy(self._actions)
         space.seed(seed)
         while True:
-            yield self.move(space.sample())
+            yield write_action(space, space.sample(), self._spec.short_floats)
 
     def _play(self, move: str, watched: bool) -> Iterable[str]:
-        action = read_action(self._env.action_space, move)
+        action = read_action(self._actions, move)
         self._observation, reward, terminated, truncated, info = self._env.step(action)
         self.total += float(reward)
         self.over = bool(terminated or truncated)
@@ -78,7 +78,7 @@ class _UserEpisode(UserEpisode):
     actions: Space
 
     def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:
-        self.moves.append(write_action(self.actions, action))
+        self.moves.append(write_action(self.actions, action, self.spec.short_floats))
         self.total += reward
         if self.start and self.spec.succeeded(self.total, terminated, over, info):
             self.latched = (SUCCESS,)

@@ -27,6 +27,12 @@ class GymnasiumSpec(EnvironmentSpec):
     package: str
     package_version: str | None
     """None if the environment's code is the user's own."""
+    time_limit: int | None
+    """In steps. None if the environment's own code keeps it, or version 1 stored the spec."""
+    reward_threshold: float | None
+    """The mean return at which its registry calls it solved. It decides nothing."""
+    short_floats: bool
+    """Whether routes spell a float in as few digits as its type needs, as since version 2."""
 
     schema = "environment"
     identity_name = "Environment"
@@ -50,6 +56,9 @@ class GymnasiumSpec(EnvironmentSpec):
             success=facts["success"],
             package=facts["package"],
             package_version=facts["package_version"],
+            time_limit=facts.get("time_limit"),
+            reward_threshold=facts.get("reward_threshold"),
+            short_floats=values["version"] > 1,
         )
 
     @property

@@ -1,7 +1,6 @@
 """A sitting by a live agent: the usual attempts and controls, shown as the API shows a game."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from audit.envs.environment import Start
@@ -15,6 +14,7 @@ from audit.live.game.observations import png, visible_state
 from audit.live.sdk.agent import PokemonAgent
 from audit.live.sdk.attempt import AgentPolicy, View
 from audit.live.sdk.budget import ModelBudget
+from audit.policies.actors import Examinee
 from audit.runner.recorder import Recorder
 from audit.runner.sittings import Sittings
 
@@ -31,7 +31,7 @@ def play_sitting(
     """`new_agent` makes one with no memory, for an attempt's seed."""
     writer, game = recorder.writer, game_of(recorder.environment)
     record = RunRecord.from_history(writer.history)
-    exam = record.exam(kind, "")
+    exam = record.exam(kind)
     tasks = max(1, 2 * len(record.skills) - 1)  # each skill, and a chain to all but the first
     most = tasks * exam.attempts * sum(player.plays_policy for player in exam.players)
     log = writer.folder.unsealed / f"sitting-{len(record.sittings)}.jsonl"
@@ -41,12 +41,11 @@ def play_sitting(
         recorder, lambda: _LiveEpisode(game, record.declaration.sees), agents.between
     )
     try:
-        sitting = sittings.play(kind, lambda: (agents.policy, {}))
+        return sittings.play(kind, lambda: Examinee(agents.policy, usage=budget.as_json))
     finally:
         agents.clear()
         if words := _account(budget):
             recorder.context.on_notice(f"in the sitting, {words}. Its log is {log}")
-    return sitting and replace(sitting, usage=budget.as_json())
 
 
 class _ExamAgents:

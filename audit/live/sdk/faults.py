@@ -4,9 +4,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from audit.base.errors import AuditError, RunError
+from audit.base.errors import AuditError, RunError, StoppedError
 from audit.live.llm.keys import scrub
-from audit.runner.stopping import StoppedError
 
 _MAX_MESSAGE = 1000
 

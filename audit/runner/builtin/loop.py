@@ -5,18 +5,18 @@ that the next depends on, so a run that stops and resumes ends exactly as one th
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any
 
 from audit.agents.contract import Agent
 from audit.agents.families import exam_platform, family, setup_of
+from audit.base.errors import StoppedError
 from audit.envs.gameboy.environment import game_of
 from audit.envs.routes import Place
 from audit.exams.results import Skill
-from audit.policies.actors import Policy
+from audit.policies.actors import Examinee, PolicyError
 from audit.record.checkpoint import MODEL, read_checkpoint
-from audit.record.entry_types import Piece
+from audit.record.entry_types import CheckpointEntry, Piece
 from audit.record.home import home_of
 from audit.record.writer import RunWriter
 from audit.runner.builtin.arena import RecordedArena
@@ -24,7 +24,7 @@ from audit.runner.builtin.lanes import Lanes, LaneSpec
 from audit.runner.builtin.rewards import reward_of
 from audit.runner.recorder import Recorder, Sit
 from audit.runner.sittings import Sittings
-from audit.runner.stopping import AGENT_DONE, SCRIPT_DONE, StoppedError
+from audit.runner.stopping import AGENT_DONE, SCRIPT_DONE
 
 _FLUSH_SECONDS = 1.0
 
@@ -48,14 +48,24 @@ def sittings_of(recorder: Recorder) -> Sit:
     """Each is sat by the model as it reads back from disk, so what is examined was stored."""
     writer, declaration = recorder.writer, recorder.declaration
 
-    def freeze() -> tuple[Policy | None, Mapping[str, Any]]:
+    def examinee(entry: CheckpointEntry | None) -> Examinee | None:
         learner, setup = family_of(writer), setup_of(declaration, writer.history.start["seed"])
-        entry, model = writer.history.sealed.checkpoint, None
+        model = None
         if entry is not None and entry["model_sha256"] is not None:
-            model = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])[
-                MODEL
-            ]
-        return learner.frozen(setup, model), exam_platform(learner, setup)
+            files = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])
+            model = files[MODEL]
+        policy = learner.frozen(setup, model)
+        return policy and Examinee(policy, untrained, platform=exam_platform(learner, setup))
+
+    @contextmanager
+    def untrained() -> Iterator[Examinee]:
+        if (first := examinee(writer.history.first_checkpoint)) is None:
+            hint = "`frozen` must give a policy for what `save` gave before any training"
+            raise PolicyError("the learner has no policy for its first checkpoint", hint)
+        yield first
+
+    def freeze() -> Examinee | None:
+        return examinee(writer.history.sealed.checkpoint)
 
     sittings = Sittings(recorder, partial(recorder.environment.episode, declaration.sees))
     return partial(sittings.play, freeze=freeze)
@@ -77,6 +87,8 @@ class _Loop:
             cells="memory_cells" in declaration.needs.assistance,
             positions=context.on_position is not None,
         )
+        if not self._agent.paid:
+            recorder.training["reward"] = "none"
         self.lanes = Lanes(spec, self._agent.lanes, context.cores)
         self._arena = RecordedArena(self.lanes, declaration, recorder.episodes, recorder.metrics)
         for entry in sealed.skills:

@@ -2,45 +2,44 @@
 
 import json
 import os
+import sys
 import warnings
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, SupportsFloat, TypeVar, cast
 
 from gymnasium.vector import VectorEnv
 
-from audit.base.errors import InputError
+from audit.base.errors import InputError, StoppedError
 from audit.base.hashing import canonical, derive_seed, sha256
 from audit.envs.environment import Episode
 from audit.envs.gymnasium.actions import Space
 from audit.envs.gymnasium.environment import Env
-from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
-from audit.envs.routes import Place
-from audit.exams.results import Sitting
-from audit.policies.actors import Policy, as_policy
-from audit.record.checkpoint import MODEL
-from audit.runner.external import state
-from audit.runner.external.wrappers import LaneRecorder, Recorded, RecordedVector
-from audit.runner.recorder import Candidate, Recorder
+from audit.exams.reasons import cautions, reasons
+from audit.exams.results import POLICY, Sitting
+from audit.exams.run_record import RunRecord
+from audit.policies.actors import Examinee, PolicyError, as_policy, checked_actor
+from audit.record.checkpoint import MODEL, read_checkpoint
+from audit.record.entry_types import CheckpointEntry
+from audit.runner.external.tracked import Files, Tracked
+from audit.runner.external.wrappers import LaneRecorder, Recorded, RecordedVector, reward_changes
+from audit.runner.recorder import Recorder
+from audit.runner.reopening import how_to_examine
 from audit.runner.sittings import Sittings
-from audit.runner.stopping import Attended, StoppedError, listening
+from audit.runner.stopping import NO_POLICY, Attended, listening
 
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
 
-_COUNTS, _GLOBALS = "counts.json", "global_generators"
+_COUNTS = "counts.json"
 _FLUSH_SECONDS = 0.25
-_SCOUTING_LIMIT = 100_000
-"""The most actions of one scouting episode, in an environment with no time limit of its own."""
 
 
 class Run:
     """Made by `audit.start`. Leaving its `with` block ends it; as failed, after an exception."""
 
-    def __init__(
-        self, recorder: Recorder, files: Mapping[str, bytes] | None, held: ExitStack
-    ) -> None:
+    def __init__(self, recorder: Recorder, files: Files | None, held: ExitStack) -> None:
         history = recorder.writer.history
         self.path: Path = recorder.writer.folder.path
         self.seed: int = history.start["seed"]
@@ -48,17 +47,24 @@ class Run:
         """The declaration's `agent`, for the loop to read its hyperparameters from."""
         self.resumed: bool = files is not None
         self._recorder, self._history, self._files, self._held = recorder, history, files, held
-        self._updates = history.sealed.checkpoint["updates"] if history.sealed.checkpoint else 0
         self._sittings = Sittings(recorder, self._episode)
+        held.callback(self._sittings.close)
         self._check = partial(recorder.environment.check_user_env, recorder.declaration.sees)
         self._attended: Attended | None = None
-        self._tracked: dict[str, Any] = {}
+        self._tracked: Tracked | None = None
+        self._policy: Any = None
+        """The last that `keep_going` was given."""
         self._process = os.getpid()
-        self._counts_steps = self._listening = self._reminded = False
+        self._updates, self._reopened = 0, recorder.training_over
+        self._listening = self._reminded = False
         self._stopped: str | None = None
-        if files is not None:
+        if files is not None and (sealed := history.sealed.checkpoint):
             recorder.schedule.load(files)
-            _, recorder.episodes.begun = json.loads(files[_COUNTS])
+            recorder.episodes.begun = json.loads(files[_COUNTS])["episodes"]
+            self._updates = sealed["updates"]
+            for key in ("played_sha256", "reward"):
+                if key in sealed:
+                    recorder.training[key] = sealed[key]
         recorder.flush_in_background(_FLUSH_SECONDS)
 
     def __enter__(self) -> Self:
@@ -81,13 +87,24 @@ class Run:
     def claims(self) -> dict[str, bool]:
         return dict(self._history.sealed.claims)
 
+    @property
+    def reasons(self) -> dict[str, str]:
+        """Why each claim holds, or does not."""
+        return reasons(self._record())
+
+    @property
+    def mean_return(self) -> float | None:
+        """The policy's in the final sitting, on a Gymnasium environment."""
+        return self._record().mean_return
+
     def record(self, env: AnyEnv) -> AnyEnv:
         """Wraps an environment, single or vector. Put other wrappers outside this one."""
+        make_lane = partial(self._new_lane, changes=reward_changes(env.spec))
         if isinstance(env, VectorEnv):
             self._check(env.spec, env.single_observation_space, env.single_action_space)
-            return RecordedVector(env, self._new_lane, self._next_seed)
+            return RecordedVector(env, make_lane, self._next_seed)
         self._check(env.spec, env.observation_space, env.action_space)
-        return cast(Env, Recorded(env, self._new_lane, self._next_seed))
+        return cast(Env, Recorded(env, make_lane, self._next_seed))
 
     def log(
         self,
@@ -115,43 +132,39 @@ class Run:
     def track(self, **things: Any) -> None:
         """Names all that checkpoints hold and, in a resumed run, restores it in place. Call once.
 
-        The one called `model` is what the claims are about. Python's, NumPy's and torch's global
-        generators are always held.
+        The claims are about the model: the one called `model`, and every network. With no such
+        name it is whatever holds weights, and `model=None` says that there is none. Python's,
+        NumPy's and torch's global generators are always held.
         """
         self._open()
         if self._tracked or (self._history.checkpoints and not self.resumed):
             raise InputError("track() comes once, before any checkpoint", "name everything in it")
-        for name, thing in things.items():
-            if not (name.isidentifier() and state.can_restore(thing)):
-                message = f"{name} is a {type(thing).__name__}, which cannot be restored in place"
-                raise InputError(message, f"keep it in a dict: track(extra={{'{name}': ...}})")
+        tracked = Tracked(things)
+        if self._files is not None:
+            if (stored := json.loads(self._files[_COUNTS])["tracked"]) != tracked.names:
+                names = ", ".join(stored) or "nothing"
+                raise InputError(f"the checkpoint holds {names}", "track the same names as before")
+            tracked.load(self._files)
+        for thing in things.values():
             if hasattr(thing, "register_step_post_hook"):
                 self._held.callback(thing.register_step_post_hook(self._count_update).remove)
-                self._counts_steps = True
-        self._tracked = things | {_GLOBALS: state.GlobalGenerators()}
-        if self._files is None:
+        self._tracked, self._files = tracked, None
+        if not self.resumed:
             self.checkpoint()
-            return
-        stored = {
-            name.removesuffix(".safetensors") for name in self._files if "safetensors" in name
-        }
-        if stored != self._tracked.keys():
-            names = ", ".join(sorted(stored - {_GLOBALS})) or "nothing"
-            raise InputError(f"the checkpoint holds {names}", "track the same names as before")
-        for name, thing in self._tracked.items():
-            state.restore(thing, state.load(self._files[f"{name}.safetensors"]))
-        self._files = None
 
     def checkpoint(self) -> None:
         """Seals the work so far. A resumed run goes on from the last such point."""
         with self._open().lock:
-            if self._files is not None and any("safetensors" in name for name in self._files):
+            if self._files is not None and json.loads(self._files[_COUNTS])["tracked"]:
                 raise InputError("the run resumed, but nothing was restored", "call track() first")
             recorder, sealed = self._recorder, self._history.sealed.checkpoint
-            files = {f"{name}.safetensors": self._stored(name) for name in self._tracked}
-            if not self._counts_steps and sealed and MODEL in files:
-                self._updates += sha256(files[MODEL]) != sealed["model_sha256"]
-            counts = canonical([recorder.actions, recorder.episodes.begun])
+            if recorder.training_over:
+                return
+            files = self._tracked.save() if self._tracked else {}
+            if sealed and MODEL in files and self._updates == sealed["updates"]:
+                self._updates += sha256(files[MODEL]) != sealed["model_sha256"]  # by no optimizer
+            names = self._tracked.names if self._tracked else []
+            counts = canonical({"episodes": recorder.episodes.begun, "tracked": names})
             recorder.checkpoint(files | recorder.schedule.save() | {_COUNTS: counts}, self._updates)
 
     def keep_going(self, policy: Any = None) -> bool:
@@ -162,11 +175,15 @@ class Run:
         """
         recorder = self._open()
         if not self._listening:
+            self._require_tracked()
             self._held.enter_context(listening(self._attended, recorder.context.stop))
             self._listening = True
-            if policy is not None:
-                self._probe(policy)
-        if recorder.schedule.limit_reached(recorder.actions):
+            recorder.training_over |= self._amid_final_sitting()
+        if policy is not None:
+            first, self._policy = self._policy is None, policy
+            if first:
+                self._try_out(policy)
+        if recorder.training_over or recorder.schedule.limit_reached(recorder.actions):
             return False
         self._stopped = recorder.stop_reason()
         if not self._stopped:
@@ -179,15 +196,20 @@ class Run:
     def finish(self, policy: Any = None) -> dict[str, bool]:
         """Writes the final checkpoint, has `policy` sit the final sitting, and returns the claims.
 
-        If `keep_going` ended because of a stop, the run is left to be resumed instead.
+        By default the policy is the one that `keep_going` was given. With none at all, a trained
+        run is left to be examined later. After a stop, the run is left to be resumed.
         """
-        recorder = self._open()
+        recorder, policy = self._open(), self._policy if policy is None else policy
         with recorder.lock:
             try:
                 reason = recorder.schedule.limit_reached(self.actions) or "end of the loop"
+                if self._reopened:
+                    reason += ", and examined later by a program that is not bound"
                 self.checkpoint()
                 if self._stopped:
                     recorder.stop(self._stopped)
+                elif policy is None and self.claims["activity"]:
+                    recorder.stop(NO_POLICY)
                 else:
                     recorder.forget_stop()  # the loop has come to its end in spite of it
                     recorder.examine(partial(self._sit, policy), closing=reason)
@@ -195,15 +217,18 @@ class Run:
                 self._abort(error)
                 raise
             self._held.close()
+        self._tell_outcome()
         return self.claims
 
-    def _lane(self, spec: Any, observations: Space, actions: Space) -> LaneRecorder:
+    def _lane(
+        self, spec: Any, observations: Space, actions: Space, changes: Sequence[str]
+    ) -> LaneRecorder:
         """For our adapters that see each step but cannot wrap the environment."""
         self._check(spec, observations, actions)
-        return self._new_lane(actions)
+        return self._new_lane(actions, [*reward_changes(spec), *changes])
 
-    def _new_lane(self, actions: Space) -> LaneRecorder:
-        return LaneRecorder(self._recorder, actions, self._check_in)
+    def _new_lane(self, actions: Space, changes: Sequence[str]) -> LaneRecorder:
+        return LaneRecorder(self._recorder, actions, self._check_in, changes)
 
     def _check_in(self) -> None:
         """Called as an episode begins, to catch two mistakes that would otherwise be silent."""
@@ -216,59 +241,81 @@ class Run:
             message = f"{unsealed:,} actions have no checkpoint: call run.keep_going() in the loop"
             warnings.warn(message, stacklevel=4)
 
-    def _probe(self, offered: Any) -> None:
+    def _require_tracked(self) -> Tracked:
+        if self._tracked is None:
+            raise InputError(
+                "nothing is tracked, so no model can be stored or examined",
+                "call run.track(model=...) before training. For a fixed policy, write model=None",
+            )
+        return self._tracked
+
+    def _amid_final_sitting(self) -> bool:
+        """Whether the newest checkpoint has begun to sit it, and nothing was played since."""
+        if not self._history.final_starts or self.actions > self._history.sealed.actions:
+            return False
+        record = self._record()
+        return record.series("final", len(record.sittings)) in record.final_starts
+
+    def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:
+        read_first = partial(self._read, self._history.first_checkpoint)
+        return self._require_tracked().frozen(as_policy(offered), read_first)
+
+    def _try_out(self, offered: Any) -> None:
         """Lets the policy act once, so that one that cannot fails now and not after training."""
-        policy = as_policy(offered)
-        with self._episode() as episode, state.isolated_rng(self._tracked, 0):
+        try:
+            with self._frozen(offered) as examinee:
+                self._act_once(examinee, POLICY)
+        except InputError:
+            self.checkpoint()
+            raise
+
+    def _act_once(self, examinee: Examinee, player: str) -> None:
+        with self._episode() as episode:
             episode.begin(seed=0)
-            episode.move(policy(0)(episode.observe()))
+            checked_actor(examinee.policy, 0, episode.move, player)(episode.observe())
+        examinee.check()
 
     def _sit(self, offered: Any, kind: str) -> Sitting | None:
-        """Plays a sitting of the newest checkpoint, which must be the model as it is now."""
+        """Plays a sitting of the newest checkpoint."""
         if offered is None:
             return None
-        policy, seed = as_policy(offered), derive_seed("policy", self.seed, kind, self.actions)
-        if isinstance(self._recorder.spec, GymnasiumSpec) and not self._history.work.skills:
-            with state.isolated_rng(self._tracked, seed):
-                candidate = self._scout(policy, seed)
-            if candidate:
-                self._recorder.discover(candidate, budgeted=False)
-                self.checkpoint()
-        with state.isolated_rng(self._tracked, seed):
-            sitting = self._sittings.play(kind, lambda: (policy, {}))
-        if (
-            sitting
-            and "model" in self._tracked
-            and sha256(self._stored("model")) != sitting.model_sha256
-        ):
-            hint = "a policy must be frozen: call model.eval(), and update nothing in it"
-            raise InputError("the model changed during the sitting, which is not recorded", hint)
-        return sitting
+        with ExitStack() as stack:
 
-    def _scout(self, policy: Policy, seed: int) -> Candidate | None:
-        """The first of some seeded episodes in which the policy succeeds."""
-        with self._episode() as episode:
-            for number in range(2 * self._recorder.declaration.exams.attempts):
-                start = derive_seed(seed, number) >> 31
-                episode.begin(seed=start)
-                actor, moves = policy(start), []
-                while not (episode.over or episode.reached) and episode.taken < _SCOUTING_LIMIT:
-                    moves.append(episode.move(actor(episode.observe())))
-                    episode.play(moves[-1])
-                if episode.reached:
-                    break
-            else:
-                return None
-        place, origin = Place(self._recorder.episodes.begun, len(moves)), f"seed={start}"
-        return Candidate(
-            [SUCCESS], [SUCCESS], origin, moves, episode.reached, lambda _: place, self.actions
-        )
+            def freeze() -> Examinee:
+                tracked = self._require_tracked()
+                if self._recorder.training_over:  # the loop may have taken a step all the same
+                    stack.enter_context(tracked.loaded(self._read(self._history.sealed.checkpoint)))
+                examinee = stack.enter_context(self._frozen(offered))
+                if kind == "final":  # a policy that cannot act does not begin the sitting
+                    self._act_once(examinee, POLICY)
+                    with examinee.untrained() as untrained:
+                        self._act_once(untrained, "untrained")
+                return examinee
+
+            return self._sittings.play(kind, freeze)
+
+    def _tell_outcome(self) -> None:
+        record, folder = self._record(), self._recorder.writer.folder
+        if record.reason == NO_POLICY:
+            message = f"{self.path} is trained and not examined, since {NO_POLICY}"
+            warnings.warn(f"{message}; {how_to_examine(folder)}", stacklevel=3)
+            return
+        retention = "yes" if self.claims["retention"] else "no"
+        lines = [f"{self.path}: retention {retention}, {reasons(record)['retention']}"]
+        lines += (f"note: {caution}" for caution in cautions(record))
+        print(*lines, sep="\n", file=sys.stderr)
+
+    def _record(self) -> RunRecord:
+        alive = not self._recorder.closed.is_set()
+        return RunRecord.from_history(self._history, alive, brief=True)
+
+    def _read(self, entry: CheckpointEntry | None) -> Files:
+        assert entry is not None, "track() wrote one"
+        folder = self._recorder.writer.folder
+        return read_checkpoint(folder.checkpoint(entry["number"]), entry["sha256"])
 
     def _episode(self) -> Episode:
         return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
-
-    def _stored(self, name: str) -> bytes:
-        return state.dump(state.capture(self._tracked[name]), name)
 
     def _next_seed(self) -> int:
         return derive_seed("training", self.seed, self._recorder.episodes.begun) >> 32
@@ -292,3 +339,5 @@ class Run:
                 recorder.stop("SIGINT" if interrupted else "sys.exit")
             else:
                 recorder.fail(error, ours=False)
+            if isinstance(error, PolicyError) and self.claims["activity"]:
+                error.add_note(f"its training is safe: {how_to_examine(recorder.writer.folder)}")

@@ -15,10 +15,12 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.declare.reader import find_declaration
-from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.envs.opening import open_environment
 from audit.mirror.background import mirroring
-from audit.record.folder import is_run
+from audit.mirror.destination import runs_folder_of
+from audit.policies.actors import PolicyError
+from audit.record.checkpoint import read_checkpoint
+from audit.record.folder import RunFolder, is_run
 from audit.record.writer import RunWriter
 from audit.runner import lifecycle
 from audit.runner.experiment import Experiment, read_variants
@@ -26,7 +28,8 @@ from audit.runner.external.run import Run
 from audit.runner.jobs import plan
 from audit.runner.kinds import OwnLoopKind
 from audit.runner.recorder import Recorder
-from audit.runner.reopening import reopen
+from audit.runner.reopening import how_to_examine, intact_checkpoint, recorded_environment, reopen
+from audit.runner.stopping import NO_POLICY
 
 AnyPath = str | os.PathLike[str]
 
@@ -44,7 +47,8 @@ def start(
     """Starts a run of a declaration whose agent is `external`, or resumes it if it is unfinished.
 
     Args:
-        declaration: Its file or folder, or its keys as a mapping.
+        declaration: Its file or folder, or its keys as a mapping. Or the folder of an unfinished
+            run, which is then examined as it stands, even if the program has changed.
         seed: By default, the first that is declared.
         variant: Needed if the declaration lists several.
         runs: The folder of runs.
@@ -52,19 +56,17 @@ def start(
         overrides: `KEY=VALUE` settings, which are recorded as deviations.
         checkpoint: The number of the checkpoint to resume from, if not the newest.
     """
+    if not isinstance(declaration, Mapping) and is_run(Path(declaration)):
+        return _reopen_for_exam(RunFolder(Path(declaration).absolute()), seed, rom, checkpoint)
     variants = _read(declaration, overrides)
     experiment = _choose(variants, variant)
     if seed is not None and not (hasattr(seed, "__index__") and 0 <= seed < 2**32):
         raise InputError(f"{seed!r} is not a seed", "give a whole number from 0 to 4,294,967,295")
     jobs = plan(variants, Path(runs).absolute(), () if seed is None else [int(seed)])
     job = next(each for each in jobs if each.experiment is experiment)
-    profile = experiment.profile
-    environment = open_environment(profile, Path(rom) if rom else None)
-    if isinstance(profile, GymnasiumSpec) and not profile.success:
-        warnings.warn(
-            "nothing can be examined: the declaration has no rule of `success`", stacklevel=2
-        )
+    environment = open_environment(experiment.profile, Path(rom) if rom else None)
     if fresh := not is_run(job.folder.path):
+        _mention_unexamined(job.folder, experiment.declaration.name)
         lifecycle.create(experiment, job.seed, job.folder.path)
     with ExitStack() as held:
         held.enter_context(mirroring(Path(runs).absolute(), [job.folder.path]))
@@ -73,6 +75,42 @@ def start(
             raise InputError(f"{job.folder.path} is finished", "give another seed, or other runs")
         files = None if fresh else reopen(writer, checkpoint, experiment.kind.dependencies)
         return Run(Recorder(writer, environment=environment), files, held.pop_all())
+
+
+def _reopen_for_exam(
+    folder: RunFolder, seed: int | None, rom: AnyPath | None, checkpoint: int | None
+) -> Run:
+    with ExitStack() as held:
+        held.enter_context(mirroring(runs_folder_of(folder.path.parent), [folder.path]))
+        writer = held.enter_context(RunWriter(folder))
+        history = writer.history
+        if history.finished or not history.declaration.kind.own_loop:
+            message = f"{folder.path} is no unfinished run of your own loop"
+            raise InputError(message, "give a declaration, or see `audit exam --help`")
+        if history.start["rules"] == 1:
+            message = f"{folder.path} was made under rules of version 1"
+            raise InputError(message, "finish it with playaudit 0.1.0, or train again")
+        if seed not in (None, history.start["seed"]):
+            message = f"{folder.path} has seed {history.start['seed']}, not {seed}"
+            raise InputError(message, "leave the seed out")
+        if (number := intact_checkpoint(folder, history, checkpoint)) is None:
+            raise InputError(f"{folder.path} has no checkpoint to examine", "give its declaration")
+        environment = recorded_environment(history, Path(rom) if rom else None)
+        files = read_checkpoint(folder.checkpoint(number))
+        writer.go_back(number)
+        recorder = Recorder(writer, environment=environment)
+        recorder.training_over = True
+        return Run(recorder, files, held.pop_all())
+
+
+def _mention_unexamined(new: RunFolder, name: str) -> None:
+    """Mending a slip edits the program, which begins another run and would train all over again."""
+    for path in sorted(new.path.parent.parent.glob(f"{glob.escape(name)}-*/{new.path.name}")):
+        summary = RunFolder(path).summary_or_damage()
+        slipped = summary["reason"] in (NO_POLICY, PolicyError.reason)
+        if slipped and summary["name"] == name and summary["claims"]["activity"]:
+            message = f"this begins a new run, while {path} is trained and not examined"
+            warnings.warn(f"{message}; {how_to_examine(RunFolder(path))}", stacklevel=3)
 
 
 def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) -> list[Experiment]:

@@ -6,65 +6,19 @@ back into the same object. Torch is used only if the user has imported it.
 
 import json
 import random
-import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from audit.base.errors import InputError
+from audit.runner.external.generators import is_generator
 
 _CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "deque": deque}
-
-
-class GlobalGenerators:
-    """Python's, NumPy's and torch's own generators, as one object to track."""
-
-    def state_dict(self) -> dict[str, Any]:
-        state = {"python": random.getstate(), "numpy": np.random.get_state(legacy=False)}
-        if torch := sys.modules.get("torch"):
-            state["torch"] = torch.get_rng_state()
-            if torch.cuda.is_initialized():
-                state["cuda"] = torch.cuda.get_rng_state_all()
-        return state
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        random.setstate(state["python"])
-        np.random.set_state(state["numpy"])
-        if "torch" in state:
-            sys.modules["torch"].set_rng_state(state["torch"])
-        if "cuda" in state:
-            sys.modules["torch"].cuda.set_rng_state_all(state["cuda"])
-
-
-@contextmanager
-def isolated_rng(tracked: Mapping[str, Any], seed: int) -> Iterator[None]:
-    """Seeds the global generators for a while, then puts them and the tracked ones back.
-
-    So a policy may draw from any of them in an exam, and training never notices.
-    """
-    generators = [GlobalGenerators(), *_generators_in(tracked)]
-    states = list(map(capture, generators))
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
-    try:
-        yield
-    finally:
-        for generator, state in zip(generators, states, strict=True):
-            restore(generator, state)
-
-
-def _generators_in(things: Mapping[Any, Any]) -> Iterator[Any]:
-    for thing in things.values():
-        if isinstance(thing, dict):
-            yield from _generators_in(thing)
-        elif isinstance(thing, np.random.Generator | random.Random) or hasattr(thing, "set_state"):
-            yield thing
 
 
 def capture(thing: Any) -> Any:
@@ -78,12 +32,18 @@ def capture(thing: Any) -> Any:
         return thing.get_state()
     if isinstance(thing, dict):
         return {key: capture(each) for key, each in thing.items()}
+    if type(thing) in (list, tuple):
+        return type(thing)(map(capture, thing))
     return thing
 
 
 def can_restore(thing: Any) -> bool:
     """Whether it can be changed in place, so that the user's own name for it sees the change."""
-    kinds = dict, list, deque, set, np.ndarray, np.random.Generator, random.Random
+    if isinstance(thing, tuple):
+        return bool(thing) and all(map(can_restore, thing))
+    if isinstance(thing, np.ndarray):
+        return thing.flags.writeable
+    kinds = dict, list, deque, set, np.random.Generator, random.Random
     return isinstance(thing, kinds) or any(
         hasattr(thing, method) for method in ("load_state_dict", "set_state", "copy_")
     )
@@ -102,10 +62,10 @@ def restore(thing: Any, tree: Any) -> None:
         for key in thing.keys() - tree.keys():
             del thing[key]
         for key, value in tree.items():
-            if can_restore(old := thing.get(key)) and _fits(old, value):
-                restore(old, value)
-            else:
-                thing[key] = value
+            _restore_item(thing, key, thing.get(key), value)
+    elif isinstance(thing, list | tuple) and len(thing) == len(tree):
+        for index, value in enumerate(tree):
+            _restore_item(thing, index, thing[index], value)
     elif isinstance(thing, np.ndarray):
         thing[...] = tree
     elif hasattr(thing, "copy_"):
@@ -113,6 +73,55 @@ def restore(thing: Any, tree: Any) -> None:
     else:
         thing.clear()
         (thing.update if isinstance(thing, set) else thing.extend)(tree)
+
+
+def snapshot(thing: Any) -> Callable[[], object]:
+    """A function that makes it again what it is now, with the very same objects inside."""
+    if hasattr(thing, "state_dict") or not isinstance(thing, dict | list | tuple | deque | set):
+        if not can_restore(thing):
+            return lambda: None
+        is_tensor = hasattr(thing, "detach")
+        return partial(
+            restore, thing, thing.detach().clone() if is_tensor else deepcopy(capture(thing))
+        )
+    items = list(thing.items() if isinstance(thing, dict) else thing)
+    inner = list(map(snapshot, thing.values() if isinstance(thing, dict) else thing))
+
+    def put_back() -> None:
+        if isinstance(thing, dict):
+            thing.clear()
+            thing.update(dict(items))
+        elif not isinstance(thing, tuple):
+            thing.clear()
+            (thing.update if isinstance(thing, set) else thing.extend)(items)
+        for each in inner:
+            each()
+
+    return put_back
+
+
+def matches(thing: Any, tree: Any) -> bool:
+    """Whether it still holds this stored tree. Generators may have been drawn from."""
+    if isinstance(thing, np.ndarray):
+        return isinstance(tree, np.ndarray) and thing.tobytes() == tree.tobytes()
+    if is_generator(thing):
+        return True
+    if hasattr(thing, "state_dict") or hasattr(thing, "get_state"):
+        return matches(capture(thing), tree)
+    if isinstance(thing, Mapping):
+        grows_when_read = hasattr(thing, "__missing__")  # a defaultdict
+        if not isinstance(tree, dict) or (len(thing) != len(tree) and not grows_when_read):
+            return False
+        return all(key in thing and matches(thing[key], value) for key, value in tree.items())
+    if isinstance(thing, list | tuple | deque):
+        same_length = isinstance(tree, list | tuple | deque) and len(thing) == len(tree)
+        return same_length and all(map(matches, thing, tree))
+    if hasattr(thing, "detach"):
+        now = thing.detach().cpu()
+        return _fits(now, tree) and bool(
+            now.equal(tree) or now.nan_to_num().equal(tree.nan_to_num())
+        )
+    return bool(thing == tree or (thing != thing and tree != tree))  # the last is for NaN
 
 
 def dump(tree: Any, name: str) -> bytes:
@@ -137,10 +146,19 @@ def load(data: bytes) -> Any:
     return _rebuild(json.loads(text), load_tensors(data))
 
 
+def _restore_item(container: Any, key: Any, old: Any, tree: Any) -> None:
+    if can_restore(old) and _fits(old, tree):
+        restore(old, tree)
+    else:
+        container[key] = tree
+
+
 def _fits(old: Any, tree: Any) -> bool:
     """An array that has changed its shape, or a container that is now a number, is replaced."""
     if hasattr(old, "shape"):
         return bool(old.shape == getattr(tree, "shape", None) and old.dtype == tree.dtype)
+    if isinstance(old, tuple):
+        return isinstance(tree, tuple) and len(old) == len(tree) and all(map(_fits, old, tree))
     return not isinstance(old, dict | list | deque | set) or isinstance(old, type(tree))
 
 
@@ -175,8 +193,9 @@ def _flatten(value: Any, path: str, arrays: dict[str, Any], name: str) -> Any:
         if isinstance(value, kind):
             items = sorted(value, key=repr) if tag == "set" else value
             return {tag: [inner(index, each) for index, each in enumerate(items)]}
+    place = f"{name}.{path}" if path else name
     raise InputError(
-        f"cannot store {name}{'.' * bool(path)}{path}, which is a {type(value).__name__}",
+        f"cannot store {place}, which is a {type(value).__name__}",
         "nothing is pickled: give it state_dict() and load_state_dict(), or use plain values",
     )
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
 from audit.base.errors import InputError
+from audit.base.hashing import sha256
 from audit.envs.environment import Info, UserEpisode
 from audit.envs.gymnasium.actions import Space
 from audit.envs.gymnasium.environment import Env
@@ -19,7 +21,15 @@ from audit.runner.recorder import Candidate, Recorder
 class LaneRecorder:
     """Tells the recorder what one environment, or one lane of a vector, is playing."""
 
-    def __init__(self, recorder: Recorder, actions: Space, check_in: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        actions: Space,
+        check_in: Callable[[], None],
+        changes: Sequence[str],
+    ) -> None:
+        """`changes` say what is known to change the environment's reward before it is learned."""
+        self._changes = changes
         self._recorder, self._actions, self._check_in = recorder, actions, check_in
         self._episode: UserEpisode | None = None
         self._open: OpenEpisode
@@ -40,7 +50,7 @@ class LaneRecorder:
         self, action: Any, reward: SupportsFloat, terminated: bool, truncated: bool, info: Info
     ) -> None:
         recorder, episode = self._recorder, self._episode
-        if recorder.closed.is_set():  # the environment stays usable after the run's end
+        if recorder.closed.is_set() or recorder.training_over:  # the environment stays usable
             return
         if episode is None:
             raise InputError("a step was taken before any reset was recorded", "reset it first")
@@ -48,6 +58,10 @@ class LaneRecorder:
         episode.step(action, float(reward), bool(terminated), over, info)
         self._length += 1
         with recorder.lock:
+            if self._length == 1:
+                played = recorder.training.get("played_sha256", "")
+                recorder.training["played_sha256"] = sha256(f"{played} {episode.start}".encode())
+                recorder.training["reward"] = ", ".join([episode.reward, *self._changes])
             self._open.pending.append(episode.moves[-1])
             recorder.episodes.actions += 1
             if over:
@@ -140,6 +154,17 @@ class RecordedVector(VectorWrapper):
                 recorder.begin(None, info)
             self._resetting[lane] = over and self._mode == AutoresetMode.NEXT_STEP
         return result
+
+
+def reward_changes(spec: EnvSpec | None) -> list[str]:
+    """The wrappers of an environment that change its reward, or may. A user's goes unnamed."""
+    changes = []
+    for wrapper in spec.additional_wrappers if spec else ():
+        if not wrapper.entry_point.startswith(("gymnasium.", "stable_baselines3.")):
+            changes.append("through a wrapper of the author's")
+        elif "Reward" in wrapper.name:
+            changes.append(f"changed by {wrapper.name}")
+    return list(dict.fromkeys(changes))
 
 
 def _info_of(infos: Mapping[str, Any], lane: int) -> dict[str, Any]:

@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from audit.base.wording import sentence
 from audit.envs.routes import length
-from audit.exams.claims import success, verdict
+from audit.exams.claims import basis, success, verdict
+from audit.exams.controls import PLAYERS
 from audit.exams.grades import Grade
 from audit.exams.labels import LABELS, labels
+from audit.exams.reasons import cautions, mean_beside_threshold, reasons, why_not
 from audit.exams.results import Skill
 from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
-from audit.report.claims import limits, verdicts
+from audit.report.claims import limits, success_rule, task
 from audit.report.resources import resources
 from audit.report.timeline import Graded, deciding, timeline
 from audit.report.wording import run_title, task_name
@@ -22,6 +25,8 @@ class RunClaim(ViewModel):
     name: str
     holds: bool
     why: str
+    basis: str
+    """`checkable` or `publisher's word`."""
 
 
 class RunLabel(ViewModel):
@@ -31,6 +36,7 @@ class RunLabel(ViewModel):
     standing: str
     """`supported`, `refuted` or `declared only`."""
     why: str
+    basis: str
 
 
 class RunMilestone(ViewModel):
@@ -54,6 +60,9 @@ class RunGrade(ViewModel):
     attempts: int
     """By each player. 0 means locked."""
     pass_mark: int
+    """0 for whole episodes with no rule of success."""
+    earned: bool
+    why_not: str | None
     competent: bool
     beats_chance: bool
     forgotten: bool
@@ -63,6 +72,10 @@ class RunGrade(ViewModel):
     """Of the policy's pass rate: Wilson's, at 95%."""
     outcomes: dict[str, list[bool]]
     """For each player, whether each of its attempts counts as a pass."""
+    returns: dict[str, list[float | None]]
+    """For each player, the return of each attempt. Empty unless they are whole episodes."""
+    scores: dict[str, str]
+    """What each player is compared by: its passes, or its mean return."""
 
 
 class RunSitting(ViewModel):
@@ -93,7 +106,13 @@ class RunDetail(ViewModel):
     unsealed_actions: int
     success: bool | None
     """Whether the declared rule of success is met, if there is one."""
+    success_rule: str | None
+    mean_return: str | None
     claims: list[RunClaim]
+    cautions: list[str]
+    """An easier task, looser rules or a second look at the final sitting."""
+    players: dict[str, str]
+    """What each one plays, by name."""
     limits: list[str]
     """What may not be claimed."""
     labels: list[RunLabel]
@@ -113,12 +132,12 @@ def detail(folder: RunFolder) -> RunDetail:
         if keeps_unsealed(record.status, record.declaration.agent["kind"])
         else history.sealed
     )
-    graded, holds = timeline(record), verdict(record).claims
+    graded, why, rests_on = timeline(record), reasons(record), basis(record)
     last = deciding(graded)
     return RunDetail(
         run=record.run,
         title=run_title(record),
-        game=record.profile.title,
+        game=task(record),
         has_positions=has_positions(record.profile),
         status=record.status,
         reason=record.reason,
@@ -126,14 +145,24 @@ def detail(folder: RunFolder) -> RunDetail:
         actions=record.actions,
         unsealed_actions=work.actions - record.actions,
         success=success(record),
+        success_rule=success_rule(record),
+        mean_return=mean_beside_threshold(record),
         claims=[
-            RunClaim(name=name, holds=holds[name.lower()], why=why)
-            for name, _, why in verdicts(record).rows
+            RunClaim(
+                name=name.capitalize(), holds=holds, why=sentence(why[name]), basis=rests_on[name]
+            )
+            for name, holds in verdict(record).claims.items()
         ],
+        cautions=list(map(sentence, cautions(record))),
+        players={name: player.description for name, player in PLAYERS.items()},
         limits=list(limits(record)),
         labels=[
             RunLabel(
-                name=LABELS[label.key], phase=label.phase, standing=label.standing, why=label.why
+                name=LABELS[label.key],
+                phase=label.phase,
+                standing=label.standing,
+                why=label.why,
+                basis=label.basis,
             )
             for label in labels(record)
         ],
@@ -172,9 +201,12 @@ def _sitting(record: RunRecord, graded: Graded) -> RunSitting:
 
 def _grade(record: RunRecord, graded: Graded, grade: Grade) -> RunGrade:
     outcomes: dict[str, list[bool]] = {}
+    returns: dict[str, list[float | None]] = {}
     for attempt in sorted(graded.sitting.attempts, key=lambda attempt: attempt.number):
         if (attempt.kind, attempt.skill) == (grade.kind, grade.skill):
             outcomes.setdefault(attempt.player, []).append(attempt.counts)
+            if grade.returns:
+                returns.setdefault(attempt.player, []).append(attempt.total)
     return RunGrade(
         kind=grade.kind,
         skill=grade.skill,
@@ -188,4 +220,8 @@ def _grade(record: RunRecord, graded: Graded, grade: Grade) -> RunGrade:
         p_value=grade.p_value,
         interval=grade.interval(),
         outcomes=outcomes,
+        returns=returns,
+        scores={player: grade.score(player) for player in outcomes},
+        earned=grade.earned,
+        why_not=why_not(grade),
     )

@@ -6,17 +6,9 @@ import { capital, compact, number, percent } from "../common/format.js";
 import { badge, roving } from "../common/parts.js";
 import { openReplay } from "./replay.js";
 
-const PLAYERS = {
-  policy: "The frozen checkpoint",
-  chance: "Uniform buttons",
-  rote: "The stored route",
-  blind: "The checkpoint, shown another attempt",
-};
-
-const passes = (outcomes) => outcomes.filter(Boolean).length;
 const task = (grade) => `${grade.kind} ${grade.skill}`;
 
-export function exams(path, sittings, deciding) {
+export function exams(path, sittings, deciding, players) {
   const tasks = new Map(
     sittings.flatMap((each) => each.grades).map((grade) => [task(grade), grade.label]),
   );
@@ -32,7 +24,7 @@ export function exams(path, sittings, deciding) {
     if (!grade) return h("td");
     if (!grade.attempts)
       return h("td.locked", { title: "Locked: its prerequisite was not competent" }, "locked");
-    const score = `${passes(grade.outcomes.policy)}/${grade.attempts}`;
+    const score = grade.scores.policy;
     const standing = grade.standing + (grade.forgotten ? ", forgotten" : "");
     const attributes = {
       class: kindOf(grade),
@@ -42,7 +34,7 @@ export function exams(path, sittings, deciding) {
       onclick: ({ currentTarget }) => {
         for (const each of grid.querySelectorAll("button"))
           each.ariaPressed = each === currentTarget;
-        fill(detail, attempts(path, sitting, grade));
+        fill(detail, attempts(path, sitting, grade, players));
       },
     };
     return h("td", h("button.grade", attributes, score));
@@ -63,16 +55,16 @@ export function exams(path, sittings, deciding) {
   );
   const grid = h(
     "table.exam-grid",
-    { "aria-label": "Passes by skill and sitting" },
+    { "aria-label": "Scores by skill and sitting" },
     h("thead", h("tr", h("th", { scope: "col" }, "Skill"), sittings.map(head))),
     h("tbody", rows),
   );
   const scroller = h("div.scroll", roving(grid));
   requestAnimationFrame(() => (scroller.scrollLeft = scroller.scrollWidth));
-  if (opening) fill(detail, attempts(path, last, opening));
+  if (opening) fill(detail, attempts(path, last, opening, players));
   const keys = {
-    earned: "beats chance",
-    trivial: "trivial",
+    earned: "beats its controls",
+    trivial: "no better than a control",
     short: "not competent",
     forgotten: "forgotten",
   };
@@ -87,33 +79,46 @@ export function exams(path, sittings, deciding) {
 }
 
 function kindOf(grade) {
-  if (grade.competent) return grade.beats_chance ? "earned" : "trivial";
+  if (grade.competent) return grade.earned ? "earned" : "trivial";
   return grade.forgotten ? "forgotten" : "short";
 }
 
-function attempts(path, sitting, grade) {
+function attempts(path, sitting, grade, players) {
+  const totals = Object.values(grade.returns).flat();
+  const [least, most] = [Math.min(...totals), Math.max(...totals)];
   function mark(player, passed, n) {
     const source = () =>
       path +
       url`/sittings/${sitting.number}/${grade.skill}/${player}/${n}/replay?chain=${grade.kind === "chain"}`;
-    const name = `Replay ${player} attempt ${n}, ${passed ? "a pass" : "a failure"}`;
-    return h("button.attempt", {
-      class: passed ? "pass" : "fail",
+    const total = grade.returns[player]?.[n];
+    const outcome = [
+      grade.pass_mark > 0 && (passed ? "a pass" : "a failure"),
+      total != null && `return ${+total.toPrecision(5)}`,
+    ];
+    const name = [`Replay ${player} attempt ${n}`, ...outcome].filter(Boolean).join(", ");
+    const button = h("button.attempt", {
+      class: grade.pass_mark ? (passed ? "pass" : "fail") : "return",
       title: name,
       "aria-label": name,
       onclick: () => openReplay(grade.label, source),
     });
+    if (!grade.pass_mark) button.style.setProperty("--share", (total - least) / (most - least || 1));
+    return button;
   }
   const row = ([player, outcomes]) => [
-    h("span", { title: PLAYERS[player] }, capital(player)),
+    h("span", { title: players[player] }, capital(player)),
     h(
       "span.marks",
       outcomes.map((passed, n) => mark(player, passed, n)),
     ),
-    h("span.numeric", `${passes(outcomes)}/${outcomes.length}`),
+    h("span.numeric", grade.scores[player]),
   ];
   const [low, high] = grade.interval.map(percent);
   const p = grade.p_value < 0.001 ? "< 0.001" : `= ${grade.p_value.toFixed(3)}`;
+  const measure = grade.pass_mark
+    ? `Pass mark ${grade.pass_mark}. Pass rate ${low} to ${high} at 95%`
+    : "Mean returns; a stronger mark is a higher return";
+  const whyNot = grade.why_not ? `${capital(grade.why_not)}. ` : "";
   return [
     h(
       "div.row",
@@ -123,7 +128,7 @@ function attempts(path, sitting, grade) {
     roving(h("div.players", Object.entries(grade.outcomes).map(row))),
     h(
       "p.quiet",
-      `Pass mark ${grade.pass_mark}. Pass rate ${low} to ${high} at 95%; p ${p} against chance. Choose an attempt to replay it.`,
+      `${whyNot}${measure}; p ${p} against its controls. Choose an attempt to replay it.`,
     ),
   ];
 }

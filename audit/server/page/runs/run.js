@@ -40,6 +40,7 @@ function layout(path, first, checks, signal) {
     "div.stack",
     part(whole, (run) => heading(run, checks.verdict)),
     part((run) => run.claims, claims),
+    part((run) => run.cautions, cautions),
     h(
       "div.pair",
       h(
@@ -66,7 +67,7 @@ function layout(path, first, checks, signal) {
       panel(
         "Exams",
         part(
-          (run) => [run.sittings, run.deciding],
+          (run) => [run.sittings, run.deciding, run.players],
           (each) => exams(path, ...each),
         ),
       ),
@@ -120,6 +121,8 @@ function heading(run, verdict) {
     h("p.question", question),
     facts([
       ["Game", run.game],
+      ["Mean return", run.mean_return],
+      ["Success rule", run.success_rule],
       ["Agent", agent.kind],
       ["Actions", [number(run.actions), unsealed]],
       ["Started", date(run.started)],
@@ -129,21 +132,26 @@ function heading(run, verdict) {
 }
 
 function claims(all) {
-  const card = ({ name, holds, why }) =>
+  const card = ({ name, holds, why, basis }) =>
     h(
       "li.claim",
       { class: holds ? "holds" : null },
       h("div.row", h("h2", name), badge(holds ? "holds" : "not shown", holds ? "good" : null)),
       h("p", why),
+      h("p.quiet", `Basis: ${basis}`),
     );
   return h("ul.claims", { "aria-label": "Claims" }, all.map(card));
 }
 
+function cautions(all) {
+  return all.map((text) => h("p.caution", badge("caution", "warn"), " ", text));
+}
+
 function labels(all) {
   const phases = [...new Set(all.map((label) => label.phase))];
-  const cell = ({ standing, why }) => [
+  const cell = ({ standing, why, basis }) => [
     badge(standing),
-    standing === "refuted" && h("span.why", why),
+    h("span.why", standing === "refuted" ? `${why}; ${basis}` : basis),
   ];
   const rows = [...Map.groupBy(all, (label) => label.name)].map(([name, each]) => [
     capital(name),

@@ -10,11 +10,12 @@ from audit.base.version import VERSION
 
 if TYPE_CHECKING:
     from audit.base.errors import AuditError
+    from audit.policies.network import Network
     from audit.runner.external.run import Run
     from audit.runner.external.start import start
 
 __version__ = VERSION
-__all__ = ["AuditError", "Run", "start"]
+__all__ = ["AuditError", "Network", "Run", "start"]
 
 
 def __getattr__(name: str) -> object:
@@ -23,6 +24,10 @@ def __getattr__(name: str) -> object:
         from audit.runner.external.run import Run
 
         return Run
+    if name == "Network":
+        from audit.policies.network import Network
+
+        return Network
     if name == "start":
         from audit.runner.external.start import start
 

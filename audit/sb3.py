@@ -3,6 +3,7 @@
 import atexit
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType
@@ -11,6 +12,10 @@ from typing import Any
 from audit.agents.contract import Actor
 from audit.base.errors import InputError
 from audit.base.extras import require
+from audit.policies.actors import ExportError
+from audit.policies.network import Network
+from audit.policies.preprocessing import Stack
+from audit.policies.training_env import read_pipeline
 from audit.runner.external.run import Run
 from audit.runner.external.start import AnyPath, start
 
@@ -35,9 +40,9 @@ class AuditCallback(BaseCallback):
     generators come back, and the environments begin new episodes.
 
     Args:
-        policy: What sits the exams, if not the model's own `predict`: for instance because
-            wrappers change what the model sees.
-        deterministic: Whether `predict` takes its most likely action, rather than sampling.
+        policy: What sits the exams, if not the model as a policy file: for instance because a
+            wrapper of your own changes what the model sees.
+        deterministic: Whether the model takes its most likely action, rather than sampling.
     """
 
     def __init__(
@@ -51,7 +56,7 @@ class AuditCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self._arguments = declaration, seed, options
-        self._policy = policy or _Predictor(self, deterministic)
+        self._policy, self._deterministic = policy, deterministic
         self._going = True
         self.run: Run
 
@@ -65,6 +70,7 @@ class AuditCallback(BaseCallback):
         self.run._attended = _in_learn
         with self._failing_the_run():
             self._attach()
+            self._examined = self._policy or self._exported()
 
     def _attach(self) -> None:
         env = self.training_env.unwrapped
@@ -77,11 +83,30 @@ class AuditCallback(BaseCallback):
         for lane, info in zip(self._lanes, env.reset_infos, strict=True):
             lane.begin(None, info)
 
+    def _exported(self) -> Any:
+        """The model as a policy file or, if its network alone stands in the way, as code."""
+        network = Network(self.model, sample=not self._deterministic)
+        try:
+            self.run._adopt(network)
+        except ExportError as error:
+            if not self._predict_sees_as_trained():
+                raise
+            consequence = "so `predict` sits the exams, and a stranger cannot check them"
+            warnings.warn(f"{error.message}; {consequence}", stacklevel=4)
+            return _Predictor(self, self._deterministic)
+        return network
+
+    def _predict_sees_as_trained(self) -> bool:
+        """Whether nothing stands before the model but what `_Predictor` does itself."""
+        with self.run._episode() as episode:
+            pipeline = read_pipeline(self.model.get_env(), episode.gymnasium_env)
+        return not pipeline.wrappers and not any(isinstance(each, Stack) for each in pipeline.steps)
+
     def _on_rollout_start(self) -> None:
         """The one point of the loop at which the last update is whole and no rollout has begun."""
         with self._failing_the_run():
             self._log_update()
-            self._going = self.run.keep_going(self._policy)
+            self._going = self.run.keep_going(self._examined)
 
     def _on_step(self) -> bool:
         step, normaliser = self.locals, self.model.get_vec_normalize_env()
@@ -104,7 +129,7 @@ class AuditCallback(BaseCallback):
         if self._going:
             self._log_update()
         del _open_runs[repr(self._arguments)]
-        self.run.finish(self._policy)
+        self.run.finish(self._examined)
 
     @contextmanager
     def _failing_the_run(self) -> Iterator[None]:

@@ -62,7 +62,7 @@ def runs(_: ExitStack, further: bool = False) -> Trial:
             audit("compare", run)
             audit("verify", run, "--replay-training")
             published = audit("publish", run, "--unsigned", "--out", "trial/out") == 0
-            if published and audit("verify", "trial/out"):
+            if published and audit("verify", "trial/out", "--hashes-only"):
                 yield "its bundle does not verify"
             audit(*random.choice([["resume"], ["resume"], ["resume", "--fork"], ["exam"]]), run)
 

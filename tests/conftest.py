@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 
 os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
 os.environ["OMP_NUM_THREADS"] = "1"  # other tests have the other cores
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 # In the background or under nohup these are ignored, and so would be by the runs that tests stop

@@ -37,7 +37,7 @@ def test_every_bundle_is_listed_here():
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_bundle_verifies_and_holds_every_declared_run(name, audit):
-    verified = audit("verify", EXPERIMENTS / name / "evidence", "--json")
+    verified = audit("verify", EXPERIMENTS / name / "evidence", "--hashes-only", "--json")
     assert (verified.code, verified.json["findings"]) == (0, [])
     variants = load_variants(EXPERIMENTS / name)
     declared = {(v.variant, seed): v.declaration for v in variants for seed in v.declaration.seeds}

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, SupportsFloat
 
 from audit.envs.gameboy.sights import Observation
 from audit.envs.routes import Place
+from audit.policies.network import Network
 
 Actor = Callable[[Observation], int]
 """Chooses the next button. Its memory lasts one attempt."""
@@ -130,7 +131,7 @@ class Agent(ABC):
     def load(self, files: Mapping[str, bytes]) -> None: ...
 
     @classmethod
-    def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
+    def frozen(cls, setup: Setup, model: bytes | None) -> Policy | Network | None:
         """What sits the exams, made from a checkpoint's model alone. A script has None."""
         return None
 

@@ -1,6 +1,6 @@
 """From an agent's `kind` to its class. A family is imported only when it is asked for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
 from inspect import getattr_static
@@ -9,13 +9,15 @@ from typing import Any
 
 from audit.agents.checked.agent import CheckedAgent, checked_family
 from audit.agents.checked.errors import LearnerError, LearnerSource
-from audit.agents.contract import Agent, Setup
+from audit.agents.contract import Agent, Policy, Setup
 from audit.base.errors import InputError
 from audit.base.extras import require
 from audit.base.hashing import derive_seed
 from audit.declare.declaration import Declaration
 from audit.declare.kinds import Needs, refuse_unmet
 from audit.declare.own_code import import_own, read_own_name, source_files
+from audit.envs.environment import Episode
+from audit.policies.network import Network, export
 from audit.record import fingerprints
 
 _NEED_TORCH = ("ppo", "curiosity", "recovery", "hindsight", "curriculum", "imitation")
@@ -62,6 +64,17 @@ def family(agent: Mapping[str, Any], home: Path | None = None) -> type[Agent]:
 
 def setup_of(declaration: Declaration, run_seed: int, script: str | None = None) -> Setup:
     return Setup(declaration.agent, declaration.sees, derive_seed("training", run_seed), script)
+
+
+def frozen_policy(
+    learner: type[Agent], setup: Setup, model: bytes | None, episode: Callable[[], Episode]
+) -> Policy | None:
+    """What sits a learner's exams. `episode` makes one, for the spaces of a `Network`."""
+    policy = learner.frozen(setup, model)
+    if not isinstance(policy, Network):
+        return policy
+    with episode() as example:
+        return export(policy, example)
 
 
 def exam_platform(learner: type[Agent], setup: Setup) -> dict[str, Any]:

@@ -21,12 +21,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from audit.agents import network
-from audit.agents.contract import Actor, Arena, Feedback, Policy, Setup
+from audit.agents.contract import Arena, Feedback
 from audit.agents.ppo import PPOAgent, Rollout, Score
-from audit.agents.screens import alike, pool
+from audit.agents.screens import BLANK, alike, pool
 from audit.envs.gameboy.sights import Observation
-
-BLANK = 128  # a grey that the console cannot show, and that the network reads as zero
 
 
 def with_goal(observation: Observation, goals: NDArray[np.uint8] | int = BLANK) -> Observation:
@@ -89,16 +87,6 @@ class HindsightAgent(PPOAgent):
     def advance(self, arena: Arena) -> None:
         self._plays = []
         super().advance(arena)
-
-    @classmethod
-    def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
-        policy = super().frozen(setup, model)
-
-        def begin(seed: int) -> Actor:
-            act = policy(seed)
-            return lambda observation: act(with_goal(observation))
-
-        return begin
 
     def _see(self, arena: Arena) -> Observation:
         self._seen = arena.observe()

@@ -1,4 +1,4 @@
-"""The recurrent visual policy that torch learners share, and its frozen form."""
+"""The recurrent visual policy that torch learners share. graphs.py has its frozen form."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import prod
@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from audit.agents.contract import Actor, Policy
-from audit.agents.screens import multipliers
+from audit.agents.screens import PATCH, multipliers
 from audit.agents.unroll import unroll
 from audit.envs.gameboy.sights import SHAPES, Observation
 from audit.envs.gameboy.steps import ACTIONS
 
-PATCH = 8  # a 16-pixel map cell, at the half resolution that the actor sees
 FRAMES, _HEIGHT, _WIDTH = SHAPES["pixels"]
 _PATCHES = (_HEIGHT // PATCH) * (_WIDTH // PATCH)
 
@@ -125,25 +123,6 @@ def sample(log_probabilities: Tensor, generator: np.random.Generator) -> NDArray
     cumulative = log_probabilities.exp().cpu().numpy().cumsum(-1)[:, :-1]
     buttons: NDArray[np.int64] = (generator.random((len(cumulative), 1)) >= cumulative).sum(-1)
     return buttons
-
-
-def freeze(network: Network, temperature: float = 1.0) -> Policy:
-    """Acts on one observation at a time, so that no attempt's arithmetic depends on another's."""
-
-    def begin(seed: int) -> Actor:
-        generator = np.random.default_rng(seed)
-        state, keep = torch.zeros(1, network.gru.hidden_size), torch.ones(1, 1)
-
-        @torch.inference_mode()
-        def act(observation: Observation) -> int:
-            nonlocal state
-            inputs = to_inputs({name: array[None] for name, array in observation.items()})
-            log_probabilities, _, state = network(inputs, state, keep)
-            return int(sample((log_probabilities[0] / temperature).log_softmax(-1), generator)[0])
-
-        return act
-
-    return begin
 
 
 def save_tensors(tensors: Iterable[tuple[str, Tensor]]) -> bytes:

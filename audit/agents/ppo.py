@@ -24,6 +24,7 @@ from torch.nn import functional
 from audit.agents import network
 from audit.agents.chance import GENERATORS
 from audit.agents.contract import Agent, Arena, Feedback, Policy, Setup, Start
+from audit.agents.graphs import policy_file
 from audit.base.errors import DivergedError, InputError
 from audit.base.hashing import canonical
 from audit.envs.gameboy.sights import Observation
@@ -116,13 +117,11 @@ class PPOAgent(Agent):
 
     @classmethod
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
-        frozen = network.build_network(setup.settings, setup.sees, 0, cls.frames)
-        frozen.load_state_dict(safetensors.torch.load(model or b""))
-        return network.freeze(frozen, setup.settings["temperature"])
+        return policy_file(setup, model or b"")
 
     @classmethod
     def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:
-        device = _device(settings["device"] if training else "cpu")
+        device = _device(settings["device"])
         return fingerprints.numerics() | {
             "cpu_capability": torch.backends.cpu.get_cpu_capability(),
             "threads": settings["threads"],

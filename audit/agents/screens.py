@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 TILE = 4
+PATCH = 8  # a 16-pixel map cell, at the half resolution that the actor sees
+BLANK = 128  # a grey that the console cannot show, and that a network reads as zero
 _SHADE = 16  # two tiles look alike if their brightness, of 255, differs by no more than this
 
 

@@ -9,6 +9,7 @@ from audit.base.errors import InputError
 
 MODULES = {
     "learn": "torch",
+    "atari": "ale_py",
     "sb3": "stable_baselines3",
     "mlflow": "mlflow",
     "search": "optuna",

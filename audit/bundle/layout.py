@@ -17,14 +17,14 @@ PUBLIC_KEY = "signer.pub"
 ATTRIBUTES = ".gitattributes"
 ATTRIBUTES_TEXT = b"# Every byte here is hashed, so git must not convert line ends.\n* -text\n"
 MARKDOWN, HTML = "report.md", "report.html"
-CHARTS, ROUTES, WEIGHTS = "charts", "routes", "weights"
+CHARTS, ROUTES, WEIGHTS, POLICIES = "charts", "routes", "weights", "policies"
 
 RUN_TABLES = ("runs", "skills", "milestones", "sittings", "attempts", "grades", "labels")
 """The tables that say what the records say, and no more."""
 TABLES = (*RUN_TABLES, "metrics", "accounting", "decisions")
 TOP_LEVEL = frozenset(
-    {MANIFEST, CHECKSUMS, ENVELOPE, PUBLIC_KEY, ATTRIBUTES, MARKDOWN, HTML, CHARTS, ROUTES, WEIGHTS}
-).union(f"{table}.parquet" for table in TABLES)
+    {MANIFEST, CHECKSUMS, ENVELOPE, PUBLIC_KEY, ATTRIBUTES, MARKDOWN, HTML}
+).union((CHARTS, ROUTES, WEIGHTS, POLICIES), map("{}.parquet".format, TABLES))
 
 
 def table_file(table: str) -> str:
@@ -38,6 +38,10 @@ def columns_of(table: str) -> dict[str, Schema]:
 
 def weights_file(sha256: str) -> str:
     return f"{WEIGHTS}/{sha256}.safetensors"
+
+
+def policy_file(sha256: str) -> str:
+    return f"{POLICIES}/{sha256}.onnx"
 
 
 def is_bundle(path: Path) -> bool:

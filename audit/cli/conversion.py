@@ -18,6 +18,7 @@ _ITEM_TYPES: dict[object, type] = {
     Path: Path,
     Path | None: Path,
     list[Path] | None: Path,
+    str: str,
     str | None: str,
     list[str] | None: str,
 }

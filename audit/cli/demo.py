@@ -39,9 +39,9 @@ def demo(
 
     note("verifying and publishing the runs")
     bundle = out / "bundle"
-    publish([job.folder.path for job in jobs], bundle)
-    checked = verify(bundle, Options(replay=True, on_phase=note))
-    if checked.findings:
+    publish([job.folder.path for job in jobs], bundle, weights=True)
+    checked = verify(bundle, Options(reexamine=True, on_phase=note))
+    if checked.findings or checked.unanswered:
         raise EvidenceError(f"{bundle} does not verify", "run `audit doctor`", checked.findings)
     say()
     say_table(("experiment", *CLAIMS), (_row(read_record(job.folder)) for job in jobs))

@@ -40,7 +40,7 @@ def eval(
     from audit.envs.gameboy.environment import load_game
     from audit.runner.evaluation import episode_seeds, load_checkpoint, play_episodes, tally
 
-    candidate = load_checkpoint(path)
+    candidate = load_checkpoint(path, rom)
     game = load_game(candidate.record.profile, rom)
     profile, steps = game.profile, steps or candidate.episode_steps
     if change := version_change(candidate.record.binding["emulator"]):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from audit.base.errors import InputError
+from audit.base.errors import EvidenceError, InputError
 from audit.base.wording import count
 from audit.cli.output import JsonFlag, conclude, say, say_json
 
@@ -31,7 +31,7 @@ def guard(
         bool, typer.Option("--install", help="Add the git hook, keeping an existing one.")
     ] = False,
     allow: Annotated[
-        bool, typer.Option("--allow", help="Add the named files to the exceptions.")
+        bool, typer.Option("--allow", help="Add files, or a bundle's weights, to the exceptions.")
     ] = False,
     reason: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Why the allowed files may be public.")
@@ -98,17 +98,37 @@ def _at_most_one(**options: bool) -> None:
 
 
 def _allow(files: list[Path], reason: str, listing: Path | None) -> None:
+    from audit.bundle.layout import is_bundle
     from audit.guard.checks import find_listing
     from audit.guard.exceptions import allow
 
     if not files:
         raise InputError("--allow needs a file", "audit guard --allow FILE --reason TEXT")
     listing = listing or find_listing(files[0])
+    if all(map(is_bundle, files)):
+        files = [file for bundle in files for file in _weights_of(bundle)]
+        reason = reason or "published in a bundle, so that anyone can check its claims"
     added = allow(files, reason, listing)
     for file in files:
         say(f"allowed {file}" if file in added else f"{file} is allowed already")
     if added:
         say(f"stage {listing} for the hook to see it")
+
+
+def _weights_of(bundle: Path) -> list[Path]:
+    """Only those that it verifies with, so that nothing else gets in by lying in its folder."""
+    from audit.bundle.layout import POLICIES, WEIGHTS
+    from audit.verify.bundle import check_bundle
+    from audit.verify.levels import Options, Verification
+
+    if (checked := check_bundle(result := Verification(), bundle, Options())) is None:
+        raise EvidenceError(f"{bundle} does not verify", "publish it again", result.findings)
+    names = [
+        name for name in checked[0]["files"] if name.startswith((f"{WEIGHTS}/", f"{POLICIES}/"))
+    ]
+    if not names:
+        say(f"{bundle} has no weights, so it needs no exception")
+    return [bundle / name for name in names]
 
 
 def _install(root: Path) -> None:

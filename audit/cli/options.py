@@ -1,9 +1,12 @@
 """Arguments and options that several commands share."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from audit.base.errors import InputError
 
 RUNS = Path("runs")
 
@@ -48,3 +51,16 @@ TlsCert = Annotated[
     Path | None, Option("--tls-cert", metavar="FILE", help="Your certificate for the cluster.")
 ]
 TlsKey = Annotated[Path | None, Option("--tls-key", metavar="FILE", help="Its private key.")]
+Modules = Annotated[
+    list[str] | None,
+    Option("--import", metavar="MODULE", help="A module that registers the environment."),
+]
+
+
+def import_modules(modules: list[str] | None) -> None:
+    for module in modules or ():
+        try:
+            import_module(module)
+        except (ImportError, TypeError, ValueError) as error:
+            hint = "install it, or put its folder on PYTHONPATH"
+            raise InputError(f"cannot import {module}: {error}", hint) from None

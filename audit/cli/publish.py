@@ -1,11 +1,13 @@
 """`audit publish`."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from audit.base.wording import count
 from audit.cli.output import JsonFlag, note, say, say_json, say_table
 
 _REGISTER = Path("decisions")
@@ -18,7 +20,7 @@ def publish(
     ],
     out: Annotated[Path, Option("--out", metavar="DIR", help="The bundle's folder.")],
     weights: Annotated[
-        bool, Option("--weights", help="Include each run's last model, for --reexamine.")
+        bool, Option("--weights", help="Include the policy files, so that anyone can check them.")
     ] = False,
     key: Annotated[
         Path | None,
@@ -69,3 +71,13 @@ def publish(
     say(f"\nbundle  {done.sha256}" + ("" if done.changed else " (already there, unchanged)"))
     say(f"signer  {done.signer or 'none'}")
     say(f"report  {done.report}")
+    if done.has_weights:
+        say(f"commit  audit guard --allow {shlex.quote(str(done.path))} lets its weights into git")
+    titles: dict[tuple[str, str], list[str]] = {}
+    for each in done.unchecked:
+        titles.setdefault((each.claim, each.why), []).append(each.title)
+    say(
+        "\nA stranger cannot check:" if titles else "\nA stranger can check every claim that holds."
+    )
+    for (claim, why), runs in titles.items():
+        say(f"  {claim} of {runs[0] if len(runs) == 1 else count(len(runs), 'run')}, since {why}")

@@ -13,6 +13,7 @@ from audit.base.errors import AuditError, InputError, RunError
 from audit.cli.options import (
     RUNS,
     Cluster,
+    Modules,
     Overrides,
     Rom,
     Run,
@@ -20,8 +21,10 @@ from audit.cli.options import (
     TlsCert,
     TlsKey,
     Workers,
+    import_modules,
 )
 from audit.cli.output import JsonFlag, note, note_error, say, say_json
+from audit.cli.own_sitting import exam_bundle
 from audit.cli.tables import say_grades, say_verdicts, with_verdict
 
 if TYPE_CHECKING:
@@ -92,19 +95,40 @@ def resume(
 
 
 def exam(
-    path: Run,
+    path: Annotated[
+        Path,
+        Argument(metavar="RUN|BUNDLE", help="A run's folder, or a bundle's.", show_default=False),
+    ],
     final: Annotated[
         bool, Option("--final", help="Close an unfinished run by holding its final sitting.")
     ] = False,
+    seed: Annotated[
+        int | None,
+        Option(metavar="N", help="For a bundle: your own seed; by default, a random one."),
+    ] = None,
+    modules: Modules = None,
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Hold a further sitting. It is recorded, and never replaces the final one."""
+    """Hold a further sitting of a run, or your own of a bundle.
+
+    A run's is recorded, and never replaces the final one. Nothing is written into a bundle.
+    """
+    from audit.bundle.layout import is_bundle
     from audit.exams.run_record import RunRecord
     from audit.record.folder import one_run
     from audit.runner.examining import examine
     from audit.studies.variants import kind_of
 
+    import_modules(modules)
+    if is_bundle(path):
+        if final:
+            raise InputError("--final is for a run", "a bundle's final sitting has been held")
+        exam_bundle(path, seed, rom, as_json)
+        return
+    if seed is not None:
+        hint = "a run's further sittings draw their own; or name a bundle"
+        raise InputError(f"--seed is for a bundle, and {path} is none", hint)
     folder = one_run(path)
     with mirrored([folder]), run_context(rom) as context:
         sitting = examine(folder, kind_of, context, final)

@@ -25,6 +25,9 @@ Info = Mapping[str, Any]
 class Episode(ABC):
     """One emulator or environment of its own, which plays one episode at a time."""
 
+    gymnasium_env: Any = None
+    """What it plays, if that is a Gymnasium environment. Some wrappers read it directly."""
+
     def __init__(self) -> None:
         self.taken = 0
         """Moves since `begin`."""
@@ -58,8 +61,20 @@ class Episode(ABC):
         """What a policy is shown."""
 
     @abstractmethod
+    def spaces(self) -> tuple["Space[Any]", "Space[Any]"]:
+        """Of what a policy is shown, and of what it returns."""
+
+    @abstractmethod
     def move(self, choice: Any) -> Move:
         """The move for what a policy returned."""
+
+    @abstractmethod
+    def action(self, move: Move) -> Any:
+        """What a policy returns for a move."""
+
+    def is_near(self, move: Move, other: Move, tolerance: float) -> bool:
+        """Whether two moves are continuous, and differ by at most this share of their range."""
+        return False
 
     @abstractmethod
     def chance(self, seed: int) -> Iterator[Move]:
@@ -144,6 +159,10 @@ class Environment(ABC):
     @property
     @abstractmethod
     def spec(self) -> EnvironmentSpec: ...
+
+    @abstractmethod
+    def engine_change(self, engine: Mapping[str, Any]) -> str | None:
+        """How what plays it here differs from what a run's binding names, for a reader."""
 
     @abstractmethod
     def episode(self, sees: Sequence[str] = (), own_loop: bool = False) -> Episode:

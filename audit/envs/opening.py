@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from audit.base.document import Document
-from audit.envs.environment import Environment
+from audit.envs.environment import Environment, UnavailableError
 from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.envs.spec import EnvironmentSpec
 
@@ -29,13 +29,18 @@ def open_environment(
     Args:
         spec: What to play.
         rom: The user's own, for a game that needs one.
-        engine: What a run's binding says played it. If this machine has another, or none,
-            `UnavailableError` is raised.
+        engine: What a run's binding says played it, for going on with that run. If this machine
+            has another, `UnavailableError` is raised.
     """
+    environment: Environment
     if isinstance(spec, GymnasiumSpec):
         from audit.envs.gymnasium.environment import GymnasiumEnvironment
 
-        return GymnasiumEnvironment.open(spec, engine)
-    from audit.envs.gameboy.environment import GameBoyEnvironment
+        environment = GymnasiumEnvironment.open(spec)
+    else:
+        from audit.envs.gameboy.environment import GameBoyEnvironment, load_game
 
-    return GameBoyEnvironment.open(spec, rom, engine)
+        environment = GameBoyEnvironment(load_game(spec, rom))
+    if engine is not None and (change := environment.engine_change(engine)):
+        raise UnavailableError(change)
+    return environment

@@ -45,7 +45,7 @@ def verdict(record: RunRecord) -> Verdict:
 
 
 def basis(record: RunRecord) -> dict[str, str]:
-    """What each claim rests on. A stranger can replay a route, and rerun a built-in policy."""
+    """What each claim rests on. A stranger can replay a route, and play a policy file."""
     exams = CHECKABLE if can_reexamine(record) else PUBLISHERS_WORD
     return {
         "activity": PUBLISHERS_WORD,
@@ -55,8 +55,26 @@ def basis(record: RunRecord) -> dict[str, str]:
     }
 
 
+def publishers_word(record: RunRecord) -> dict[str, str]:
+    """The claims that no reader of this record can check, each with the reason."""
+    claims = {"activity": "nobody else saw the training"}
+    if record.final and (why := why_not_reexamined(record)):
+        claims |= {"retention": why, "composition": why}
+    return claims
+
+
 def can_reexamine(record: RunRecord) -> bool:
-    return not record.declaration.kind.own_code and (record.weights or not record.model_sha256)
+    return why_not_reexamined(record) is None
+
+
+def why_not_reexamined(record: RunRecord) -> str | None:
+    """What keeps the reader of this record from having its policy play again."""
+    files = bool(record.final and record.final.policy_files)
+    if record.declaration.kind.own_code and not files:
+        return "its policy is its author's code, which verification never runs"
+    if (files or record.model_sha256) and not record.weights:
+        return "it was published without --weights"
+    return None
 
 
 def success(record: RunRecord) -> bool | None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from audit.base.hashing import derive_seed
 from audit.envs.environment import Episode
@@ -18,7 +18,8 @@ from audit.envs.routes import Move, length
 from audit.envs.spec import EnvironmentSpec
 from audit.exams.results import POLICY, Attempt
 from audit.exams.tasks import Task
-from audit.policies.actors import Examinee, checked_actor
+from audit.exams.turns import Turns
+from audit.policies.actors import Examinee, View
 
 
 @dataclass(frozen=True)
@@ -68,18 +69,19 @@ class Player(ABC):
         yield cls(round, examinee)
 
     @abstractmethod
-    def moves(self, number: int) -> Iterator[Move]:
-        """Its moves in an attempt that has begun, chosen one by one as they are asked for."""
+    def play(self, number: int, turns: Turns) -> None:
+        """Plays an attempt that has begun, until `turns` raises or it has no more moves."""
 
     def check(self) -> None:
         """Raises if the attempt that has just been played cannot stand."""
         if self.plays_policy:
             self.examinee.check()
 
-    def actor(self, number: int) -> Callable[[Any], Move]:
-        """The policy with a clear memory, as a function from an observation to a move."""
-        seed, episode = self.seed(self.round.draws[number][0]), self.round.episode
-        return checked_actor(self.examinee.policy, seed, episode.move, self.name)
+    def play_policy(self, number: int, view: View, turns: Turns) -> None:
+        """Has the policy play, with a clear memory."""
+        if turns.recorded is not None:
+            view = view._replace(recorded=turns.next_recorded)
+        self.examinee.play(self.seed(self.round.draws[number][0]), view, self.name)
 
     @classmethod
     def seed(cls, attempt_seed: int) -> int:
@@ -103,18 +105,18 @@ class Frozen(Player):
     description = "The frozen checkpoint"
     plays_policy = looks = True
 
-    def moves(self, number: int) -> Iterator[Move]:
-        actor = self.actor(number)
-        while True:
-            yield actor(self.round.episode.observe())
+    def play(self, number: int, turns: Turns) -> None:
+        episode = self.round.episode
+        self.play_policy(number, View(episode, episode.observe, turns.play), turns)
 
 
 class Control(Player):
     """Another player who sits the same attempts. Unless it says otherwise, its moves are fixed."""
 
-    def moves(self, number: int) -> Iterator[Move]:
+    def play(self, number: int, turns: Turns) -> None:
         round, (seed, _) = self.round, self.round.draws[number]
-        yield from self.fixed_moves(round.task, seed, round.spec, round.episode) or ()
+        for move in self.fixed_moves(round.task, seed, round.spec, round.episode) or ():
+            turns.play(move)
 
 
 class Chance(Control):
@@ -173,24 +175,23 @@ class Blind(Control):
     in_training = False
     plays_policy = sightless = True
 
-    def moves(self, number: int) -> Iterator[Move]:
+    def play(self, number: int, turns: Turns) -> None:
         """By the next attempt's observations and, after their end, by the last of them."""
-        round, actor = self.round, self.actor(number)
+        round = self.round
         shown = round.policy_attempts[(number + 1) % len(round.draws)]
         route = round.spec.read_route(shown.steps)
-        if route:
-            other = round.other()
-            other.begin(round.task.start, shown.seed, shown.idle)
-            for move in route[:-1]:
-                yield actor(other.observe())
-                other.play(move)
-                if other.over:
-                    break
-            last = other.observe()
-        else:  # that attempt was won during its idle frames
-            last = deepcopy(round.episode.observe())
-        while True:
-            yield actor(last)
+        if not route:  # that attempt was won during its idle frames
+            first = deepcopy(round.episode.observe())
+            return self.play_policy(number, View(round.episode, lambda: first, turns.play), turns)
+        other, ahead = round.other(), iter(route[:-1])
+        other.begin(round.task.start, shown.seed, shown.idle)
+
+        def play(move: Move) -> None:
+            turns.play(move)
+            if not other.over and (theirs := next(ahead, None)) is not None:
+                other.play(theirs)
+
+        return self.play_policy(number, View(other, other.observe, play), turns)
 
 
 PLAYERS: dict[str, type[Player]] = {

@@ -1,9 +1,9 @@
 """Plays the attempts of a sitting, in environments of its own, so that training never notices."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from math import isfinite
 
 from audit.base.errors import InputError
@@ -15,7 +15,8 @@ from audit.exams.controls import Player, Round
 from audit.exams.results import POLICY, Attempt, Skill
 from audit.exams.rules import Exam, Rules
 from audit.exams.tasks import Task
-from audit.policies.actors import Examinee
+from audit.exams.turns import Turns
+from audit.policies.actors import AttemptOverError, Examinee
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class _Play:
         return counted, needed <= task.allowed
 
 
-_Plays = dict[tuple[str, int], _Play]
+_Plays = dict[tuple[str, int], Callable[[], _Play]]
+"""By player and number. An attempt that stands is followed again only if its play is wanted."""
+Key = tuple[str, str, str, int]
 
 
 class Examiner:
@@ -62,6 +65,7 @@ class Examiner:
         played: Iterable[Attempt] = (),
         between: Callable[[Task], None] = lambda task: None,
         on_attempt: Callable[[Attempt], None] = lambda attempt: None,
+        recorded: Callable[[Key], Sequence[Move]] | None = None,
     ) -> tuple[Attempt, ...]:
         """Every attempt of one sitting.
 
@@ -73,6 +77,8 @@ class Examiner:
             played: Attempts on the same seeds that stand, and are not played again.
             between: Is called before each play, and may raise to interrupt the sitting.
             on_attempt: Is given each new attempt as soon as it stands.
+            recorded: For a re-examination, gives the moves that the attempt with a key is held
+                to. `OtherMoveError` is raised at the first that its player would not make.
         """
         known = {row.key: row for row in played}
         chains: list[tuple[Task, _Plays]] = []
@@ -96,32 +102,44 @@ class Examiner:
                         key = kind.name, number
                         row = known.get((task.kind, task.skill, *key))
                         if row is None:
-                            if key not in plays:
+                            if key in plays:
+                                play = plays[key]()
+                            else:
                                 between(task)
-                                plays[key] = self._play(task, player, number, *draw)
-                            row = self._row(task, *key, *draw, plays[key])
+                                held_to = recorded and recorded((task.kind, task.skill, *key))
+                                play = self._play(task, player, number, *draw, held_to)
+                                plays[key] = partial(replace, play)
+                            row = self._row(task, *key, *draw, play, twice=recorded is None)
                             on_attempt(row)
                         elif task.kind == "chain" and key not in plays:
-                            plays[key] = self._follow(task, self._spec.read_route(row.steps), *draw)
+                            moves = self._spec.read_route(row.steps)
+                            plays[key] = cache(partial(self._follow, task, moves, *draw))
                         if kind.name == POLICY:
                             policy_rows.append(row)
                         yield row
 
         return rules.conduct(skills, exam, sit)
 
-    def _play(self, task: Task, player: Player, number: int, seed: int, idle: int) -> _Play:
-        episode, choices, moves = self._episode, player.moves(number), []
+    def _play(
+        self,
+        task: Task,
+        player: Player,
+        number: int,
+        seed: int,
+        idle: int,
+        recorded: Sequence[Move] | None,
+    ) -> _Play:
+        episode = self._episode
         episode.begin(task.start, seed, idle)
-        while episode.taken < task.allowed and not episode.over:
-            if task.ends_with(episode.reached) or (move := next(choices, None)) is None:
-                break
-            moves.append(move)
-            episode.play(move, player.looks)
+        turns = Turns(task, episode, player.looks, recorded)
+        if not turns.over:
+            with suppress(AttemptOverError):
+                player.play(number, turns)
         player.check()
         if task.whole and not episode.over:
             message = f"an episode of {self._spec.name} did not end in {task.allowed:,} actions"
             raise InputError(message, "it needs a time limit: game.options.max_episode_steps")
-        return _Play(moves, episode.reached, episode.total)
+        return _Play(turns.moves, episode.reached, episode.total)
 
     def _follow(self, task: Task, moves: Sequence[Move], seed: int, idle: int) -> _Play:
         episode = self._other
@@ -130,12 +148,12 @@ class Examiner:
         return _Play(moves[: episode.taken], episode.reached, episode.total)
 
     def _row(
-        self, task: Task, player: str, number: int, seed: int, idle: int, play: _Play
+        self, task: Task, player: str, number: int, seed: int, idle: int, play: _Play, twice: bool
     ) -> Attempt:
         moves, passed = play.judged(task)
         total = play.total if task.whole and isfinite(play.total) else None
         replays = True
-        if not self._spec.deterministic:
+        if twice and not self._spec.deterministic:
             again = self._follow(task, moves, seed, idle)
             replays = len(again.moves) == len(moves) and again.judged(task)[1] == passed
             if task.whole:

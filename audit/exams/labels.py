@@ -43,7 +43,7 @@ def _label(record: RunRecord, key: str, phase: str) -> Label:
         return Label(key, phase, REFUTED, why, basis)
     if key not in _observed(record, phase):
         why = "playaudit cannot see inside the author's own code"
-        return Label(key, phase, DECLARED_ONLY, why, basis)
+        return Label(key, phase, DECLARED_ONLY, why, PUBLISHERS_WORD)
     return Label(key, phase, SUPPORTED, "", basis)
 
 
@@ -54,6 +54,10 @@ def _observed(record: RunRecord, phase: str) -> set[str]:
         return set(LABELS)
     if traits.own_loop and phase == "training":
         return set()
+    if phase == "exams" and record.final and record.final.policy_files:
+        # A graph reads only what it is shown, but its weights may hold a script, or another's work.
+        unseen = {"from_scratch", "no_scripted_play"}
+        return LABELS.keys() - unseen - (set() if record.profile.shows_sights else {"pixels_only"})
     # The toolkit sets up each episode, but code in its process can read more than it is shown.
     if record.profile.shows_sights and record.rulebook.trusts_own_code:
         return {"no_save_state_start", "pixels_only"}

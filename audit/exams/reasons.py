@@ -195,7 +195,10 @@ def _second_looks(record: RunRecord) -> Iterator[str]:
     starts, series = record.final_starts, record.final.series
     if earlier := len(set(starts) - {series}):
         sittings = count(earlier, "earlier final sitting")
-        yield f"it trained on after seeing {sittings}, in part or whole, which is a retake"
+        yield (
+            f"it trained on after seeing {sittings}, in part or whole, or changed its policy file, "
+            "which is a retake"
+        )
     if (again := starts.count(series) - 1) > 0:
         times = "once" if again == 1 else f"{again:,} times"
         yield f"its final sitting was interrupted {times}, and went on with the same seeds"

@@ -62,7 +62,7 @@ def _check_order(record: RunRecord) -> Iterator[str]:
         if sitting.number != number:
             yield f"sitting {number} is missing"
             return
-        if sitting.series != record.series(sitting.kind, number):
+        if sitting.series != record.series(sitting.kind, number, sitting.policy_files):
             yield f"sitting {number} does not use the seeds that the rules give it"
         discovered = sum(skill.actions <= sitting.actions for skill in record.skills)
         if sitting.skills != discovered and not record.whole_episodes:
@@ -90,6 +90,10 @@ def _check_sitting(record: RunRecord, sitting: Sitting) -> list[str]:
     exam, free_play = record.exam(sitting.kind, sitting.series), record.declaration.kind.plays_live
     unclaimed = {row.key: row for row in sitting.attempts}
     problems = [] if len(unclaimed) == len(sitting.attempts) else ["an attempt is listed twice"]
+
+    with_files = {POLICY, *(player.name for player in exam.players if player.needs_model)}
+    if sitting.policy_files and sitting.policy_files.keys() != with_files:
+        problems.append("it does not name a policy file for the policy and its untrained self")
 
     def sit(task: Task) -> Iterator[Attempt]:
         policy_rows: list[Attempt] = []

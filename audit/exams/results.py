@@ -13,6 +13,8 @@ POLICY = "policy"
 RETURN_TOLERANCE = 1e-6
 """How far, as a share of itself, a replayed return may be from the recorded one."""
 
+_OPTIONAL: dict[str, Any] = {"usage": {}, "policy_files": {}}
+
 
 @dataclass(frozen=True)
 class Skill:
@@ -101,6 +103,8 @@ class Sitting:
     attempts: tuple[Attempt, ...]
     usage: Mapping[str, float] = field(default_factory=dict)
     """What a live agent asked of models in it, and how many of its attempts ended early."""
+    policy_files: Mapping[str, str] = field(default_factory=dict)
+    """By player, the hash of each stored policy file that played. Blind's is the policy's."""
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Sitting":
@@ -108,8 +112,9 @@ class Sitting:
 
     def as_entry(self) -> SittingEntry:
         entry = {"type": "sitting", **vars(self), "attempts": [a.as_json() for a in self.attempts]}
-        if not self.usage:
-            del entry["usage"]
+        for optional in _OPTIONAL:
+            if not entry[optional]:
+                del entry[optional]
         return cast(SittingEntry, entry)
 
 
@@ -125,7 +130,7 @@ def read_sittings(rows: Iterable[Mapping[str, Any]]) -> tuple[Sitting, ...]:
             yield attempt
 
     return tuple(
-        Sitting(**_own(Sitting, {"usage": {}, **row}, attempts=tuple(attempts(row))))
+        Sitting(**_own(Sitting, {**_OPTIONAL, **row}, attempts=tuple(attempts(row))))
         for row in rows
     )
 

@@ -5,12 +5,12 @@ changes. Holding a sitting and recounting a stored one both go through `conduct`
 disagree about which attempts there should be.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from audit.base.errors import EvidenceError
-from audit.base.hashing import derive_seed
+from audit.base.hashing import derive_seed, json_sha256
 from audit.declare.declaration import ExamSettings
 from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.envs.spec import EnvironmentSpec
@@ -39,6 +39,8 @@ class ExamInputs:
     actions: int
     episodes: int
     """Of training."""
+    policy_files: Mapping[str, str]
+    """The hashes of those that play in the sitting."""
 
 
 @dataclass(frozen=True)
@@ -154,10 +156,15 @@ class Rules2(Rules):
     logs_final_sitting = True
 
     def series(self, kind: str, number: int, run: ExamInputs) -> str:
-        """Seeds after training follow from the final checkpoint, so training cannot know them."""
+        """Seeds after training follow from the final checkpoint and its policy files.
+
+        So training cannot know them, and no policy file can be written to fit them.
+        """
         if kind == "training":
             return kind
         final = f"final.{run.checkpoint_sha256}"
+        if run.policy_files:
+            final += f".{json_sha256(run.policy_files)}"
         return final if kind == "final" else f"{final}.{number}"
 
     def exam(self, kind: str, series: str, run: ExamInputs) -> Exam:

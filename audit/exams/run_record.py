@@ -65,7 +65,7 @@ class RunRecord:
     final_starts: tuple[str, ...] = ()
     """The series of a final sitting, each time that one began or went on, here or in a parent."""
     weights: bool = True
-    """Whether a reader has its `models`, as the holder of the run does."""
+    """Whether a reader has its `models` and `policy_files`, as the holder of the run does."""
     _grades: dict[int, tuple[Sitting, list[Grade]]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -132,6 +132,11 @@ class RunRecord:
         return {digest for digest in hashes if digest}
 
     @property
+    def policy_files(self) -> set[str]:
+        """The hashes of those of all its sittings."""
+        return {digest for each in self.sittings for digest in each.policy_files.values()}
+
+    @property
     def rulebook(self) -> Rules:
         return rules_of(self.rules)
 
@@ -146,8 +151,8 @@ class RunRecord:
         """Whether its attempts are whole episodes, and not tries at discovered skills."""
         return self.exam("final").episodes is not None
 
-    def series(self, kind: str, number: int) -> str:
-        return self.rulebook.series(kind, number, self._inputs())
+    def series(self, kind: str, number: int, policy_files: Mapping[str, str] | None = None) -> str:
+        return self.rulebook.series(kind, number, self._inputs(policy_files))
 
     def exam(self, kind: str, series: str = "") -> Exam:
         return self.rulebook.exam(kind, series, self._inputs())
@@ -166,7 +171,7 @@ class RunRecord:
             self._grades[sitting.number] = sitting, grades
         return list(grades)
 
-    def _inputs(self) -> ExamInputs:
+    def _inputs(self, policy_files: Mapping[str, str] | None = None) -> ExamInputs:
         held = [self.actions, self.model_sha256, self.optimizer_sha256, self.played_sha256]
         return ExamInputs(
             seed=self.seed,
@@ -177,6 +182,7 @@ class RunRecord:
             checkpoint_sha256=json_sha256(held),
             actions=self.actions,
             episodes=self.episodes,
+            policy_files=dict(policy_files or {}),
         )
 
 

@@ -1,16 +1,14 @@
 """The environment's observation keys, and the space of each."""
 
 from collections.abc import Iterable
-from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.envs.gameboy.profile import Profile
-from audit.envs.gameboy.sights import FIELDS, SCREENS, SHAPES
-from audit.envs.gameboy.steps import ACTIONS
+from audit.envs.gameboy.sights import FIELDS, SCREENS
+from audit.envs.gameboy.spaces import sight_spaces
 
 KEYS = ("screens", "health", "level", "badges", "events", "map", "recent_actions")
 """The observation by default. `position` can be asked for too."""
@@ -23,7 +21,8 @@ def sight_of(key: str) -> str:
 
 def observation_space(profile: Profile, sees: Iterable[str] | None) -> spaces.Dict:
     """By default, every one of `KEYS` that the profile has the memory fields for."""
-    known = _spaces()
+    known = sight_spaces(SCREENS)
+    known = {"screens": known.pop("pixels")} | known
     if sees is None:
         sees = [key for key in KEYS if not _lacking(profile, key)]
     names = [sees] if isinstance(sees, str) else sees
@@ -41,16 +40,3 @@ def observation_space(profile: Profile, sees: Iterable[str] | None) -> spaces.Di
 
 def _lacking(profile: Profile, key: str) -> list[str]:
     return [name for name in FIELDS.get(key, ()) if name not in profile.memory]
-
-
-def _spaces() -> dict[str, spaces.Space[Any]]:
-    return {
-        "screens": spaces.Box(0, 255, (SCREENS, *SHAPES["pixels"][1:]), np.uint8),
-        "health": spaces.Box(0, 1, SHAPES["health"], np.float32),
-        "level": spaces.Box(-1, 1, SHAPES["level"], np.float32),
-        "badges": spaces.MultiBinary(SHAPES["badges"][0]),
-        "events": spaces.MultiBinary(SHAPES["events"][0]),
-        "map": spaces.Box(0, 255, SHAPES["map"], np.uint8),
-        "recent_actions": spaces.MultiDiscrete([ACTIONS] * SHAPES["recent_actions"][0]),
-        "position": spaces.Box(0, 255, SHAPES["position"], np.uint8),
-    }

@@ -9,7 +9,7 @@ from pathlib import Path
 from audit.agents.checked.agent import CheckedAgent, checked_family
 from audit.agents.checked.errors import ContractError, LearnerError, LearnerSource
 from audit.agents.contract import Actor, Agent, Setup
-from audit.agents.families import family
+from audit.agents.families import family, frozen_policy
 from audit.base.document import read_document
 from audit.base.errors import InputError
 from audit.base.findings import Finding
@@ -18,7 +18,7 @@ from audit.base.wording import count
 from audit.declare.declaration import Budget
 from audit.declare.reader import find_declaration
 from audit.envs.gameboy.console import Game
-from audit.envs.gameboy.environment import load_game
+from audit.envs.gameboy.environment import GameBoyEpisode, load_game
 from audit.guard.blob import Blob
 from audit.guard.rules import Rule
 from audit.guard.scanner import Scanner
@@ -66,6 +66,7 @@ class _Trial:
     """Makes the first training, with which the others are compared."""
 
     def __init__(self, experiment: Experiment, game: Game, actions: int) -> None:
+        self._episode = partial(GameBoyEpisode, game, experiment.declaration.sees)
         declaration = replace(experiment.declaration, budget=Budget(actions, None, None))
         home, seed = experiment.path.parent, derive_seed("training", declaration.seeds[0])
         kind = family(declaration.agent, home)
@@ -108,7 +109,10 @@ class _Trial:
             )
 
     def policy(self) -> Iterator[ContractError]:
-        first, second = (self.kind.frozen(self._setup, self._files.get(MODEL)) for _ in range(2))
+        model = self._files.get(MODEL)
+        first, second = (
+            frozen_policy(self.kind, self._setup, model, self._episode) for _ in range(2)
+        )
         if first is None or second is None:
             return
         expected = self._attempt(first(1))

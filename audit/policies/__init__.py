@@ -1,1 +1,1 @@
-"""Frozen policies, in the form in which the examiner plays them."""
+"""Frozen policies, as the examiner plays them: policy files, and Python functions."""

@@ -1,12 +1,18 @@
 """A policy makes an actor for each attempt. A user's own may be offered in several forms."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from audit.base.errors import AuditError, InputError, StoppedError
+from audit.envs.environment import Episode
+from audit.envs.routes import Move
+
+TOLERANCE = 1e-4
+"""How far a policy file's output may be from another processor's, as a share of its scale."""
+MAX_FILE_BYTES = 1 << 30
 
 Actor = Callable[[Any], Any]
 """From an observation to an action. Its memory lasts one attempt."""
@@ -18,6 +24,47 @@ class PolicyError(InputError):
     """A policy raised, chose what is no action, or changed its model."""
 
     reason = "the policy could not sit its exam"
+
+
+class ExportError(PolicyError):
+    """A network cannot be made into a policy file."""
+
+
+class InterruptedPlayError(Exception):
+    """Unwinds whatever is playing an attempt, wrappers and all. It is no fault of the policy's."""
+
+
+class AttemptOverError(InterruptedPlayError):
+    """The attempt has had its last move."""
+
+
+class View(NamedTuple):
+    """An attempt in progress, as a policy has it."""
+
+    episode: Episode
+    """The one whose observations it is shown."""
+    observe: Callable[[], Any]
+    play: Callable[[Move], None]
+    """Raises `AttemptOverError` after the attempt's last move."""
+    recorded: Callable[[], Move] | None = None
+    """In a re-examination, gives the move that is to come next."""
+
+    def move(self, choice: Any, who: str = "the policy") -> Move:
+        try:
+            return self.episode.move(choice)
+        except Exception as error:
+            message = f"{who} returned {choice!r:.80}, which is no action: {error}"
+            raise PolicyError(message, "return one action, within the action space") from error
+
+
+@runtime_checkable
+class FilePolicy(Protocol):
+    """What exams need of a `PolicyFile`, whose module imports ONNX."""
+
+    data: bytes
+    sha256: str
+
+    def play(self, seed: int, view: View) -> None: ...
 
 
 def _no_model() -> AbstractContextManager["Examinee"]:
@@ -38,38 +85,61 @@ class Examinee:
     usage: Callable[[], Mapping[str, float]] = dict
     """What it has asked of language models so far."""
 
+    @property
+    def file(self) -> FilePolicy | None:
+        return self.policy if isinstance(self.policy, FilePolicy) else None
 
-def checked_actor(policy: Policy, seed: int, to_move: Callable[[Any], Any], player: str) -> Actor:
-    """An actor that returns moves. Whatever goes wrong in it is a `PolicyError` that says what."""
-    who, advice = "the policy", "mend the policy"
-    if player == "untrained":
-        who = "the policy, with the run's first checkpoint,"
-        advice = "it must act before training too, also on what it has never seen"
-    actor: Actor | None = None
+    def play(self, seed: int, view: View, player: str) -> None:
+        """Plays until the view raises, or the policy gives up. Its faults are `PolicyError`s."""
+        if file := self.file:
+            return file.play(seed, view)
+        who, advice = "the policy", "mend the policy"
+        if player == "untrained":
+            who = "the policy, with the run's first checkpoint,"
+            advice = "it must act before training too, also on what it has never seen"
+        with blaming(who, advice):
+            actor = self.policy(seed)
+        while True:
+            observation = view.observe()
+            try:
+                choice = actor(observation)
+            except Exception:  # entering `blaming` at every step would slow a quick policy
+                with blaming(who, advice):
+                    raise
+            if (move := view.move(choice, who)) is None:
+                return None
+            view.play(move)
 
-    def act(observation: Any) -> Any:
-        nonlocal actor
-        try:
-            if actor is None:
-                actor = policy(seed)
-            choice = actor(observation)
-        except (AuditError, StoppedError):
-            raise
-        except Exception as error:
-            raise PolicyError(f"{who} raised {type(error).__name__}: {error}", advice) from error
-        try:
-            return to_move(choice)
-        except Exception as error:
-            message = f"{who} returned {choice!r:.80}, which is no action: {error}"
-            raise PolicyError(message, "return one action, within the action space") from error
+    def try_out(self, episode: Episode, player: str) -> None:
+        """Lets it act, so that a policy that cannot fails now. A file's wrappers may act first."""
+        moves = 200 if self.file else 1
 
-    return act
+        def play(move: Move) -> None:
+            episode.play(move)
+            if episode.over or episode.taken == moves:
+                raise AttemptOverError
+
+        episode.begin(seed=0)
+        with suppress(AttemptOverError):
+            self.play(0, View(episode, episode.observe, play), player)
+        self.check()
+
+
+@contextmanager
+def blaming(who: str, advice: str, kind: type[PolicyError] = PolicyError) -> Iterator[None]:
+    """Makes what a user's or a library's code raises into an error that says whose it is."""
+    try:
+        yield
+    except (AuditError, StoppedError, InterruptedPlayError):
+        raise
+    except Exception as error:
+        raise kind(f"{who} raised {type(error).__name__}: {error}", advice) from error
 
 
 def as_policy(offered: Any) -> Policy:
     """Each attempt gets `offered.begin(seed)`, a copy that was `reset()`, or `offered` itself."""
     if not (callable(offered) or hasattr(offered, "begin")):
-        hint = "pass a function from an observation to an action"
+        hint = "pass an audit.Network, or a function from an observation to an action"
         raise InputError(f"a {type(offered).__name__} is not a policy", hint)
 
     def begin(seed: int) -> Actor:

@@ -16,19 +16,22 @@ from audit.bundle.layout import (
     ATTRIBUTES,
     ATTRIBUTES_TEXT,
     HTML,
+    POLICIES,
     WEIGHTS,
     Row,
     Tables,
     columns_of,
+    policy_file,
     weights_file,
 )
 from audit.bundle.manifest import Manifest, seal
-from audit.bundle.rows import to_rows
+from audit.bundle.rows import to_records, to_rows
 from audit.bundle.signature import fingerprint
 from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches, write_rows
 from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
+from audit.exams.claims import publishers_word, verdict
 from audit.exams.run_record import RunRecord
 from audit.guard.folders import scan_paths
 from audit.publish.accounting import account_for
@@ -42,8 +45,8 @@ from audit.report.charts import chart_library, draw_charts
 from audit.report.contents import Contents
 from audit.report.render import render_pages, render_routes, renderer_sha256
 from audit.verify.citations import cited_lines
-from audit.verify.levels import Options, Verification
-from audit.verify.run import read_model, verify_run
+from audit.verify.levels import Claim, Options, Verification
+from audit.verify.run import stored_in, verify_run
 
 Run = tuple[RunFolder, History]
 
@@ -60,6 +63,9 @@ class Published:
     accounts: tuple[Account, ...]
     changed: bool
     """False if the same bundle was there already."""
+    unchecked: tuple[Claim, ...]
+    """Those that rest on the publisher's word, and hold or have an exam behind them."""
+    has_weights: bool
 
 
 def publish(
@@ -76,7 +82,7 @@ def publish(
     """Writes the runs at or below `paths` to `out`, whole or not at all.
 
     Args:
-        weights: Whether to include each run's last model, and its first for the untrained control.
+        weights: Whether to include each run's policy files and models, the untrained ones too.
         key: A private key file. By default it is the user's own.
         unsigned: Whether to leave the bundle unsigned.
         decisions: A register's folder, whose entries that cite the runs are listed.
@@ -102,8 +108,22 @@ def publish(
         guard(draft, out)
         changed = install(draft, out, replace)
     return Published(
-        out, out / HTML, manifest["sha256"], manifest["signer"], tuple(accounts), changed
+        path=out,
+        report=out / HTML,
+        sha256=manifest["sha256"],
+        signer=manifest["signer"],
+        accounts=tuple(accounts),
+        changed=changed,
+        unchecked=tuple(claim for record in to_records(tables) for claim in _unchecked(record)),
+        has_weights=any(name.startswith((WEIGHTS, POLICIES)) for name in manifest["files"]),
     )
+
+
+def _unchecked(record: RunRecord) -> Iterator[Claim]:
+    holds = verdict(record).claims
+    for claim, why in publishers_word(record).items():
+        if holds[claim] or claim == "retention":
+            yield Claim(record.run, record.title, claim, holds[claim], False, why)
 
 
 def verified_runs(
@@ -210,19 +230,24 @@ def _finish(
 
 
 def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
-    """Copies the models that play in each final sitting, and nothing else of a checkpoint."""
+    """Copies the policy files and the models of each final sitting. Returns the models' hashes."""
     written = set()
     for folder, history in runs:
-        for digest in RunRecord.from_history(history, brief=True).models:
-            if model := read_model(folder, history, digest):
+        record, stored = RunRecord.from_history(history, brief=True), stored_in(folder, history)
+        for digest in record.policy_files:
+            write_durably(draft / policy_file(digest), stored.policy_file(digest) or b"")
+        for digest in record.models:
+            if model := stored.model(digest):
                 write_durably(draft / weights_file(digest), model)
                 written.add(digest)
     return sorted(written)
 
 
 def guard(draft: Path, out: Path) -> None:
-    """Scans all but the weights, which are there only because the user asked for them."""
-    findings = scan_paths([path for path in sorted(draft.iterdir()) if path.name != WEIGHTS])
+    """Scans all but weights and policy files, which the user has asked for."""
+    findings = scan_paths(
+        [path for path in sorted(draft.iterdir()) if path.name not in (WEIGHTS, POLICIES)]
+    )
     if findings:
         hint = (
             "only the words of a declaration, a profile, a metric's name or a decision's title can "

@@ -124,6 +124,7 @@ class SittingEntry(_Entry):
     model_sha256: str | None
     platform: Mapping[str, Any]
     usage: NotRequired[Mapping[str, float]]
+    policy_files: NotRequired[Mapping[str, str]]
     attempts: Iterable[Json]
 
 

@@ -24,6 +24,7 @@ LEDGER = "ledger.jsonl"
 SEAL = "seal.json"
 DECLARATION = "declaration.json"
 CHECKPOINTS = "checkpoints"
+POLICIES = "policies"
 UNSEALED = "unsealed"
 STOP = "STOP"
 
@@ -44,6 +45,9 @@ class RunFolder:
 
     def checkpoint(self, number: int) -> Path:
         return self.path / CHECKPOINTS / f"{number:06d}"
+
+    def policy_file(self, sha256: str) -> Path:
+        return self.path / POLICIES / f"{sha256}.onnx"
 
     def open_ledger(self) -> BinaryIO:
         if not is_plain_file(self.path / LEDGER):

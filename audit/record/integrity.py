@@ -5,14 +5,26 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audit.base.errors import MALFORMED, EvidenceError
+from audit.base.files import is_plain_file
 from audit.base.findings import Finding
-from audit.base.hashing import readable
-from audit.base.stored import read_stored
+from audit.base.hashing import file_sha256, readable
+from audit.base.stored import compare_folder, read_stored
 from audit.record.checkpoint import MANIFEST, MODEL, OPTIMIZER, check_checkpoint, read_manifest
-from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, STOP, UNSEALED, RunFolder
+from audit.record.folder import (
+    CHECKPOINTS,
+    DECLARATION,
+    LEDGER,
+    POLICIES,
+    SEAL,
+    STOP,
+    UNSEALED,
+    RunFolder,
+)
 from audit.record.history import History, Sealed
 from audit.record.index import INDEX, to_index
 from audit.record.writer import manifest_facts
+
+_FOLDERS = CHECKPOINTS, POLICIES, UNSEALED
 
 
 @dataclass
@@ -46,6 +58,7 @@ def check_run(folder: RunFolder) -> Integrity:
         result.notes.append("the ledger's last line is torn; resuming sets it aside")
     for number, sealed in history.checkpoints.items():
         result.findings += check_sealed(folder.checkpoint(number), sealed)
+    _check_policy_files(folder, history, result)
     _check_strays(folder, history, result)
     return result
 
@@ -94,10 +107,26 @@ def _check_view(path: Path, value: object) -> list[Finding]:
     return [] if same else [Finding(str(path), "altered", f"it does not match {LEDGER}")]
 
 
+def _check_policy_files(folder: RunFolder, history: History, result: Integrity) -> None:
+    """Each is written before its sitting is, which may then never be recorded."""
+    sittings, path = history.work.sittings, folder.path / POLICIES
+    named = {digest for each in sittings for digest in each.get("policy_files", {}).values()}
+    expected = {folder.policy_file(digest).name: digest for digest in named}
+    for file in _children(path):
+        spare = file.name not in expected and is_plain_file(file)
+        if spare and file == folder.policy_file(file_sha256(file)):
+            result.notes.append(f"{file} is of a sitting that was not recorded")
+            expected[file.name] = file.stem
+    if _is_folder(path):
+        result.findings += compare_folder(path, expected)
+    elif named:
+        result.findings.append(Finding(str(path), "missing", "recorded, but not there"))
+
+
 def _check_strays(folder: RunFolder, history: History, result: Integrity) -> None:
     known = {folder.path / name for name in (LEDGER, SEAL, DECLARATION)}
     known.update(map(folder.checkpoint, history.checkpoints))
-    known.update(filter(_is_folder, (folder.path / CHECKPOINTS, folder.path / UNSEALED)))
+    known.update(filter(_is_folder, (folder.path / name for name in _FOLDERS)))
     passing = {folder.path / STOP, *map(folder.checkpoint, range(history.checkpoints_written + 1))}
     for path in (*_children(folder.path), *_children(folder.path / CHECKPOINTS)):
         if path in known:
@@ -116,5 +145,5 @@ def _is_folder(path: Path) -> bool:
 
 
 def _children(folder: Path) -> list[Path]:
-    is_link = folder.name == CHECKPOINTS and folder.is_symlink()
+    is_link = folder.name in _FOLDERS and folder.is_symlink()
     return sorted(folder.iterdir()) if folder.is_dir() and not is_link else []

@@ -171,7 +171,7 @@ class RunWriter:
             and path == self.folder.checkpoint(number)
         ]
         # Other processes keep drafts there too, of a STOP file or a film, and may be at work.
-        for name in ("[0-9]" * 6, SEAL, INDEX):
+        for name in ("[0-9]" * 6, "[0-9a-f]" * 50, SEAL, INDEX):
             debris += self.folder.unsealed.glob(f".{name}.*.partial")
         for path in debris:
             if path.is_dir() and not path.is_symlink():

@@ -1,12 +1,13 @@
 """The report: an overview, the sections of each run, and how to check them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from audit.base.wording import count
 from audit.bundle.accounting import Account
 from audit.bundle.run_files import run_slug
 from audit.envs.gameboy.profile import Profile
-from audit.exams.claims import verdict
+from audit.exams.claims import can_reexamine, verdict, why_not_reexamined
 from audit.exams.reasons import cautions, reasons, shortcomings
 from audit.exams.run_record import RunRecord
 from audit.record.history import CLAIMS
@@ -192,16 +193,17 @@ def _integrity(contents: Contents) -> Iterator[Block]:
     yield Heading(2, "Integrity notes")
     yield Paragraph("This page is not proof by itself. Each level of verification shows one thing.")
     yield Facts(_PROOFS)
-    models = {each.model_sha256 for each in contents.records if each.model_sha256}
     notes: list[Text] = [
         ("Signed by the Ed25519 key with fingerprint", Code(contents.signer))
         if contents.signer
         else "The bundle is not signed."
     ]
-    if models:
-        lacking = models.difference(contents.weights)
-        held = f"The bundle holds {len(models - lacking)} of {count(len(models), 'trained model')}."
-        notes.append(f"{held} Re-examination needs the model." if lacking else held)
+    why_nots = Counter(why_not_reexamined(each) for each in contents.records if each.final)
+    for why, runs in why_nots.items():
+        able = f"Nobody else can have the policy of {count(runs, 'run')} play again, since {why}."
+        notes.append(
+            able if why else f"Anyone can have the policy of {count(runs, 'run')} play again."
+        )
     notes += [
         "Training's buttons stay in the private runs. Its counts, metrics and labels rest on the "
         "publisher's record.",
@@ -220,12 +222,10 @@ def _recheck(contents: Contents) -> Iterator[Block]:
     # By the declared name: a report must not depend on which cartridges its verifier has.
     games = (each.declaration.as_json()["game"] for each in cartridges)
     rom = "" if all(game.startswith("practice") for game in games) else " --rom FILE"
-    lines = ["sha256sum -c SHA256SUMS", f"audit verify . --replay{rom}"]
-    built_in = (each for each in cartridges if each.sittings and not each.declaration.kind.own_code)
-    if any(each.models.issubset(contents.weights) for each in built_in):
-        lines.append(f"audit verify . --reexamine{rom}")
-    if contents.signer:
-        lines.append("audit verify . --key PUBLISHERS_KEY.pub")
+    key = " --key PUBLISHERS_KEY.pub" if contents.signer else ""
+    lines = ["sha256sum -c SHA256SUMS", f"audit verify .{rom}{key}"]
+    if any(each.final and can_reexamine(each) for each in records):
+        lines.append(f"audit exam .{rom}")
     yield Commands(lines)
     needs = sorted(
         {record.profile.describe_engine(record.binding["emulator"]) for record in records}
@@ -241,4 +241,4 @@ def _unpublished(contents: Contents) -> Iterator[Block]:
         "This page was made from private runs that were intact, and is not proof by itself. For "
         "evidence that others can check, with every route and attempt, publish a bundle:"
     )
-    yield Commands(["audit publish RUNS --out evidence"])
+    yield Commands(["audit publish RUNS --out evidence --weights"])

@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import median_low
 
 from audit.agents.contract import Policy
-from audit.agents.families import family, setup_of
+from audit.agents.families import family, frozen_policy, setup_of
 from audit.base.errors import InputError
 from audit.base.hashing import derive_seed
 from audit.envs.gameboy.console import Console, Game
-from audit.envs.gameboy.environment import GameBoyEpisode
+from audit.envs.gameboy.environment import GameBoyEpisode, load_game
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.steps import MAX_IDLE
 from audit.exams.run_record import RunRecord
@@ -61,7 +61,7 @@ class Reach:
     """Among the episodes that reached it."""
 
 
-def load_checkpoint(path: Path) -> FrozenCheckpoint:
+def load_checkpoint(path: Path, rom: Path | None = None) -> FrozenCheckpoint:
     """From a checkpoint's folder or one of its files, or else from a run's newest checkpoint."""
     path = path.parent if path.is_file() else path
     place = path.resolve()
@@ -86,7 +86,11 @@ def load_checkpoint(path: Path) -> FrozenCheckpoint:
     model = read_checkpoint(checkpoint, entry["sha256"]).get(MODEL)
     kind = record.declaration.agent["kind"]
     agent = family(record.declaration.agent, home_of(folder.path, history.start))
-    policy = agent.frozen(setup_of(record.declaration, record.seed), model)
+
+    def episode() -> GameBoyEpisode:
+        return GameBoyEpisode(load_game(record.profile, rom), record.declaration.sees)
+
+    policy = frozen_policy(agent, setup_of(record.declaration, record.seed), model, episode)
     if policy is None:
         raise InputError(f"a {kind} agent has no policy to play", "`audit replay` shows its route")
     return FrozenCheckpoint(checkpoint, entry["actions"], entry["model_sha256"], record, policy)

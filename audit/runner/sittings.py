@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from audit.base.files import replace_file
 from audit.envs.environment import Episode
 from audit.envs.routes import Place
+from audit.exams.controls import Untrained
 from audit.exams.costs import ControlCache, affordable
 from audit.exams.examiner import Examiner
 from audit.exams.results import POLICY, Attempt, Sitting
+from audit.exams.rules import Exam
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import Task
 from audit.policies.actors import Examinee
@@ -51,6 +54,8 @@ class Sittings:
         examinee = freeze()
         if examinee is None:
             return None
+        files = {} if kind == "training" else self._store_files(examinee, exam)
+        exam = record.exam(kind, record.series(kind, number, files))
         usage_before: Mapping[str, float] = {}
         logged = kind == "final" and record.rulebook.logs_final_sitting
         if logged:
@@ -83,7 +88,21 @@ class Sittings:
             platform=examinee.platform,
             attempts=attempts,
             usage=usage(),
+            policy_files=files,
         )
+
+    def _store_files(self, examinee: Examinee, exam: Exam) -> dict[str, str]:
+        """Writes the policy files that are to play, and returns their hashes by player."""
+        folder, files = self._writer.folder, {POLICY: examinee.file}
+        if examinee.file and Untrained in exam.players:
+            with examinee.untrained() as untrained:
+                files[Untrained.name] = untrained.file
+        stored = {player: file for player, file in files.items() if file}
+        if len(stored) < len(files):
+            return {}
+        for file in stored.values():
+            replace_file(folder.policy_file(file.sha256), file.data, folder.unsealed)
+        return {player: file.sha256 for player, file in stored.items()}
 
     def _begin_final(self, series: str, again: bool) -> list[AttemptEntry]:
         """Records its start for good, and returns what was played of it before."""

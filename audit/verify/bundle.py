@@ -1,7 +1,7 @@
 """Verifying a bundle: its bytes, its signature, all that follows from its rows, and its views."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,17 +14,26 @@ from audit.base.findings import Finding
 from audit.base.stored import damage, read_stored
 from audit.base.text import read_text
 from audit.base.wording import count
-from audit.bundle.layout import ENVELOPE, PUBLIC_KEY, TABLES, Tables, table_file, weights_file
+from audit.bundle.layout import (
+    ENVELOPE,
+    PUBLIC_KEY,
+    TABLES,
+    Tables,
+    policy_file,
+    table_file,
+    weights_file,
+)
 from audit.bundle.manifest import Manifest, check_seal
-from audit.bundle.rows import WITHHELD, to_records, withheld_keys
+from audit.bundle.rows import to_records, withheld_keys
 from audit.bundle.run_files import route_files
 from audit.bundle.signature import MAX_KEY_BYTES, fingerprint, parse_public_key
 from audit.bundle.tables import read_metrics, read_tables
 from audit.exams.run_record import RunRecord
+from audit.policies.actors import MAX_FILE_BYTES
 from audit.report.wording import withheld_kinds
 from audit.verify import claims
-from audit.verify.levels import FAILED, INCONCLUSIVE, NOT_CHECKED, Options, Verification
-from audit.verify.record import check_record
+from audit.verify.levels import FAILED, NOT_CHECKED, Options, Stored, Verification
+from audit.verify.record import add_claims, check_record
 
 _MAX_MODEL_BYTES = 8 << 30
 
@@ -69,7 +78,7 @@ def check_bundle(
     if (path / ".git").is_dir():
         result.notes.append(f"{path / '.git'} is no part of the bundle, and was not checked")
     if options.training:
-        result.notes.append("a bundle holds no training actions, so training was not replayed")
+        result.skip("replayed", "a bundle holds no training to replay", asked=True)
     try:
         for name in map(table_file, TABLES):
             if name not in manifest["files"]:
@@ -94,6 +103,18 @@ def blaming_the_runs(bundle: Path) -> Iterator[None]:
         reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
         message = f"it describes no possible run ({reason})"
         raise damage(bundle / table_file("runs"), "malformed", message) from error
+
+
+def stored_in(path: Path, manifest: Manifest) -> Stored:
+    """Of a bundle whose files are known to have their listed hashes."""
+
+    def read(name_of: Callable[[str], str], limit: int, digest: str) -> bytes | None:
+        listed = manifest["files"].get(name_of(digest)) == digest
+        return read_stored(path / name_of(digest), limit) if listed else None
+
+    return Stored(
+        partial(read, weights_file, _MAX_MODEL_BYTES), partial(read, policy_file, MAX_FILE_BYTES)
+    )
 
 
 def pinned_key(path: Path) -> Ed25519PublicKey:
@@ -123,8 +144,7 @@ def _check_claims(
         pass  # reading them is the check
     records = to_records(tables)
     for record in records:
-        if check_record(result, str(path), record) and (options.replay or options.reexamine):
-            _replay(result, path, manifest, record, options)
+        check_record(result, str(path), record)
     if result.levels["intact"].standing == FAILED:
         return False  # nothing can be computed from rows that break the rules
     options.on_phase("computing the claims and routes again")
@@ -135,7 +155,16 @@ def _check_claims(
             if file.name in manifest["files"]:
                 data = read_stored(path / file.name, len(file.body) + claims.MAX_COMMENT_BYTES)
                 findings += claims.check_route(file, data)
-    return holds(findings)
+    if not holds(findings):
+        return False
+    for record in records:
+        if options.plays:
+            from audit.verify.replay import replay_record  # late, since it needs the emulator
+
+            replay_record(result, str(path), record, options, stored_in(path, manifest))
+        else:
+            add_claims(result, record, "nothing was played", None)
+    return True
 
 
 def _check_signer(result: Verification, path: Path, signer: str | None, pinned: str | None) -> None:
@@ -155,24 +184,6 @@ def _check_signer(result: Verification, path: Path, signer: str | None, pinned: 
     else:
         message = f"signed by key {signer}, not by the pinned key {pinned}"
         result.settle("signed", [Finding(str(path / PUBLIC_KEY), "wrong-signer", message)])
-
-
-def _replay(
-    result: Verification, path: Path, manifest: Manifest, record: RunRecord, options: Options
-) -> None:
-    from audit.verify.replay import replay_record  # late, since it needs the learners
-
-    if WITHHELD in record.profile.options.values():  # it cannot be made without them all
-        why = f"{record.title}: an environment option is withheld"
-        result.record("replayed", INCONCLUSIVE, why)
-    else:
-        replay_record(result, str(path), record, options, partial(_model, path, manifest))
-
-
-def _model(path: Path, manifest: Manifest, digest: str) -> bytes | None:
-    if manifest["files"].get(weights_file(digest)) != digest:
-        return None
-    return read_stored(path / weights_file(digest), _MAX_MODEL_BYTES)
 
 
 def _notes(tables: Tables, records: Sequence[RunRecord]) -> Iterator[str]:

@@ -30,6 +30,7 @@ from audit.bundle.layout import (
     TABLES,
     Row,
     Tables,
+    policy_file,
     table_file,
     weights_file,
 )
@@ -90,6 +91,8 @@ def check_listing(manifest: Manifest, records: Sequence[RunRecord]) -> Iterator[
     digests = {
         weights_file(model): model for model in promised.union(models & {*manifest["weights"]})
     }
+    for record in records:
+        digests |= {policy_file(each): each for each in record.policy_files if record.weights}
     digests[ATTRIBUTES] = sha256(ATTRIBUTES_TEXT)
     required = {*digests, *map(table_file, TABLES), MARKDOWN, HTML}
     if manifest["signer"]:

@@ -32,6 +32,10 @@ def verify(path: Path, options: Options, against: str | None = None) -> Verifica
         result.settle(
             "signed", [Finding(str(path), "unsigned", "nothing here is signed by the key")]
         )
+    for level, what in (("replayed", "a route"), ("re-examined", "a sitting whose policy is here")):
+        unasked = not options.asks_for(level) or result.findings
+        if result.levels[level].standing == NOT_CHECKED and not unasked:
+            result.skip(level, f"nothing here has {what}", asked=True)
     return result
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from audit.base.findings import Finding
 from audit.base.wording import count
+from audit.exams.claims import publishers_word, verdict
 from audit.exams.reasons import cautions, shortcomings
 from audit.exams.recount import recount
 from audit.exams.run_record import RunRecord
-from audit.verify.levels import Verification
+from audit.verify.levels import Claim, Verification
 
 
 def check_record(result: Verification, where: str, record: RunRecord) -> bool:
@@ -17,6 +18,20 @@ def check_record(result: Verification, where: str, record: RunRecord) -> bool:
         return False
     result.notes += (f"{record.title}: {note}" for note in _notes(record))
     return True
+
+
+def add_claims(
+    result: Verification, record: RunRecord, not_replayed: str | None, not_reexamined: str | None
+) -> None:
+    """Says how far each claim was checked, given why a level was not run, or None if it passed."""
+    on_trust = publishers_word(record)
+    for claim, holds in verdict(record).claims.items():
+        by_exams = claim != "discovery" and record.final is not None
+        why_not = on_trust.get(claim) or not_replayed or (not_reexamined if by_exams else None)
+        how = "the policy played its attempts again" if by_exams else "the routes were replayed"
+        result.claims.append(
+            Claim(record.run, record.title, claim, holds, not why_not, why_not or how)
+        )
 
 
 def findings_of(record: RunRecord, where: str, rule: str, problems: Iterable[str]) -> list[Finding]:

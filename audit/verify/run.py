@@ -3,7 +3,9 @@
 from functools import partial
 
 from audit.base.findings import Finding
+from audit.base.stored import read_stored
 from audit.base.wording import count
+from audit.envs.environment import UnavailableError
 from audit.envs.gameboy.profile import game_boy
 from audit.envs.gameboy.steps import encode
 from audit.envs.routes import Place
@@ -11,13 +13,14 @@ from audit.exams.claims import verdict
 from audit.exams.replay import replay_training
 from audit.exams.results import Attempt, Skill
 from audit.exams.run_record import RunRecord, check_stored
+from audit.policies.actors import MAX_FILE_BYTES
 from audit.record.checkpoint import MODEL
 from audit.record.entry_types import ActionsEntry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
 from audit.record.integrity import check_run
-from audit.verify.levels import Options, Verification
-from audit.verify.record import check_record
+from audit.verify.levels import Options, Stored, Verification
+from audit.verify.record import add_claims, check_record
 from audit.verify.replay import environment_for, replay_record, settle_replay
 
 
@@ -35,21 +38,32 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
         return None
     record = RunRecord.from_history(history, folder.has_writer())
     if check_record(result, where, record):
-        replay_record(result, where, record, options, partial(read_model, folder, history))
+        if options.plays:
+            replay_record(result, where, record, options, stored_in(folder, history))
+        else:
+            add_claims(result, record, "--replay was not asked for", None)
     if len(result.findings) == before:
         lines, held = history.position.entries, count(len(history.checkpoints), "checkpoint")
         detail = f"{folder.path}: {lines:,} ledger lines, {held}, {folder.size():,} bytes"
         problems = _count_problems(folder, history, record)
         result.settle("intact", [Finding(where, "recount", each) for each in problems], detail)
     # A live game's play is what it has to show, so all of it is replayed.
-    whole = options.training or ((options.replay or options.reexamine) and record.tally)
+    whole = options.training or (options.plays and record.tally)
     if whole and len(result.findings) == before:
         _replay_training(result, folder, history, record, options)
     return history if len(result.findings) == before else None
 
 
-def read_model(folder: RunFolder, history: History, sha256: str) -> bytes | None:
-    """The weights with this hash, from a run that has been found intact, unless they are pruned."""
+def stored_in(folder: RunFolder, history: History) -> Stored:
+    """Of a run that has been found intact."""
+    return Stored(
+        partial(_read_model, folder, history),
+        lambda digest: read_stored(folder.policy_file(digest), MAX_FILE_BYTES),
+    )
+
+
+def _read_model(folder: RunFolder, history: History, sha256: str) -> bytes | None:
+    """The weights with this hash, unless they are pruned."""
     for number, sealed in history.checkpoints.items():
         if sealed.entry["model_sha256"] == sha256:
             return (folder.checkpoint(number) / MODEL).read_bytes()
@@ -89,12 +103,15 @@ def _hides_an_import(entry: ActionsEntry, record: RunRecord) -> bool:
 def _replay_training(
     result: Verification, folder: RunFolder, history: History, record: RunRecord, options: Options
 ) -> None:
-    if environment := environment_for(result, record, options):
-        options.on_phase(f"replaying the training of {folder.path}")
-        entries = folder.entries(history, "actions")
-        kept = (entry for entry, sealed in entries if sealed or record.tally)
-        pieces = (piece for entry in kept for piece in entry["pieces"])
-        found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
-        replayed = replay_training(environment, pieces, found)
-        what = count(replayed.routes, "training episode")
-        settle_replay(result, str(folder.path / LEDGER), record, replayed, what)
+    try:
+        environment = environment_for(record, options)
+    except UnavailableError:  # as replaying its evidence has said
+        return
+    options.on_phase(f"replaying the training of {folder.path}")
+    entries = folder.entries(history, "actions")
+    kept = (entry for entry, sealed in entries if sealed or record.tally)
+    pieces = (piece for entry in kept for piece in entry["pieces"])
+    found = {Place(*each["place"]): Skill.from_json(each) for each in history.sealed.skills}
+    replayed = replay_training(environment, pieces, found)
+    what = count(replayed.routes, "training episode")
+    settle_replay(result, str(folder.path / LEDGER), record, environment, replayed, what)

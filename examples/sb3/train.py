@@ -1,6 +1,7 @@
 """Stable-Baselines3's PPO on the practice cartridge. The callback is all that playaudit adds.
 
 python examples/sb3/train.py [KEY=VALUE]...
+audit publish runs --out evidence --weights
 """
 
 import sys

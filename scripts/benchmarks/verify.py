@@ -25,7 +25,6 @@ from audit.envs.gameboy.profile import load_profile
 from audit.envs.gameboy.rom import load_rom
 from audit.envs.gameboy.steps import BUTTONS, decode, encode, idle
 from audit.exams.run_record import read_record
-from audit.exams.tasks import task_of
 from audit.record.folder import find_runs
 from audit.verify.levels import Options
 from audit.verify.paths import verify
@@ -128,7 +127,7 @@ def replaying(home: Path, attempts: int) -> bool:
         return state.getvalue()
 
     work = [
-        (task_of(each, record.skills).start, idle(each.idle) + decode(each.steps))
+        (record.task_of(each).start, idle(each.idle) + decode(each.steps))
         for each in record.final.attempts
     ]
 

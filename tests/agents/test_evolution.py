@@ -5,7 +5,6 @@ import pytest
 
 from audit.agents.contract import Setup
 from audit.agents.evolution.agent import EvolutionAgent
-from audit.agents.evolution.network import load_genome
 from audit.base.files import shipped
 from audit.exams.run_record import read_record
 from audit.learner import MODEL, read_genealogy
@@ -100,11 +99,6 @@ def test_the_genealogy_of_a_resumed_run_is_whole(tmp_path):
     assert max(birth.milestones for birth in births) == len(record.milestones) > 0
     assert record.final.model_sha256 == record.model_sha256 != record.first_model_sha256
     assert {"simd", "processor", "numpy"} <= record.final.platform.keys()
-
-
-def test_weights_of_another_size_are_refused():
-    with pytest.raises(ValueError, match="9 hidden units"):
-        load_genome(breed(0, 4)[0].save()[MODEL], 9)
 
 
 def test_the_study_has_six_lanes():

@@ -1,12 +1,13 @@
-"""Hindsight's goals are its own later screens, it learns to reach them, and exams show it none."""
+"""Hindsight's goals are its own later screens, and it learns to reach them."""
 
 from collections import defaultdict
 
 import numpy as np
 import safetensors.torch
+import torch
 
 from audit.agents import network
-from audit.agents.hindsight import BLANK, HindsightAgent, Lessons, Play, with_goal
+from audit.agents.hindsight import BLANK, Lessons, Play, with_goal
 from audit.record.checkpoint import MODEL
 from tests.agents.arenas import pictures, room, small_setup, still, train, walk
 
@@ -60,7 +61,7 @@ def test_it_walks_to_a_goal_that_it_is_shown_and_not_to_a_blank_one():
         model.load_state_dict(safetensors.torch.load(agent.save()[MODEL]))
         for start in (0, 1, 2, 3, 5, 6, 7, 8):
             for name, goal in ("true", world.screens[8 - start]), ("blank", BLANK):
-                actor = shown(goal, network.freeze(model, 0.25)(start))
+                actor = aiming(model, goal, start)
                 arrivals[name].append(8 - start in walk(actor, world, 5, start))
     assert np.mean(arrivals["true"]) > np.mean(arrivals["blank"]) + 0.3
     for name in ("goal_advantage", "goal_advantage_shuffled"):
@@ -68,12 +69,14 @@ def test_it_walks_to_a_goal_that_it_is_shown_and_not_to_a_blank_one():
         assert np.mean([log[name][-4:] for log in logs]) > 0.15
 
 
-def shown(goal, actor):
-    return lambda observation: actor(with_goal(observation, goal))
+def aiming(model, goal, seed):
+    generator, state = np.random.default_rng(seed), torch.zeros(1, model.gru.hidden_size)
 
+    @torch.no_grad()
+    def act(observation):
+        nonlocal state
+        shown = {name: array[None] for name, array in with_goal(observation, goal).items()}
+        logs, _, state = model(network.to_inputs(shown), state, torch.ones(1, 1))
+        return int(network.sample((logs[0] / 0.25).log_softmax(-1), generator)[0])
 
-def test_the_frozen_policy_is_given_the_screens_and_a_blank_goal(monkeypatch):
-    setup, given = small_setup("hindsight"), []
-    monkeypatch.setattr(network, "freeze", lambda *_: lambda seed: given.append)
-    HindsightAgent.frozen(setup, HindsightAgent(setup).save()[MODEL])(0)({"pixels": SCREENS[:2]})
-    assert np.array_equal(given[0]["pixels"], [*SCREENS[:2], np.full((72, 80), BLANK)])
+    return act

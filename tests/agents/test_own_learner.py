@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from audit.bundle.tables import read_rows
 from audit.learner import check_learner
 from audit.record.folder import RunFolder, find_runs
 from tests.runs import declare, ending, execute
@@ -46,6 +47,26 @@ def test_it_is_examined_evaluated_published_and_replayed(finished, tmp_path, aud
     verified = audit("verify", tmp_path / "out", "--replay", "--reexamine")
     assert "its author's code, which verification never runs" in verified.out + verified.err
     assert audit("verify", tmp_path / "out", "--replay").code == 0
+
+
+AS_NETWORK = """        import audit, torch
+
+        rows = torch.from_numpy(table)
+        return audit.Network(lambda seen: rows[seen["pixels"].long().sum() % ROWS], sample=True)
+
+"""
+
+
+def test_a_network_as_its_frozen_policy_is_re_examined_by_a_stranger(tmp_path, audit):
+    old = "        def begin_attempt"
+    run = execute(example(tmp_path, old, AS_NETWORK + old))
+    (tmp_path / "q_table.py").unlink()
+    assert audit("publish", run.path, "--out", tmp_path / "out", "--weights").code == 0
+    verified = audit("verify", tmp_path / "out", "--json").json
+    assert (verified["ok"], verified["levels"]["re-examined"]["standing"]) == (True, "passed")
+    labels = {(row["label"], row["phase"]): row for row in read_rows(tmp_path / "out", "labels")}
+    assert labels["pixels_only", "exams"]["standing"] == "supported"
+    assert labels["pixels_only", "training"]["standing"] == "declared only"
 
 
 def test_it_resumes_exactly_after_a_move_but_not_after_an_edit(finished, tmp_path, audit):

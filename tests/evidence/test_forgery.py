@@ -129,11 +129,10 @@ def test_scripted_buttons_replay_but_are_not_the_policys(trained):
     assert "from what the policy plays" in messages(trained, reexamine=True)
 
 
-def test_other_buttons_on_another_platform_are_inconclusive(trained, monkeypatch):
+def test_other_buttons_are_found_on_another_platform_too(trained, monkeypatch):
     forge(trained, script_an_attempt)
     monkeypatch.setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2")
-    outcome, details = standing(trained, "re-examined", reexamine=True)
-    assert (outcome, "MKL_ENABLE_INSTRUCTIONS was sha256:" in details) == ("inconclusive", True)
+    assert "from what the policy plays" in messages(trained, reexamine=True)
 
 
 def test_weights_are_listed_and_without_them_nothing_is_concluded(trained):
@@ -142,20 +141,21 @@ def test_weights_are_listed_and_without_them_nothing_is_concluded(trained):
     assert {finding.path for finding in scan_paths([trained])} == {
         str(model),
         str(model.with_stem(run["first_model_sha256"])),
+        *map(str, (trained / "policies").iterdir()),
     }
     model.write_bytes(b"other weights")
     reseal(trained)
     assert f"weights/{model.name}" in named(trained, reexamine=True)
     shutil.rmtree(model.parent)
+    shutil.rmtree(trained / "policies")
     reseal(trained, weights=[])
     forge(trained, lambda tables: tables["runs"][0].update(weights=False))
     assert standing(trained, "re-examined", reexamine=True)[0] == "inconclusive"
 
 
-def test_another_pyboy_is_inconclusive(forged):
+def test_what_names_another_pyboy_is_replayed_all_the_same(forged):
     forge(forged, lambda tables: tables["runs"][0]["binding"]["emulator"].update(pyboy="2.4.0"))
-    outcome, details = standing(forged, "replayed", replay=True)
-    assert (outcome, "pyboy==2.4.0" in details) == ("inconclusive", True)
+    assert standing(forged, "replayed", replay=True)[0] == "passed"
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_one_run_leads_with_its_question_then_verdicts_then_limits(contents):
         *("Decisions that cite these runs", "Integrity notes", "Check it yourself"),
     ]
     assert "Not retained: Started the game; Entered the lab." in report
-    assert "audit verify . --replay" in report
+    assert "audit verify . --key" in report
 
 
 def test_every_attempt_has_a_mark(contents):

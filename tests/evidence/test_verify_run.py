@@ -192,20 +192,14 @@ def test_scripted_buttons_are_found_by_reexamination(run):
     assert "policy attempt 0 at skill across" in finding.message
 
 
-def test_on_another_platform_differing_buttons_are_inconclusive(run, monkeypatch):
-    forge(run, script_an_attempt)
-    monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")
-    result = verify(run.path, Options(reexamine=True))
-    assert result.findings == []
-    assert result.levels["re-examined"].standing == "inconclusive"
-
-
-def test_under_another_pyboy_replay_is_inconclusive_and_says_what_to_install(run):
+def test_another_pyboy_is_noted_and_excuses_nothing(run):
     forge(run, lambda entries: entries[0]["binding"]["emulator"].update(pyboy="2.4.0"))
     result = verify(run.path, Options(replay=True))
-    assert result.findings == []
-    assert result.levels["replayed"].standing == "inconclusive"
-    assert "pip install pyboy==2.4.0" in result.levels["replayed"].details[0]
+    assert (result.findings, result.levels["replayed"].standing) == ([], "passed")
+    assert any("2.4.0" in note for note in result.notes)
+    forge(run, script_an_attempt)
+    (finding,) = found(run, reexamine=True)
+    assert "policy attempt 0 at skill across" in finding.message
 
 
 def test_changed_training_buttons_are_found_by_replaying_training(run):

@@ -102,12 +102,9 @@ def test_the_cartpole_example_resumes_exactly_and_earns_retention(tmp_path, audi
     assert ending(folder) == ending(find_runs([tmp_path / "straight"])[0])
     assert folder.summary()["claims"]["retention"]
     assert "./train.py" in read_record(folder).binding["source"]["files"]
-    assert audit("publish", folder.path, "--out", "bundle").code == 0
-    result = audit("verify", "bundle", "--reexamine", "--json").json
-    assert [each["standing"] for each in result["levels"].values()] == [
-        *["passed"] * 3,
-        "inconclusive",
-    ]
+    assert audit("publish", folder.path, "--out", "bundle", "--weights").code == 0
+    result = audit("verify", "bundle", "--json").json
+    assert [each["standing"] for each in result["levels"].values()] == ["passed"] * 4
 
 
 def test_logging_takes_numpy_and_torch_scalars_nan_and_infinity(audit):
@@ -311,11 +308,11 @@ def test_an_unregistered_environment_is_never_imported_by_a_record(tmp_path):
 
     def verify(*flags):
         command = [sys.executable, "-m", "audit", "verify", run.path, "--replay", "--json", *flags]
-        done = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, check=True)
-        return json.loads(done.stdout)["levels"]["replayed"]["standing"]
+        done = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True)
+        return json.loads(done.stdout)["levels"]["replayed"]["standing"], done.returncode
 
-    assert verify() == "inconclusive"
-    assert verify("--import", __name__) == "passed"
+    assert verify() == ("inconclusive", 1)
+    assert verify("--import", __name__) == ("passed", 0)
 
 
 def test_exams_leave_generators_alone_and_refuse_a_policy_that_learns():

@@ -3,17 +3,23 @@
 import runpy
 import signal
 import sys
+import warnings
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from audit.base.files import PACKAGE
+from audit.bundle.layout import policy_file
 from audit.exams.run_record import read_record
+from audit.policies.files import PolicyFile
 from audit.record.folder import RunFolder, find_runs
 from audit.sb3 import AuditCallback
 from tests.runs import ledger_entries
@@ -65,7 +71,35 @@ def test_one_line_records_and_examines_and_changes_no_weight(kind, audit):
     assert callback.run.claims["activity"]
     names = {name for entry in ledger_entries(folder) for name in entry.get("series", ())}
     assert {"train/value_loss", "episode_return"} <= names
-    assert audit("verify", folder.path, "--replay").code == 0
+    assert audit("publish", folder.path, "--out", "bundle", "--weights").code == 0
+    assert audit("verify", "bundle", "--reexamine").code == 0
+    shipped = PolicyFile(
+        Path("bundle", policy_file(record.final.policy_files["policy"])).read_bytes()
+    )
+    seen = np.float32([[0.1, -0.4, 0.02, 0.6]])
+    normalised = torch.tensor(audited.get_vec_normalize_env().normalize_obs(seen))
+    memory = [(torch.zeros(1, 1, 8),) * 2, torch.ones(1)] if kind is RecurrentPPO else []
+    own = audited.policy.get_distribution(normalised, *memory)
+    logits = (own[0] if memory else own).distribution.logits[0].detach().numpy()
+    assert np.diff(shipped(0).scores(seen[0])) == pytest.approx(np.diff(logits), abs=1e-6)
+
+
+class Branching(FlattenExtractor):
+    def forward(self, observations):
+        return observations if observations.numpy(force=True).sum() > 0 else 2 * observations
+
+
+def test_a_model_that_cannot_be_exported_says_so_before_it_trains_and_is_still_examined():
+    settings = {"n_steps": 64, "policy_kwargs": {"features_extractor_class": Branching}}
+    model, callback = PPO("MlpPolicy", "CartPole-v1", **settings), AuditCallback(DECLARATION)
+    as_error = warnings.catch_warnings(action="error", category=UserWarning)
+    with as_error, pytest.raises(UserWarning, match="a stranger cannot check"):
+        model.learn(64, callback=callback)
+    assert model.num_timesteps == 0
+    with pytest.warns(UserWarning, match="a stranger cannot check"):
+        model.learn(64, callback=callback)
+    final = read_record(RunFolder(callback.run.path)).final
+    assert (bool(final.attempts), bool(final.policy_files)) == (True, False)
 
 
 def test_repeating_after_a_crash_is_a_warm_start():
@@ -92,4 +126,5 @@ def test_the_example_trains_on_the_practice_cartridge(tmp_path, monkeypatch, aud
     assert (record.reason, record.milestones[0]) == ("actions budget", "started")
     assert record.final.attempts
     assert folder.summary()["claims"]["activity"]
-    assert audit("verify", folder.path, "--replay-training").code == 0
+    assert audit("verify", folder.path, "--replay-training", "--reexamine").code == 0
+    assert record.final.policy_files.keys() == {"policy", "untrained"}

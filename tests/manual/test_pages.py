@@ -279,6 +279,11 @@ def own_learner(reader):
     assert "finding" not in reader.python(reader.take("check_learner"))
 
 
+@walk("docs/policy-files.md")
+def policy_files(reader):
+    shutil.copytree(reader.fixture("study"), "runs")
+
+
 @walk("docs/own-loop.md")
 def own_loop(reader):
     import gymnasium
@@ -288,23 +293,20 @@ def own_loop(reader):
     import audit
     from audit.sb3 import AuditCallback
 
-    model = torch.nn.Linear(4, 1)
+    model = torch.nn.Linear(4, 2)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
 
     def train_a_little(env):
         observation, _ = env.reset()
-        while not any(env.step(policy(observation))[2:4]):
+        while not any(env.step(0)[2:4]):
             (loss := model(torch.from_numpy(observation)).square().sum()).backward()
         optimizer.step()
         optimizer.zero_grad()
         return loss
 
-    def policy(observation):
-        return int(model(torch.from_numpy(observation)) > 0)
-
     reader.swap("150_000", 64)
     reader.save("name: cartpole", "experiment.yaml")
-    given = {"model": model, "optimizer": optimizer, "policy": policy}
+    given = {"model": model, "optimizer": optimizer}
     given |= {"train_a_little": train_a_little, "audit": audit, "gymnasium": gymnasium}
     assert reader.python(reader.take("audit.start"), **given)["run"].claims["activity"]
 

@@ -9,7 +9,6 @@ import runpy
 import shutil
 import sys
 import tarfile
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -65,12 +64,6 @@ def levels(verified):
     return {name: level["standing"] for name, level in verified.json["levels"].items()}
 
 
-def with_the_pole():
-    """What replay should say. Only PyBoy is pinned, and another Gymnasium proves nothing."""
-    then = read_record(RunFolder(one("pole-*/seed-1"))).binding["emulator"]["gymnasium"]
-    return "passed" if then == version("gymnasium") else "inconclusive"
-
-
 def test_runs_show_what_they_showed(audit):
     then = json.loads(Path("shown.json").read_text())["runs"]
     now = {run["path"]: run for run in audit("show", "runs", "--json").json["runs"]}
@@ -85,11 +78,11 @@ def test_runs_verify_replay_and_are_examined_again(audit):
     assert levels(audit("verify", "runs", "--json"))["intact"] == "passed"
     for pattern in ("families-*/*-fork-1", "families-*/imitation-*", "scout-*", "live-*", "pole-*"):
         found = levels(audit("verify", one(pattern), "--replay-training", "--json"))
-        assert found["replayed"] == (with_the_pole() if "pole" in pattern else "passed")
-    run = one("families-*/ppo-seed-1")
+        assert found["replayed"] == "passed"
+    for kind in ("evolution", "hindsight", "ppo"):
+        run = one(f"families-*/{kind}-seed-1")
+        assert levels(audit("verify", run, "--reexamine", "--json"))["re-examined"] == "passed"
     assert levels(audit("verify", newest_checkpoint(run), "--json"))["intact"] == "passed"
-    # Another processor may choose other buttons, which is inconclusive and no finding.
-    assert levels(audit("verify", run, "--reexamine", "--json"))["re-examined"] != "not checked"
     assert audit("replay", run, "--milestone", "started").code == 0
 
 
@@ -129,7 +122,7 @@ def test_those_forks_had_an_emulator_to_load_and_one_to_replay():
 def test_the_bundle_and_the_register_verify(audit):
     found = levels(audit("verify", "evidence", "--replay", "--json"))
     assert (found["intact"], found["signed"]) == ("passed", "passed")
-    assert found["replayed"] == with_the_pole()
+    assert found["replayed"] == "passed"
     assert audit("guard", "evidence", "--json").json["allowed"] > 0
 
 

@@ -15,6 +15,8 @@ from audit.base.hashing import canonical
 from audit.declare.kinds import Needs
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS
+from audit.policies.actors import FilePolicy
+from audit.policies.network import Network
 from audit.record.checkpoint import MANIFEST, MODEL
 
 _MAX_LANES = 256
@@ -63,9 +65,11 @@ class CheckedAgent(Agent):
             self._copy_state()
 
     @classmethod
-    def frozen(cls, setup: Setup, model: bytes | None) -> Policy | None:
+    def frozen(cls, setup: Setup, model: bytes | None) -> Policy | Network | None:
         with cls.source.checked():
             policy = cls.family.frozen(setup, model)
+            if isinstance(policy, Network | FilePolicy):
+                return policy
             if not callable(policy) and setup.settings["kind"] != "script":
                 hint = "return a function from an attempt's seed to an actor"
                 raise ContractError("contract", f"gave {policy!r:.80} as its frozen policy", hint)

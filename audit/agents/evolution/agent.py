@@ -22,11 +22,10 @@ from audit.agents.evolution.genealogy import Birth
 from audit.agents.evolution.network import (
     Floats,
     Network,
-    actor,
-    load_genome,
     random_genome,
     tiles_of,
 )
+from audit.agents.graphs import policy_file
 from audit.agents.screens import signatures
 from audit.base.hashing import canonical
 from audit.envs.gameboy.steps import ACTIONS
@@ -137,9 +136,7 @@ class EvolutionAgent(Agent):
 
     @classmethod
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
-        hidden = setup.settings["hidden"]
-        genome = load_genome(model or b"", hidden)
-        return lambda seed: actor(genome, hidden)
+        return policy_file(setup, model or b"")
 
     @classmethod
     def platform(cls, settings: Mapping[str, Any], training: bool) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from audit.agents.contract import Actor
 from audit.agents.screens import TILE, pool
 from audit.envs.gameboy.sights import SHAPES, Observation
 from audit.envs.gameboy.steps import ACTIONS
@@ -65,20 +64,8 @@ class Network:
         return safetensors.numpy.save(self._layers)
 
 
-def load_genome(model: bytes, hidden: int) -> Floats:
-    layers = safetensors.numpy.load(model)
-    if {name: layer.shape for name, layer in layers.items()} != _shapes(hidden):
-        raise ValueError(f"they are not those of a network with {hidden} hidden units")
-    return np.concatenate([layers[name].ravel() for name in _shapes(hidden)], dtype=np.float32)
-
-
 def tiles_of(observation: Observation) -> NDArray[np.uint8]:
     return pool(observation["pixels"][..., -1, :, :])
-
-
-def actor(genome: Floats, hidden: int) -> Actor:
-    network = Network(genome, hidden)
-    return lambda observation: network.press(tiles_of(observation))
 
 
 def _apply(weights: Floats, inputs: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from audit.base.errors import InputError
 from audit.envs.environment import (
@@ -13,7 +13,6 @@ from audit.envs.environment import (
     Info,
     RecordedEpisode,
     Start,
-    UnavailableError,
     UserEpisode,
 )
 from audit.envs.gameboy import steps
@@ -59,6 +58,18 @@ class GameBoyEpisode(Episode):
         if self._own_loop:
             return {_user_key(name): sight for name, sight in observation.items()}
         return observation
+
+    def spaces(self) -> tuple["Space[Any]", "Space[Any]"]:
+        from gymnasium import spaces  # which the built-in learners do without
+
+        from audit.envs.gameboy.spaces import sight_spaces
+
+        known = sight_spaces(SCREENS) if self._own_loop else sight_spaces()
+        seen = {_user_key(name) if self._own_loop else name: known[name] for name in self._sees}
+        return spaces.Dict(seen), spaces.Discrete(ACTIONS)
+
+    def action(self, move: Step) -> int:
+        return move.button
 
     def move(self, choice: Any) -> Step:
         button = int(choice)
@@ -130,13 +141,8 @@ class GameBoyEnvironment(Environment):
     def __init__(self, game: Game) -> None:
         self.game = game
 
-    @classmethod
-    def open(
-        cls, spec: EnvironmentSpec, rom: Path | None, engine: Mapping[str, Any] | None
-    ) -> Self:
-        if engine is not None and (change := version_change(engine)):
-            raise UnavailableError(change)
-        return cls(load_game(spec, rom))
+    def engine_change(self, engine: Mapping[str, Any]) -> str | None:
+        return version_change(engine)
 
     @property
     def spec(self) -> Profile:

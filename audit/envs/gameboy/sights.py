@@ -19,6 +19,13 @@ SHAPES: dict[str, tuple[int, ...]] = {
     "map": (48, 48),  # 255 on each tile of this map visited in the episode, around the player
 }
 
+DTYPES = {
+    **dict.fromkeys(("pixels", "position", "map"), "uint8"),
+    **dict.fromkeys(("health", "level"), "float32"),
+    **dict.fromkeys(("badges", "events"), "int8"),
+    "recent_actions": "int64",
+}
+
 SCREENS = 3
 """The frames in `pixels` for a user's own loop, where `KantoRedEnv` calls it `screens`."""
 

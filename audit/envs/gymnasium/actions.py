@@ -9,6 +9,7 @@ import numpy as np
 Space = gymnasium.Space[Any]
 
 _ROUNDING = 1e-6  # as a share of a bound, which scaling an action to its range may overshoot
+_UNBOUNDED = 1e6  # a range that stands for no bound at all
 
 
 def write_action(space: Space, action: Any, short_floats: bool) -> str:
@@ -62,3 +63,12 @@ def read_action(space: Space, move: str) -> Any:
     if isinstance(space, gymnasium.spaces.Discrete):
         return int(move[1:])
     return space.from_jsonable(json.loads(move[1:]))[0]
+
+
+def is_near(space: Space, action: Any, other: Any, tolerance: float) -> bool:
+    """Where the space has no bounds, the tolerance is a share of the action's own size."""
+    if not (isinstance(space, gymnasium.spaces.Box) and space.low.dtype.kind == "f"):
+        return False
+    width = np.float64(space.high) - space.low
+    scale = np.where(width < _UNBOUNDED, width, np.maximum(1, np.abs(action)))
+    return bool((np.abs(action - other) <= tolerance * scale).all())

@@ -20,7 +20,7 @@ from audit.envs.environment import (
     UnavailableError,
     UserEpisode,
 )
-from audit.envs.gymnasium.actions import Space, read_action, within, write_action
+from audit.envs.gymnasium.actions import Space, is_near, read_action, within, write_action
 from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
 from audit.envs.routes import Place
 from audit.record.entry_types import Digests, Piece
@@ -35,6 +35,7 @@ class GymnasiumEpisode(Episode):
     def __init__(self, spec: GymnasiumSpec, env: Env) -> None:
         super().__init__()
         self._spec, self._env, self._actions = spec, env, env.action_space
+        self.gymnasium_env = env
 
     def begin(self, start: Start = "", seed: int | None = None, idle: int = 0) -> None:
         if seed is None:
@@ -44,6 +45,15 @@ class GymnasiumEpisode(Episode):
 
     def observe(self) -> Any:
         return self._observation
+
+    def spaces(self) -> tuple[Space, Space]:
+        return self._env.observation_space, self._actions
+
+    def action(self, move: str) -> Any:
+        return read_action(self._actions, move)
+
+    def is_near(self, move: str, other: str, tolerance: float) -> bool:
+        return is_near(self._actions, self.action(move), self.action(other), tolerance)
 
     def move(self, choice: Any) -> str:
         return write_action(self._actions, within(self._actions, choice), self._spec.short_floats)
@@ -92,18 +102,18 @@ class GymnasiumEnvironment(Environment):
         self._spec = spec
 
     @classmethod
-    def open(cls, spec: GymnasiumSpec, engine: Mapping[str, Any] | None) -> Self:
-        if engine is None:
-            return cls(spec)
+    def open(cls, spec: GymnasiumSpec) -> Self:
         if spec.name not in gymnasium.registry:
             remedy = "name its module with --import, if you trust it"
             raise UnavailableError(f"{spec.name} is not registered here: {remedy}")
-        here = package_of(gymnasium.spec(spec.name))
-        if {here["package"]: here["package_version"]} != spec.engine():
-            there = f"{spec.package} {spec.package_version}"
-            now = here["package_version"]
-            raise UnavailableError(f"{spec.name} was played on {there}, and this is {now}")
         return cls(spec)
+
+    def engine_change(self, engine: Mapping[str, Any]) -> str | None:
+        spec, here = self._spec, package_of(gymnasium.spec(self._spec.name))
+        if {here["package"]: here["package_version"]} == spec.engine():
+            return None
+        there = f"{spec.package} {spec.package_version}"
+        return f"{spec.name} was played on {there}, and this is {here['package_version']}"
 
     @property
     def spec(self) -> GymnasiumSpec:

@@ -9,12 +9,12 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 from audit.agents.contract import Agent
-from audit.agents.families import exam_platform, family, setup_of
+from audit.agents.families import exam_platform, family, frozen_policy, setup_of
 from audit.base.errors import StoppedError
 from audit.envs.gameboy.environment import game_of
 from audit.envs.routes import Place
 from audit.exams.results import Skill
-from audit.policies.actors import Examinee, PolicyError
+from audit.policies.actors import Examinee, FilePolicy, PolicyError
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.entry_types import CheckpointEntry, Piece
 from audit.record.home import home_of
@@ -47,6 +47,7 @@ def family_of(writer: RunWriter) -> type[Agent]:
 def sittings_of(recorder: Recorder) -> Sit:
     """Each is sat by the model as it reads back from disk, so what is examined was stored."""
     writer, declaration = recorder.writer, recorder.declaration
+    make_episode = partial(recorder.environment.episode, declaration.sees)
 
     def examinee(entry: CheckpointEntry | None) -> Examinee | None:
         learner, setup = family_of(writer), setup_of(declaration, writer.history.start["seed"])
@@ -54,8 +55,9 @@ def sittings_of(recorder: Recorder) -> Sit:
         if entry is not None and entry["model_sha256"] is not None:
             files = read_checkpoint(writer.folder.checkpoint(entry["number"]), entry["sha256"])
             model = files[MODEL]
-        policy = learner.frozen(setup, model)
-        return policy and Examinee(policy, untrained, platform=exam_platform(learner, setup))
+        policy = frozen_policy(learner, setup, model, make_episode)
+        platform = {} if isinstance(policy, FilePolicy) else exam_platform(learner, setup)
+        return policy and Examinee(policy, untrained, platform=platform)
 
     @contextmanager
     def untrained() -> Iterator[Examinee]:
@@ -67,8 +69,7 @@ def sittings_of(recorder: Recorder) -> Sit:
     def freeze() -> Examinee | None:
         return examinee(writer.history.sealed.checkpoint)
 
-    sittings = Sittings(recorder, partial(recorder.environment.episode, declaration.sees))
-    return partial(sittings.play, freeze=freeze)
+    return partial(Sittings(recorder, make_episode).play, freeze=freeze)
 
 
 class _Loop:
@@ -103,6 +104,7 @@ class _Loop:
             self._agent.begin(self._arena)
             self._admit()
             self._checkpoint()
+            self._try_freezing()
         else:
             self._load(files)
         try:
@@ -122,6 +124,16 @@ class _Loop:
             self.lanes.close()
             recorder.examine(self._sit, closing=reason)
         recorder.report(self._history.status)
+
+    def _try_freezing(self) -> None:
+        """A user's network that cannot be exported is to be known now, and not after training."""
+        recorder, declaration = self._recorder, self._recorder.declaration
+        if declaration.kind.own_code:
+            recorder.schedule.set_paused(True)
+            setup = setup_of(declaration, self._history.start["seed"])
+            episode = partial(recorder.environment.episode, declaration.sees)
+            frozen_policy(type(self._agent), setup, self._agent.save().get(MODEL), episode)
+            recorder.schedule.set_paused(False)
 
     def _load(self, files: Mapping[str, bytes]) -> None:
         folder, history = self._recorder.writer.folder, self._history

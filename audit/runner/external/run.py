@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, SupportsFloat, TypeVar, cast
@@ -20,7 +20,8 @@ from audit.envs.gymnasium.environment import Env
 from audit.exams.reasons import cautions, reasons
 from audit.exams.results import POLICY, Sitting
 from audit.exams.run_record import RunRecord
-from audit.policies.actors import Examinee, PolicyError, as_policy, checked_actor
+from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
+from audit.policies.network import Network, export
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.entry_types import CheckpointEntry
 from audit.runner.external.tracked import Files, Tracked
@@ -54,6 +55,8 @@ class Run:
         self._tracked: Tracked | None = None
         self._policy: Any = None
         """The last that `keep_going` was given."""
+        self._recorded: Any = None
+        """The first environment that was recorded, whose wrappers a network is played with."""
         self._process = os.getpid()
         self._updates, self._reopened = 0, recorder.training_over
         self._listening = self._reminded = False
@@ -102,9 +105,12 @@ class Run:
         make_lane = partial(self._new_lane, changes=reward_changes(env.spec))
         if isinstance(env, VectorEnv):
             self._check(env.spec, env.single_observation_space, env.single_action_space)
-            return RecordedVector(env, make_lane, self._next_seed)
-        self._check(env.spec, env.observation_space, env.action_space)
-        return cast(Env, Recorded(env, make_lane, self._next_seed))
+            recorded: Any = RecordedVector(env, make_lane, self._next_seed)
+        else:
+            self._check(env.spec, env.observation_space, env.action_space)
+            recorded = Recorded(env, make_lane, self._next_seed)
+        self._recorded = self._recorded or recorded
+        return cast(AnyEnv, recorded)
 
     def log(
         self,
@@ -180,9 +186,7 @@ class Run:
             self._listening = True
             recorder.training_over |= self._amid_final_sitting()
         if policy is not None:
-            first, self._policy = self._policy is None, policy
-            if first:
-                self._try_out(policy)
+            self._adopt(policy)
         if recorder.training_over or recorder.schedule.limit_reached(recorder.actions):
             return False
         self._stopped = recorder.stop_reason()
@@ -254,26 +258,38 @@ class Run:
         if not self._history.final_starts or self.actions > self._history.sealed.actions:
             return False
         record = self._record()
-        return record.series("final", len(record.sittings)) in record.final_starts
+        series = record.series("final", len(record.sittings))  # before its policy files' part
+        return any(each.startswith(series) for each in record.final_starts)
 
     def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:
         read_first = partial(self._read, self._history.first_checkpoint)
+        if isinstance(offered, Network):
+            exporting = partial(self._export, offered)
+            return nullcontext(self._require_tracked().exported(exporting, read_first))
         return self._require_tracked().frozen(as_policy(offered), read_first)
 
-    def _try_out(self, offered: Any) -> None:
-        """Lets the policy act once, so that one that cannot fails now and not after training."""
-        try:
-            with self._frozen(offered) as examinee:
-                self._act_once(examinee, POLICY)
-        except InputError:
-            self.checkpoint()
-            raise
+    def _export(self, network: Network, first: Any) -> Policy:
+        from audit.policies.training_env import outermost
+
+        with self._episode() as episode:
+            return export(
+                network, episode, lambda: self._recorded and outermost(self._recorded), first
+            )
+
+    def _adopt(self, offered: Any) -> None:
+        """The first policy is tried, so that one that cannot play fails before training."""
+        if self._policy is None:
+            try:
+                with self._frozen(offered) as examinee:
+                    self._act_once(examinee, POLICY)
+            except InputError:
+                self.checkpoint()
+                raise
+        self._policy = offered
 
     def _act_once(self, examinee: Examinee, player: str) -> None:
         with self._episode() as episode:
-            episode.begin(seed=0)
-            checked_actor(examinee.policy, 0, episode.move, player)(episode.observe())
-        examinee.check()
+            examinee.try_out(episode, player)
 
     def _sit(self, offered: Any, kind: str) -> Sitting | None:
         """Plays a sitting of the newest checkpoint."""
@@ -288,8 +304,9 @@ class Run:
                 examinee = stack.enter_context(self._frozen(offered))
                 if kind == "final":  # a policy that cannot act does not begin the sitting
                     self._act_once(examinee, POLICY)
-                    with examinee.untrained() as untrained:
-                        self._act_once(untrained, "untrained")
+                    if tracked.models:
+                        with examinee.untrained() as untrained:
+                            self._act_once(untrained, "untrained")
                 return examinee
 
             return self._sittings.play(kind, freeze)

@@ -2,16 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from audit.base.errors import InputError
 from audit.policies.actors import Actor, Examinee, Policy, PolicyError
+from audit.policies.network import FirstWeights
 from audit.runner.external import generators, state
 
 Files = Mapping[str, bytes]
+Export = Callable[[Callable[[], FirstWeights] | None], Policy]
+"""Makes a network's policy file: with its first weights, for the untrained control."""
 
 _MODEL, _GLOBALS, _SUFFIX = "model", "global_generators", ".safetensors"
 
@@ -72,10 +77,32 @@ class Tracked:
             with self.loaded(read_first()):
                 yield Examinee(seeded, check=self._check_of_model())
 
-        with ExitStack() as stack:
-            for thing in (*drawn_from, self._stored.get(_MODEL)):
-                stack.callback(state.snapshot(thing))
+        with self._undisturbed():
             yield Examinee(seeded, untrained, self._check_of_model())
+
+    def exported(self, export: Export, read_first: Callable[[], Files]) -> Examinee:
+        """A network as its policy file. Nothing that is tracked is touched while that plays."""
+
+        def weights(first: Files) -> FirstWeights:
+            return safetensors.numpy.load(now), safetensors.numpy.load(first[_MODEL + _SUFFIX])
+
+        @cache
+        def untrained() -> Examinee:
+            first = read_first()
+            with self._undisturbed(), self.loaded(first):
+                return Examinee(export(partial(weights, first)))
+
+        now = state.dump(state.capture(self._stored.get(_MODEL)), _MODEL)
+        with self._undisturbed():
+            return Examinee(export(None), lambda: nullcontext(untrained()))
+
+    @contextmanager
+    def _undisturbed(self) -> Iterator[None]:
+        """Puts back the model and every generator."""
+        with ExitStack() as stack:
+            for thing in (*generators.among(self._stored), self._stored.get(_MODEL)):
+                stack.callback(state.snapshot(thing))
+            yield
 
     def _check_of_model(self) -> Callable[[], None]:
         """A function that raises once the model is no longer as it is now."""

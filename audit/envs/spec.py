@@ -111,6 +111,10 @@ class EnvironmentSpec(ABC):
         """Uniform moves, if they can be drawn without making the environment."""
         return None
 
+    def is_declared_by(self, declaration: Mapping[str, Any]) -> bool:
+        """False if the declaration is known to ask for another task."""
+        return True
+
     def tiers_reached(self, milestones: Collection[str]) -> list[str]:
         return [
             name

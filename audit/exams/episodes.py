@@ -28,7 +28,8 @@ def grade_episodes(attempts: Sequence[Attempt], pass_mark: int, by_return: bool)
         by_player.setdefault(attempt.player, []).append(attempt)
     players = [player for player in PLAYERS.values() if player.name in by_player]
     passed = {name: _checked_passes(rows) for name, rows in by_player.items()}
-    scores = checked_returns(attempts) if by_return else passed
+    returns = checked_returns(attempts)
+    scores = returns if by_return else passed
     p_values = {p.name: _p_value(scores, p.name) for p in players if p.must_be_beaten}
     passes = {player.name: round(sum(passed[player.name])) for player in players}
     sightless = [player.name for player in players if player.sightless]
@@ -38,7 +39,7 @@ def grade_episodes(attempts: Sequence[Attempt], pass_mark: int, by_return: bool)
         matched = p_values[Chance.name] <= ALPHA and any(
             _p_value(scores, name) > ALPHA for name in sightless
         )
-    totals = {p.name: [a.total for a in by_player[p.name] if a.total is not None] for p in players}
+    known = {row.player for row in attempts if row.replays and row.total is not None}
     return Grade(
         kind=attempts[0].kind,
         skill=attempts[0].skill,
@@ -48,7 +49,7 @@ def grade_episodes(attempts: Sequence[Attempt], pass_mark: int, by_return: bool)
         p_value=max(p_values.values()),
         p_values=p_values,
         needs_no_sight=matched,
-        returns={name: mean(values) for name, values in totals.items() if values},
+        returns={p.name: mean(returns[p.name]) for p in players if p.name in known},
         by_return=by_return,
     )
 

@@ -63,21 +63,29 @@ def draft_of(
 def load_first_weights(model: ModelProto, now: Mapping[str, Any], first: Mapping[str, Any]) -> None:
     """Puts back the first value of each tracked array that the model holds, transposed or not."""
     changed = [name for name in now if name in first and not np.array_equal(now[name], first[name])]
-    found = False
+    restored, unknown = set(), False
     for tensor in parts_of(model):
         if isinstance(tensor, TensorProto):
             values = numpy_helper.to_array(tensor)
-            for name in changed:
-                if now[name].size == values.size and now[name].shape == first[name].shape:
+            for name in sorted(now, key=lambda name: name not in changed):
+                if (
+                    now[name].size == values.size
+                    and now[name].shape == first.get(name, values).shape
+                ):
                     axes = _order_of(now[name].astype(values.dtype), values)
                     if axes is not None:
-                        old = first[name].transpose(axes).reshape(values.shape).astype(values.dtype)
-                        tensor.CopyFrom(numpy_helper.from_array(old, tensor.name))
-                        found = True
+                        old = first.get(name, now[name]).transpose(axes).reshape(values.shape)
+                        tensor.CopyFrom(
+                            numpy_helper.from_array(old.astype(values.dtype), tensor.name)
+                        )
+                        restored.add(name)
                         break
-    if changed and not found:
+            else:
+                unknown |= values.dtype.kind == "f" and len(np.unique(values)) > 1
+    # An exporter may have folded or reordered some, which would stay trained.
+    if (left := {*changed} - restored) and (unknown or len(left) == len(changed)):
         raise GraphError(
-            "it holds none of the tracked weights as they are now, so it has no untrained self",
+            "it does not hold the tracked weights as they are now, so it has no untrained self",
             "export it again after training, or name the file from before training: "
             "audit.Network(PATH, untrained=FIRST_PATH)",
         )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # ONNX and torch wait until a network is exported
     from audit.policies.building import Draft
     from audit.policies.files import PolicyFile
     from audit.policies.preprocessing import Parts
+    from audit.policies.training_env import Pipeline
 
 AnyPath = str | os.PathLike[str]
 FirstWeights = tuple[Mapping[str, Any], Mapping[str, Any]]
@@ -67,10 +68,25 @@ class Network:
         self._env = env
 
 
+def pipeline_of(
+    network: Network | None, episode: Episode, recorded_env: Callable[[], Any] = lambda: None
+) -> "Pipeline | None":
+    """What stands between the declared environment and a network. None if it has no environment.
+
+    `recorded_env` gives the one that it was trained on, unless it names another.
+    """
+    from audit.policies.training_env import read_pipeline
+
+    env = network and network._env
+    if env is None:
+        env = network._source.get_env() if network and network._is_sb3 else recorded_env()
+    return None if env is None else read_pipeline(env, episode.gymnasium_env)
+
+
 def export(
     network: Network,
     episode: Episode,
-    recorded_env: Callable[[], Any] = lambda: None,
+    pipeline: "Pipeline | None" = None,
     first: Callable[[], FirstWeights] | None = None,
 ) -> "PolicyFile":
     """The network as it is now. Raises `PolicyError` if it cannot be a policy file.
@@ -78,19 +94,16 @@ def export(
     Args:
         network: What to export.
         episode: One of those that it will play, for its spaces.
-        recorded_env: Gives the environment that it was trained on, unless it names another.
+        pipeline: What stands before it, if not that of its own environment.
         first: For the untrained control. A module has had its first weights loaded already.
     """
     from audit.policies.files import PolicyFile
     from audit.policies.graphs import GraphError
     from audit.policies.preprocessing import parts_after, parts_of_space, prepend
-    from audit.policies.training_env import read_pipeline
+    from audit.policies.training_env import Pipeline
     from audit.policies.wrappers import wrap
 
-    env = network._env
-    if env is None:
-        env = network._source.get_env() if network._is_sb3 else recorded_env()
-    pipeline = read_pipeline(env, episode.gymnasium_env)
+    pipeline = pipeline or pipeline_of(network, episode) or Pipeline()
     wrapped = wrap(pipeline.wrappers, View(episode, episode.observe, episode.play))
     parts = parts_of_space(deepcopy(wrapped.observation_space))
     try:

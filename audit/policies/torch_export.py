@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from onnx import helper
 from torch import Tensor, distributions, nn
 
 from audit.base.extras import require
@@ -123,6 +124,14 @@ def export(scorer: Scorer, actions: Mapping[str, Any]) -> Draft:
     actor = PolicyFile(draft.write(actions, scorer.deviations))(0)
     exported = [actor.scores(each.get(None, each)) for each in observations]
     check_agreement(np.array(exported), np.array(live))
+    parts = len(actions.get("counts", ()))
+    if parts and np.min(live) >= 0 and np.allclose(np.sum(live, axis=1), parts, atol=1e-3):
+        # These are probabilities. The nodes that `op` adds would come too early to read them.
+        dtype = helper.tensor_dtype_to_np_dtype(
+            draft.model.graph.output[0].type.tensor_type.elem_type
+        )
+        draft.model.graph.node.append(helper.make_node("Log", ["scores"], ["playaudit.logits"]))
+        draft.scores = [draft.add_output("playaudit.logits", dtype, live[0].shape)]
     return draft
 
 

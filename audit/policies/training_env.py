@@ -75,7 +75,7 @@ def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
         elif issubclass(layer.kind, _TRANSFORMS) and not (ours and name in _NOISE):
             message = f"the wrapper {name} changes what the network sees or does, and a policy file"
             raise PolicyError(f"{message} cannot hold its code", _ADVICE)
-        elif not passes_through(layer.kind):
+        elif not passes_through(layer.kind) or _extends_a_known_one(layer.kind):
             message = f"the wrapper {name} may change what the network sees or does, and a policy"
             hint = f"if it does not, give audit.Network an env= without it; if it does, {_ADVICE}"
             raise PolicyError(f"{message} file cannot hold its code", hint)
@@ -84,14 +84,26 @@ def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
 
 def outermost(env: Any) -> Any:
     """The environment with the wrappers that its user has put around it, which it does not know."""
-    kinds = gymnasium.Wrapper, VectorWrapper
-    wrappers = [each for each in gc.get_objects() if any(k in type(each).__mro__ for k in kinds)]
-    while outer := [each for each in wrappers if vars(each).get("env") is env]:
+    kinds = {"Wrapper", "VectorEnv", "VecEnv"}
+    classes = {type(each) for each in gc.get_objects()}
+    holders = {each for each in classes if kinds & {base.__name__ for base in each.__mro__}}
+    wrappers = [each for each in gc.get_objects() if type(each) in holders]
+    while outer := [each for each in wrappers if _inside(each) is env]:
         if len(outer) > 1:
             hint = "name the one that the network reads: audit.Network(..., env=env)"
             raise PolicyError("the recorded environment is wrapped in more than one way", hint)
         env = outer[0]
     return env
+
+
+def _inside(wrapper: Any) -> Any:
+    held = vars(wrapper)
+    return held.get("env", held.get("venv", next(iter(held.get("envs", ())), None)))
+
+
+def _extends_a_known_one(kind: type) -> bool:
+    known = {*GYMNASIUMS, *_SB3_ARGUMENTS, "VecNormalize", "VecFrameStack", "VecTransposeImage"}
+    return any(base.__name__ in known for base in kind.__mro__)
 
 
 def _layers(env: Any) -> Iterator[_Layer]:
@@ -114,7 +126,8 @@ def _layers(env: Any) -> Iterator[_Layer]:
     elif hasattr(env, "get_attr") and (spec := env.get_attr("spec", 0)[0]):  # SubprocVecEnv
         for wrapper in spec.additional_wrappers:
             module, _, name = wrapper.entry_point.partition(":")
-            kind = getattr(sys.modules.get(module), name, gymnasium.Wrapper)
+            unknown = type(name, (), {"step": None, "__module__": module})  # with no source to read
+            kind = getattr(sys.modules.get(module), name, unknown)
             yield _Layer(kind, wrapper.kwargs or {}, lambda key: env.get_attr(key, 0)[0])
 
 

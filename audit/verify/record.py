@@ -14,6 +14,8 @@ from audit.verify.levels import Claim, Verification
 def check_record(result: Verification, where: str, record: RunRecord) -> bool:
     """Adds to `result`, and returns whether it holds. `where` is the path that findings name."""
     problems = recount(record) + _binding_problems(record)
+    if not record.profile.is_declared_by(record.declaration.as_json()):
+        problems.append("it played another task than it declares")
     if not result.settle("intact", findings_of(record, where, "recount", problems)):
         return False
     result.notes += (f"{record.title}: {note}" for note in _notes(record))

@@ -42,7 +42,10 @@ def replay_record(
         if why_not is None:
             from audit.verify.reexamine import reexamine_record  # late, since it needs ONNX
 
+            before = len(result.findings)
             why_not = reexamine_record(result, where, environment, record, stored, options)
+            if len(result.findings) > before:
+                return None
         if why_not is not None:
             skip("re-examined", why_not)
     return add_claims(result, record, None, why_not)

@@ -178,7 +178,7 @@ def test_a_label_that_is_only_declared_is_the_publishers_word(honest):
 
 def found(audit, bundle, *flags):
     result = audit("verify", bundle, "--json", *flags)
-    assert (result.code, result.json["ok"]) == (1, False)
+    assert (result.code, result.json["ok"], result.json["claims"]) == (1, False, [])
     return " ".join(each["message"] for each in result.json["findings"])
 
 
@@ -250,7 +250,39 @@ def test_a_control_that_is_said_not_to_replay_counts_against_the_policy(bundle, 
     assert "retention" not in standings(audit("verify", bundle, "--json"))
 
 
-def test_so_does_one_under_version_1_of_the_rules(audit, tmp_path, monkeypatch):
+def test_and_such_an_attempt_of_the_policy_cannot_raise_its_mean(bundle):
+    def inflate(tables):
+        row = next(row for row in tables["attempts"] if row["player"] == "policy")
+        row.update({"replays": False, "return": 3700.0})
+
+    forge(bundle, inflate)
+    assert read_rows(bundle, "runs")[0]["mean_return"] < 80
+
+
+def rebind(tables):
+    (record,), (run,) = to_records(tables), tables["runs"]
+    run["binding"]["profile_sha256"] = record.profile.sha256
+    run["binding"]["declaration_sha256"] = record.declaration.sha256
+
+
+@pytest.mark.parametrize(
+    "change", [{"game": {"gymnasium": "CartPole-v1"}}, {"success": {"return": 475}}]
+)
+def test_a_harder_task_cannot_be_declared_than_was_played(bundle, audit, change):
+    forge(bundle, lambda tables: (tables["runs"][0]["declaration"].update(change), rebind(tables)))
+    assert "another task than it declares" in found(audit, bundle, "--hashes-only")
+
+
+def test_a_threshold_that_is_not_the_registrys_is_pointed_out(bundle, audit):
+    def lower(tables):
+        tables["runs"][0]["profile"]["gymnasium"]["reward_threshold"] = 25.0
+        rebind(tables)
+
+    forge(bundle, lower)
+    assert "reward threshold 25.0, and here it is 475.0" in audit("verify", bundle).out
+
+
+def test_version_1_of_the_rules_excuses_no_lost_control(audit, tmp_path, monkeypatch):
     monkeypatch.delitem(rules.VERSIONS, 2)
     model, coin = np.zeros(1), lambda seen: np.random.randint(2)
     with toolkit.start(DECLARATION | {"success": {"return": 9}}, runs=tmp_path / "runs") as run:

@@ -148,6 +148,17 @@ def test_a_model_counts_under_any_name_and_is_put_back(tracked):
     assert np.array_equal(weights, EXPERT)
 
 
+def test_ready_made_weights_do_not_earn_it_by_exploring_less():
+    weights, exploring = EXPERT.copy(), {"epsilon": 1.0}
+    with toolkit.start(declared()) as run:
+        run.track(model=weights, exploring=exploring)
+        weights *= 1.001
+        exploring["epsilon"] = 0.0
+        greedy = linear(weights)
+        run.finish(lambda x: np.random.randint(2) if exploring["epsilon"] else greedy(x))
+    assert "no better than its untrained self" in run.reasons["retention"]
+
+
 def test_counters_beside_a_model_are_no_activity():
     stats = {"episodes": 0}
     with toolkit.start(declared()) as run:

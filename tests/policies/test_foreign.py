@@ -9,6 +9,7 @@ from onnx import numpy_helper
 import audit
 from audit.exams.run_record import read_record
 from audit.policies.actors import PolicyError
+from audit.policies.foreign import load_first_weights
 from audit.record.folder import RunFolder
 from tests.policies.making import exported, model_of
 
@@ -98,3 +99,11 @@ def test_without_the_tracked_weights_it_needs_the_file_from_before_training():
     first = save(0 * BALANCING, path="first.onnx")
     run = finish(0 * BALANCING, lambda weights: audit.Network(save(2 * weights), untrained=first))
     assert run.claims["retention"]
+
+
+def test_nor_may_some_of_its_weights_stay_trained():
+    model = onnx.load(save(2 * BALANCING))
+    model.graph.initializer.append(numpy_helper.from_array(np.float32([1, 2]), "bias"))
+    now = {"kernel": BALANCING, "bias": np.float32([1, 2])}
+    with pytest.raises(PolicyError, match="no untrained self"):
+        load_first_weights(model, now, {name: 0 * each for name, each in now.items()})

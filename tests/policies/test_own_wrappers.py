@@ -1,16 +1,18 @@
 """A user's wrapper is left out of a policy file only if the network cannot tell."""
 
+from contextlib import closing
+
 import gymnasium
 import pytest
 import torch
 from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.wrappers import FrameStackObservation, TransformObservation
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper
 
 import audit
 from audit.policies.actors import PolicyError
-from audit.policies.training_env import read_pipeline
+from audit.policies.training_env import outermost, read_pipeline
 from tests.policies.making import exported, played
 
 
@@ -65,6 +67,10 @@ class Inheriting(Scaling):
         return super().step(action)
 
 
+class Extending(gymnasium.wrappers.MaxAndSkipObservation):
+    pass
+
+
 class VectorScaling(VecEnvWrapper):
     def reset(self):
         return self.venv.reset()
@@ -80,7 +86,7 @@ def test_one_that_changes_only_rewards_or_logs_is_left_out(wrapper):
     assert read_pipeline(wrapper(gymnasium.make("CartPole-v1"))).wrappers == []
 
 
-@pytest.mark.parametrize("wrapper", [Scaling, Masking, Mirroring, Skipping, Inheriting])
+@pytest.mark.parametrize("wrapper", [Scaling, Masking, Mirroring, Skipping, Inheriting, Extending])
 def test_one_that_changes_observations_or_actions_is_refused_by_name(wrapper):
     with pytest.raises(PolicyError, match=f"the wrapper {wrapper.__name__} may change"):
         read_pipeline(wrapper(gymnasium.make("CartPole-v1")))
@@ -89,6 +95,22 @@ def test_one_that_changes_observations_or_actions_is_refused_by_name(wrapper):
 def test_so_is_one_around_a_vector():
     with pytest.raises(PolicyError, match="the wrapper VectorScaling may change"):
         read_pipeline(VectorScaling(make_vec_env("CartPole-v1")))
+
+
+def test_so_is_one_in_another_process_whose_class_is_not_known_here():
+    class Local(Scaling):
+        pass
+
+    env = make_vec_env("CartPole-v1", wrapper_class=Local, vec_env_cls=SubprocVecEnv)
+    with closing(env), pytest.raises(PolicyError, match="the wrapper Local may change"):
+        read_pipeline(env)
+
+
+def test_those_around_a_vector_are_found_from_its_first_member():
+    member = gymnasium.make("CartPole-v1")
+    vector = gymnasium.vector.SyncVectorEnv([lambda: Shaping(member)])
+    env = gymnasium.wrappers.vector.NormalizeObservation(vector)
+    assert outermost(member) is env
 
 
 def test_wrappers_that_the_environment_is_registered_with_are_the_tasks(monkeypatch):

@@ -91,6 +91,14 @@ def test_a_function_that_gives_a_distribution_is_sampled_by_the_seed():
     assert first == again != other
 
 
+def test_probabilities_are_sampled_as_such():
+    network = audit.Network(
+        lambda seen: (0 * seen[:, :2] + torch.tensor([0, 4])).softmax(1), sample=True
+    )
+    actor = exported(network, "CartPole-v1")(1)
+    assert np.mean([actor(np.zeros(4)) for _ in range(1000)]) == pytest.approx(0.982, abs=0.015)
+
+
 def test_normalised_and_clipped_observations_and_rescaled_actions():
     env = wrappers.RescaleAction(gymnasium.make("Pendulum-v1"), np.float32(-1), np.float32(1))
     env = wrappers.FlattenObservation(wrappers.FrameStackObservation(wrappers.ClipAction(env), 2))

@@ -109,11 +109,21 @@ class GymnasiumEnvironment(Environment):
         return cls(spec)
 
     def engine_change(self, engine: Mapping[str, Any]) -> str | None:
-        spec, here = self._spec, package_of(gymnasium.spec(self._spec.name))
-        if {here["package"]: here["package_version"]} == spec.engine():
-            return None
-        there = f"{spec.package} {spec.package_version}"
-        return f"{spec.name} was played on {there}, and this is {here['package_version']}"
+        spec, registered = self._spec, gymnasium.spec(self._spec.name)
+        here, changes = package_of(registered), []
+        if {here["package"]: here["package_version"]} != spec.engine():
+            there = f"{spec.package} {spec.package_version}"
+            changes.append(f"was played on {there}, and this is {here['package_version']}")
+        limit = spec.options.get("max_episode_steps", registered.max_episode_steps)
+        facts = {
+            "reward threshold": (spec.reward_threshold, registered.reward_threshold),
+            "time limit": (spec.time_limit, limit),
+        }
+        if spec.as_json()["version"] > 1:
+            changes += (
+                f"had the {k} {a}, and here it is {b}" for k, (a, b) in facts.items() if a != b
+            )
+        return f"{spec.name} {'; it '.join(changes)}" if changes else None
 
     @property
     def spec(self) -> GymnasiumSpec:

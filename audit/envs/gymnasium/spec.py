@@ -75,6 +75,17 @@ class GymnasiumSpec(EnvironmentSpec):
         values["gymnasium"]["options"] = options
         return self.from_json(values)
 
+    def is_declared_by(self, declaration: Mapping[str, Any]) -> bool:
+        game, success = declaration["game"], declaration.get("success", {})
+        rule = {key: success[key] for key in SUCCESS_KEYS if key in success}
+        by_threshold = not rule and self.as_json()["version"] == 1  # its default rule
+        return (
+            isinstance(game, Mapping)
+            and game["gymnasium"].rpartition(":")[2] == self.name
+            and canonical(game.get("options", {})) == canonical(self.options)
+            and (rule == self.success or by_threshold)
+        )
+
     def engine(self) -> dict[str, Any]:
         return {self.package: self.package_version}
 

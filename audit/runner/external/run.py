@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, SupportsFloat, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, SupportsFloat, TypeVar, cast
 
 from gymnasium.vector import VectorEnv
 
@@ -21,7 +21,7 @@ from audit.exams.reasons import cautions, reasons
 from audit.exams.results import POLICY, Sitting
 from audit.exams.run_record import RunRecord
 from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
-from audit.policies.network import Network, export
+from audit.policies.network import Network, export, pipeline_of
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.entry_types import CheckpointEntry
 from audit.runner.external.tracked import Files, Tracked
@@ -31,9 +31,12 @@ from audit.runner.reopening import how_to_examine
 from audit.runner.sittings import Sittings
 from audit.runner.stopping import NO_POLICY, Attended, listening
 
+if TYPE_CHECKING:  # it needs ONNX
+    from audit.policies.training_env import Pipeline
+
 AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
 
-_COUNTS = "counts.json"
+_COUNTS, _WRAPPERS = "counts.json", "wrappers.pipeline.safetensors"
 _FLUSH_SECONDS = 0.25
 
 
@@ -57,6 +60,10 @@ class Run:
         """The last that `keep_going` was given."""
         self._recorded: Any = None
         """The first environment that was recorded, whose wrappers a network is played with."""
+        self._wrappers = files.get(_WRAPPERS) if files else None
+        """As they were when training last ended, with their statistics."""
+        self._resumed_at = history.sealed.actions if files else None
+        self._finishing = False
         self._process = os.getpid()
         self._updates, self._reopened = 0, recorder.training_over
         self._listening = self._reminded = False
@@ -171,6 +178,8 @@ class Run:
                 self._updates += sha256(files[MODEL]) != sealed["model_sha256"]  # by no optimizer
             names = self._tracked.names if self._tracked else []
             counts = canonical({"episodes": recorder.episodes.begun, "tracked": names})
+            if self._wrappers and (self._finishing or self._untouched):
+                files[_WRAPPERS] = self._wrappers
             recorder.checkpoint(files | recorder.schedule.save() | {_COUNTS: counts}, self._updates)
 
     def keep_going(self, policy: Any = None) -> bool:
@@ -209,6 +218,9 @@ class Run:
                 reason = recorder.schedule.limit_reached(self.actions) or "end of the loop"
                 if self._reopened:
                     reason += ", and examined later by a program that is not bound"
+                self._finishing = True
+                if not self._untouched:
+                    self._wrappers = self._read_wrappers(policy)
                 self.checkpoint()
                 if self._stopped:
                     recorder.stop(self._stopped)
@@ -268,13 +280,35 @@ class Run:
             return nullcontext(self._require_tracked().exported(exporting, read_first))
         return self._require_tracked().frozen(as_policy(offered), read_first)
 
-    def _export(self, network: Network, first: Any) -> Policy:
+    @property
+    def _untouched(self) -> bool:
+        """Whether all of its training was before this program's time."""
+        return bool(self._resumed_at) and (self._reopened or self.actions == self._resumed_at)
+
+    def _pipeline(self, network: Network | None, episode: Episode) -> "Pipeline | None":
         from audit.policies.training_env import outermost
 
+        return pipeline_of(network, episode, lambda: self._recorded and outermost(self._recorded))
+
+    def _read_wrappers(self, policy: Any) -> bytes | None:
+        from audit.runner.external import pipelines
+
+        network = policy if isinstance(policy, Network) else None
+        if network or policy is None:
+            with suppress(InputError), self._episode() as episode:  # a sitting will say what it is
+                pipeline = self._pipeline(network, episode)
+                return pipelines.dump(pipeline) if pipeline else None
+        return None
+
+    def _export(self, network: Network, first: Any) -> Policy:
+        from audit.runner.external import pipelines
+
         with self._episode() as episode:
-            return export(
-                network, episode, lambda: self._recorded and outermost(self._recorded), first
-            )
+            pipeline = self._pipeline(network, episode)
+            tracked_with_it = network._is_sb3 and not self._wrappers
+            if self._untouched and (self._finishing or self._wrappers) and not tracked_with_it:
+                pipeline = pipelines.as_trained(pipeline, self._wrappers, network._env is not None)
+            return export(network, episode, pipeline, first)
 
     def _adopt(self, offered: Any) -> None:
         """The first policy is tried, so that one that cannot play fails before training."""

@@ -49,11 +49,15 @@ class Tracked:
             state.restore(thing, state.load(files[name + _SUFFIX]))
 
     @contextmanager
-    def loaded(self, files: Files) -> Iterator[None]:
-        """Loads all of a checkpoint that a policy may read, and then puts back what was there."""
+    def loaded(self, files: Files, model_alone: bool = False) -> Iterator[None]:
+        """Loads all of a checkpoint that a policy may read, and then puts back what was there.
+
+        The untrained control takes the model alone. With the first rate of exploration as well, it
+        would lose to ready-made weights.
+        """
         with ExitStack() as stack:
             for name, thing in self._stored.items():
-                if not _is_equipment(thing):
+                if name == _MODEL or not (model_alone or _is_equipment(thing)):
                     stack.callback(state.snapshot(thing))
                     try:
                         state.restore(thing, state.load(files[name + _SUFFIX]))
@@ -74,7 +78,7 @@ class Tracked:
 
         @contextmanager
         def untrained() -> Iterator[Examinee]:
-            with self.loaded(read_first()):
+            with self.loaded(read_first(), model_alone=True):
                 yield Examinee(seeded, check=self._check_of_model())
 
         with self._undisturbed():
@@ -89,7 +93,7 @@ class Tracked:
         @cache
         def untrained() -> Examinee:
             first = read_first()
-            with self._undisturbed(), self.loaded(first):
+            with self._undisturbed(), self.loaded(first, model_alone=True):
                 return Examinee(export(partial(weights, first)))
 
         now = state.dump(state.capture(self._stored.get(_MODEL)), _MODEL)

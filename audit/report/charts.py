@@ -199,7 +199,7 @@ def _returns(graded: Graded) -> Figure:
         colour = _CONTROLS[player][1] if player in _CONTROLS else _BLUE
         levels = row + np.linspace(-0.27, 0.27, len(totals))
         axes.plot(totals, levels, "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=0.55)
-        if totals:
+        if player in grade.returns:
             axes.vlines(grade.returns[player], row - 0.4, row + 0.4, color=_INK, linewidth=1.8)
     axes.set(xlabel="return")
     axes.grid(axis="x")

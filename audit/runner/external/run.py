@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
@@ -62,6 +63,8 @@ class Run:
         """The first environment that was recorded, whose wrappers a network is played with."""
         self._wrappers = files.get(_WRAPPERS) if files else None
         """As they were when training last ended, with their statistics."""
+        self._callers: list[Any] | None = None
+        """The recorded environment's wrappers. Held here, they outlive the training function."""
         self._resumed_at = history.sealed.actions if files else None
         self._finishing = False
         self._process = os.getpid()
@@ -251,6 +254,9 @@ class Run:
         if os.getpid() != self._process:
             hint = "record the vector environment, not the environments inside it"
             raise InputError("an environment was recorded in a worker process", hint)
+        if self._callers is None:
+            frames = (frame for frame, _ in traceback.walk_stack(None))
+            self._callers = [f.f_locals.get("self") for f in frames if f.f_code.co_name == "reset"]
         unsealed = self.actions - self._history.sealed.actions
         if unsealed > 2 * self._recorder.declaration.checkpoints.every and not self._reminded:
             self._reminded = True

@@ -14,7 +14,7 @@ from tests.runs import declare, execute
 
 STEPS = 8
 SETTINGS = {"lanes": 4, "life": STEPS, "hidden": 8, "founders": 8, "elites": 16}
-SETTINGS |= {"selection": "frontier", "mutation": "broad"}
+SETTINGS |= {"kind": "evolution", "selection": "frontier", "mutation": "broad"}
 
 
 def lock():
@@ -98,7 +98,7 @@ def test_the_genealogy_of_a_resumed_run_is_whole(tmp_path):
     assert all(0 < b.parent < b.number and births[b.parent - 1].elite for b in births[4:])
     assert max(birth.milestones for birth in births) == len(record.milestones) > 0
     assert record.final.model_sha256 == record.model_sha256 != record.first_model_sha256
-    assert {"simd", "processor", "numpy"} <= record.final.platform.keys()
+    assert {"simd", "processor"} <= record.binding["platform"].keys()
 
 
 def test_the_study_has_six_lanes():

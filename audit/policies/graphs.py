@@ -11,7 +11,6 @@ import signal
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from math import prod
 from typing import Any, NamedTuple
 
@@ -229,8 +228,14 @@ _Run = Callable[[list[str], dict[str, Any]], Any]
 
 
 def _library(evaluator: str) -> Any:
+    if evaluator == "reference":
+        from onnx import reference
+
+        return reference
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import, and is on without this
-    return import_module("onnx.reference" if evaluator == "reference" else "onnxruntime")
+    import onnxruntime
+
+    return onnxruntime
 
 
 def _session(onnxruntime: Any, data: bytes) -> _Run:

@@ -66,7 +66,8 @@ def test_a_route_that_does_not_end_at_the_milestone_is_not_admitted(game, skills
 
 
 def final_sitting(game, sees, skills, policy):
-    exam = RULES.exam("final", "final", ExamInputs(1, SETTINGS, game.profile, 0, False, "", 0, 0))
+    inputs = ExamInputs(1, SETTINGS, game.profile, 0, False, "", 0, 0, {})
+    exam = RULES.exam("final", "final", inputs)
     examiner = Examiner(game.profile, lambda: GameBoyEnvironment(game).episode(sees))
     attempts = examiner.hold(RULES, exam, skills, Examinee(policy))
     return attempts, {(g.kind, g.skill): g for g in RULES.grade(skills, exam, attempts)}

@@ -173,8 +173,10 @@ def test_a_worker_that_is_stuck_holds_up_no_press_and_is_ended_when_its_client_l
     game, workers = site.ask("/games", {})["id"], children_of(site.process.pid)
     for worker in workers:
         os.kill(worker, signal.SIGSTOP)
-    client = HTTPConnection("127.0.0.1", site.port)
+    client = HTTPConnection("127.0.0.1", site.port, timeout=3)
     client.request("GET", f"/api/v1/runs/{site.keys['small-archive']}/heat?token={site.token}")
+    with pytest.raises(TimeoutError):  # a client that left at once would have had no job begun
+        client.sock.recv(1)
     assert site.ask(f"/games/{game}/press", {"button": "a"})["state"]["recent_actions"][-1] == "a"
     client.close()
     until(lambda: not all(map(is_alive, workers)))

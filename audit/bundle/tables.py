@@ -18,7 +18,7 @@ from audit.base.hashing import canonical
 from audit.base.parquet import page_sizes
 from audit.base.schema import Schema, violation_finder
 from audit.base.stored import damage
-from audit.bundle.layout import TABLES, Row, columns_of, table_file
+from audit.bundle.layout import TABLES, WEIGHTS, Row, columns_of, table_file
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -90,6 +90,9 @@ def read_rows(folder: Path, table: str) -> list[Row]:
             for name in columns.keys() - cells.keys():
                 if "default" in columns[name]:
                     cells[name] = [_default(columns[name])] * len(batch)
+            if table == "runs" and "weights" not in batch.schema.names:  # as in version 1
+                held = {path.stem for path in (folder / WEIGHTS).glob("*")}
+                cells["weights"] = [model in held for model in cells["model_sha256"]]
             rows += (
                 dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)
             )

@@ -40,13 +40,14 @@ def demo(
     note("verifying and publishing the runs")
     bundle = out / "bundle"
     publish([job.folder.path for job in jobs], bundle, weights=True)
-    checked = verify(bundle, Options(reexamine=True, on_phase=note))
+    checked = verify(bundle, Options(replay=True, on_phase=note))
     if checked.findings or checked.unanswered:
         raise EvidenceError(f"{bundle} does not verify", "run `audit doctor`", checked.findings)
     say()
     say_table(("experiment", *CLAIMS), (_row(read_record(job.folder)) for job in jobs))
     levels = [name for name, level in checked.levels.items() if level.standing == "passed"]
     say(f"\nVerified: {', '.join(levels)}")
+    say(f"Next:     `audit verify {bundle}` also has the published policies play again")
     say(f"Report:   {bundle / 'report.html'}")
     if not installed("learn"):
         say(f"\npractice-ppo needs torch. To add it, run: {install_command('learn')}")

@@ -123,6 +123,9 @@ def test_the_bundle_and_the_register_verify(audit):
     found = levels(audit("verify", "evidence", "--replay", "--json"))
     assert (found["intact"], found["signed"]) == ("passed", "passed")
     assert found["replayed"] == "passed"
+    claims = audit("verify", "evidence", "--json").json["claims"]
+    trained = [each for each in claims if "ppo" in each["title"] and each["claim"] == "retention"]
+    assert {each["checked"] for each in trained} == {True}
     assert audit("guard", "evidence", "--json").json["allowed"] > 0
 
 

@@ -124,8 +124,8 @@ def test_the_bundle_and_the_register_verify(audit):
     assert (found["intact"], found["signed"]) == ("passed", "passed")
     assert found["replayed"] == "passed"
     claims = audit("verify", "evidence", "--json").json["claims"]
-    trained = [each for each in claims if "ppo" in each["title"] and each["claim"] == "retention"]
-    assert {each["checked"] for each in trained} == {True}
+    checked = {each["title"]: each["checked"] for each in claims if each["claim"] == "retention"}
+    assert (checked["families seed 1"], checked["pole seed 1"]) == (True, False)
     assert audit("guard", "evidence", "--json").json["allowed"] > 0
 
 

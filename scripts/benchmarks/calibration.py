@@ -1,4 +1,4 @@
-"""Measures how often retention is wrong, on programs whose truth is known. It takes about an hour.
+"""Measures how often retention is wrong, on programs whose truth is known. It takes 1 to 2 hours.
 
     python -m scripts.benchmarks.calibration [--runs 200] [--held-out] [--keep FILE]
 

@@ -85,9 +85,10 @@ def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
 def outermost(env: Any) -> Any:
     """The environment with the wrappers that its user has put around it, which it does not know."""
     kinds = {"Wrapper", "VectorEnv", "VecEnv"}
-    classes = {type(each) for each in gc.get_objects()}
+    objects = gc.get_objects()
+    classes = set(map(type, objects))
     holders = {each for each in classes if kinds & {base.__name__ for base in each.__mro__}}
-    wrappers = [each for each in gc.get_objects() if type(each) in holders]
+    wrappers = [each for each in objects if type(each) in holders]
     while outer := [each for each in wrappers if _inside(each) is env]:
         if len(outer) > 1:
             hint = "name the one that the network reads: audit.Network(..., env=env)"

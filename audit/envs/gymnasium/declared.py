@@ -12,7 +12,7 @@ from audit.base.text import suggest
 from audit.declare.kinds import KINDS
 from audit.declare.reader import report_error
 from audit.envs.gymnasium.environment import package_of
-from audit.envs.gymnasium.spec import SUCCESS, SUCCESS_KEYS, GymnasiumSpec
+from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec, episode_rule
 from audit.envs.gymnasium.time_limit import time_limit
 
 
@@ -50,7 +50,7 @@ def find_spec(game: Mapping[str, Any], success: Mapping[str, Any]) -> GymnasiumS
     except (gymnasium.error.Error, ImportError) as error:
         hint = f"{suggest(name, gymnasium.registry)[:80]} Write MODULE:ID if a module registers it."
         raise InputError(f"no Gymnasium environment is called {name!r}: {error}", hint) from None
-    rule = {key: success[key] for key in SUCCESS_KEYS if key in success}
+    rule = episode_rule(success)
     facts = {"id": registered.id, "options": game.get("options", {}), "success": rule}
     facts |= package_of(registered)
     try:

@@ -18,6 +18,11 @@ SUCCESS_KEYS = ("return", "terminated", "info", "at_least")
 """The keys of a declaration's `success` that say when an episode succeeds."""
 
 
+def episode_rule(success: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a declaration's `success` that a spec keeps."""
+    return {key: success[key] for key in SUCCESS_KEYS if key in success}
+
+
 @dataclass(frozen=True)
 class GymnasiumSpec(EnvironmentSpec):
     """Its `name` is its registered id, so a record names no module to import."""
@@ -76,8 +81,7 @@ class GymnasiumSpec(EnvironmentSpec):
         return self.from_json(values)
 
     def is_declared_by(self, declaration: Mapping[str, Any]) -> bool:
-        game, success = declaration["game"], declaration.get("success", {})
-        rule = {key: success[key] for key in SUCCESS_KEYS if key in success}
+        game, rule = declaration["game"], episode_rule(declaration.get("success", {}))
         by_threshold = not rule and self.as_json()["version"] == 1  # its default rule
         return (
             isinstance(game, Mapping)

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old state or the new one, and listing them safely."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,13 @@ from threading import get_native_id
 
 PACKAGE = Path(__file__).parent.parent
 
+_LITTER = re.compile(
+    r"\.DS_Store|\._.*|Icon\r|\.localized|__MACOSX|\.AppleDouble"  # macOS
+    r"|Thumbs\.db|ehthumbs\.db|desktop\.ini|.*:Zone\.Identifier"  # Windows, also as WSL shows it
+    r"|\.directory|\.nfs[0-9a-f]+|\.fuse_hidden[0-9a-f]+|@eaDir|\.ipynb_checkpoints",
+    re.IGNORECASE,
+)
+
 
 def shipped(folder: str) -> Path:
     """`schemas` or `experiments`: inside the package in a wheel, beside it in a checkout."""
@@ -16,12 +24,18 @@ def shipped(folder: str) -> Path:
     return inside if inside.is_dir() else PACKAGE.parent / folder
 
 
-def write_durably(path: Path, data: bytes) -> None:
+def write_durably(path: Path, *pieces: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.write(data)
+        file.writelines(pieces)
         file.flush()
         os.fsync(file.fileno())
+
+
+def copy_durably(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with shutil.copyfile(source, target).open("rb") as copy:
+        os.fsync(copy.fileno())
 
 
 def sync_folder(folder: Path) -> None:
@@ -90,6 +104,16 @@ def _draft_of(target: Path, staging: Path | None) -> Path:
 def is_plain_file(path: Path) -> bool:
     """False for links, which could lead elsewhere, and for pipes, which could block a reader."""
     return path.is_file() and not path.is_symlink()
+
+
+def is_litter(name: str) -> bool:
+    """Whether an operating system or a file manager leaves this in folders, or in its own."""
+    return any(map(_LITTER.fullmatch, name.split("/")))
+
+
+def children(folder: Path) -> list[Path]:
+    """In order, and without litter."""
+    return sorted(path for path in folder.iterdir() if not is_litter(path.name))
 
 
 def list_entries(root: Path, skip: str | None = None) -> list[str]:

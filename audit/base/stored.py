@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from audit.base.errors import EvidenceError
-from audit.base.files import is_plain_file, list_entries
+from audit.base.files import is_litter, is_plain_file, list_entries
 from audit.base.findings import Finding
 from audit.base.hashing import files_sha256, json_sha256, readable
 
@@ -95,7 +95,7 @@ def compare_folder(
     Only files found by listing the folder are opened, so `expected` cannot lead outside it.
     `others` are the names that the caller checks in another way.
     """
-    found = set(list_entries(folder))
+    found = {name for name in list_entries(folder) if name in expected or not is_litter(name)}
     plain = [name for name in sorted(found & set(expected)) if is_plain_file(folder / name)]
     digests = dict(zip(plain, files_sha256([folder / name for name in plain]), strict=True))
     findings = []

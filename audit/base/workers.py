@@ -17,6 +17,7 @@ from typing import Any
 
 from audit.base.errors import WorkerError
 from audit.base.files import PACKAGE
+from audit.base.forks import keep_from_forks
 from audit.base.hashing import cores
 from audit.base.process import tune_process
 
@@ -54,6 +55,7 @@ class Worker:
                 process_group=0,  # out of reach of the terminal's Ctrl-C, even while starting
             )
         self._connection = Connection(ours.detach())
+        keep_from_forks(self._connection, self._process.stdin)  # or it would outlive us
         self._send((factory, arguments))
 
     def ask(self, method: str, *arguments: Any) -> None:

@@ -14,8 +14,7 @@ from audit.envs.spec import EnvironmentSpec
 from audit.record.entry_types import Digests, Opening, Piece
 
 if TYPE_CHECKING:
-    from gymnasium import Space
-    from gymnasium.envs.registration import EnvSpec
+    from gymnasium import Env, Space
 
 Start = str | Sequence[Leg]
 """Where an episode begins: at the end of a route from the origin, or of legs through training."""
@@ -144,6 +143,41 @@ class UserEpisode(ABC):
         """What a replay must end with, given the last step's info."""
 
 
+@dataclass(frozen=True)
+class EnvTraits:
+    """What the episodes of a user's environment depend on."""
+
+    deterministic: bool = True
+    """Whether a seed and the actions decide them."""
+    follows_generator: bool = True
+    """Whether the state of its `np_random` does as well as a seed."""
+    needs_seed: bool = False
+    """Whether, with no seed, it draws the system's entropy in some other way."""
+    draws_in_steps: bool = False
+    numbers: Mapping[str, float] = field(default_factory=dict)
+    """Its attributes that are settings of the task, such as gravity."""
+
+
+class DeclaredEnv(ABC):
+    """The environment that exams will use, to hold that of a user's own loop to."""
+
+    traits = EnvTraits()
+    needs_info = False
+    """Whether an episode can be followed only from the info of its reset."""
+
+    @abstractmethod
+    def find_in(self, env: "Env[Any, Any]") -> "Env[Any, Any]":
+        """The layer beneath the user's wrappers. Raises `InputError` with what differs."""
+
+    @abstractmethod
+    def check_vector(self, env: Any) -> None:
+        """The same, for a vector environment that has no single ones inside."""
+
+    def seed_of(self, env: "Env[Any, Any]") -> int | None:
+        """That of the one reset which the environment has had, if that can be told."""
+        return None
+
+
 class RecordedEpisode(NamedTuple):
     number: int
     start: Start
@@ -184,18 +218,11 @@ class Environment(ABC):
         """
 
     @abstractmethod
-    def check_user_env(
-        self,
-        sees: Sequence[str],
-        made_from: "EnvSpec | None",
-        observations: "Space[Any]",
-        actions: "Space[Any]",
-    ) -> None:
-        """Refuses an environment of a user's own loop, unless it is the one that exams will use."""
+    def declared_env(self, sees: Sequence[str]) -> DeclaredEnv: ...
 
     @abstractmethod
-    def user_episode(self, actions: "Space[Any]", seed: int | None, info: Info) -> UserEpisode:
-        """Follows an episode of such an environment from its reset."""
+    def user_episode(self, actions: "Space[Any]", start: str | None, info: Info) -> UserEpisode:
+        """Follows an episode of a user's environment. `start` is the word for its reset's seed."""
 
 
 class UnavailableError(EvidenceError):

@@ -27,8 +27,12 @@ def reasons(record: RunRecord) -> dict[str, str]:
 
 
 def cautions(record: RunRecord) -> list[str]:
-    """What stands beside the verdict wherever it is shown: an easier task, or a second look."""
-    return [*_easier_task(record), *_looser_rules(record), *_second_looks(record)]
+    """What stands beside the verdict wherever it is shown, such as an easier task."""
+    found = [*_easier_task(record), *_looser_rules(record), *_second_looks(record)]
+    if record.warm_starts:
+        starts = count(record.warm_starts, "warm start")
+        found.append(f"its training had {starts}, so an unbroken run would end with other weights")
+    return found
 
 
 def shortcomings(record: RunRecord) -> str | None:

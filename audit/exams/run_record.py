@@ -62,6 +62,8 @@ class RunRecord:
     """Of training. Version 1 of the rules did not count them."""
     reward: str | None = None
     """What training was paid, as its driver saw it."""
+    warm_starts: int = 0
+    """Resumes of an own loop that were not exact."""
     final_starts: tuple[str, ...] = ()
     """The series of a final sitting, each time that one began or went on, here or in a parent."""
     weights: bool = True
@@ -109,6 +111,7 @@ class RunRecord:
             played_sha256=last.get("played_sha256") if last else None,
             episodes=work.episodes if start["rules"] > 1 else 0,
             reward=last.get("reward") if last else None,
+            warm_starts=len(last.get("warm_starts", ())) if last else 0,
             final_starts=tuple(history.final_starts),
         )
 

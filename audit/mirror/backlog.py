@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from audit.base.files import children
 from audit.base.hashing import json_sha256, sha256
 from audit.mirror.destination import Destination
 
@@ -27,7 +28,7 @@ class Backlog:
 
     def runs(self) -> list[Path]:
         found = []
-        for file in sorted(self._folder.glob("*")):
+        for file in children(self._folder) if self._folder.is_dir() else ():
             with suppress(OSError):
                 found.append((self._destination.runs / os.fsdecode(file.read_bytes())).resolve())
         return found

@@ -67,6 +67,12 @@ class FilePolicy(Protocol):
     def play(self, seed: int, view: View) -> None: ...
 
 
+class EpisodeActor:
+    """An actor that reads more of the episode than its observations, such as a mask of actions."""
+
+    episode: Episode
+
+
 def _no_model() -> AbstractContextManager["Examinee"]:
     raise PolicyError("there is no first checkpoint to play as the untrained control")
 
@@ -99,6 +105,8 @@ class Examinee:
             advice = "it must act before training too, also on what it has never seen"
         with blaming(who, advice):
             actor = self.policy(seed)
+        if isinstance(actor, EpisodeActor):
+            actor.episode = view.episode
         while True:
             observation = view.observe()
             try:

@@ -38,6 +38,9 @@ class _Actor(nn.Module):
             return policy.quantile_net(observation).mean(1)
         if hasattr(policy, "actor"):
             return self._off_policy(observation)
+        if not hasattr(policy, "mlp_extractor"):  # ARS, which squashes in its last layer
+            features = policy.extract_features(observation, policy.features_extractor)
+            return (policy.action_net[:-1] if policy.squash_output else policy.action_net)(features)
         latent = policy.extract_features(observation)
         latent = latent if policy.share_features_extractor else latent[0]
         if memory is not None:
@@ -57,6 +60,10 @@ class _Actor(nn.Module):
         return actor.mu[:-1](actor.extract_features(observation, actor.features_extractor))
 
 
+def can_sample(model: Any) -> bool:
+    return hasattr(model.policy, "mlp_extractor") or hasattr(model, "target_entropy")
+
+
 def export_model(
     model: Any, parts: Parts, action_space: spaces.Space[Any], sample: bool
 ) -> tuple[Draft, dict[str, Any]]:
@@ -68,7 +75,7 @@ def export_model(
             f"the model reads observations of shape {expected}, and exams would show {given}",
             "a wrapper of your own stands between them: pass a policy= that does what it does",
         )
-    if sample and not (hasattr(policy, "action_net") or hasattr(model, "target_entropy")):
+    if sample and not can_sample(model):
         raise ExportError(f"{name} has no distribution to sample from", "leave sample out")
     if not any(hasattr(policy, each) for each in ("action_net", "q_net", "quantile_net", "actor")):
         raise ExportError(f"the policy of {name} is of no known form", "give its torch module")

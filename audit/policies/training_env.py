@@ -1,6 +1,5 @@
 """Reading, from the environment that a network was trained on, what stands between the two."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, VectorEnv, VectorWrapper
 
+from audit.envs.gymnasium.layers import directly_around, live_wrappers
 from audit.policies.actors import PolicyError
 from audit.policies.own_wrappers import passes_through
 from audit.policies.preprocessing import ChannelsFirst, Clip, Normalize, Stack, Step
@@ -84,22 +84,13 @@ def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
 
 def outermost(env: Any) -> Any:
     """The environment with the wrappers that its user has put around it, which it does not know."""
-    kinds = {"Wrapper", "VectorEnv", "VecEnv"}
-    objects = gc.get_objects()
-    classes = set(map(type, objects))
-    holders = {each for each in classes if kinds & {base.__name__ for base in each.__mro__}}
-    wrappers = [each for each in objects if type(each) in holders]
-    while outer := [each for each in wrappers if _inside(each) is env]:
+    wrappers = live_wrappers()
+    while outer := directly_around(env, wrappers):
         if len(outer) > 1:
             hint = "name the one that the network reads: audit.Network(..., env=env)"
             raise PolicyError("the recorded environment is wrapped in more than one way", hint)
         env = outer[0]
     return env
-
-
-def _inside(wrapper: Any) -> Any:
-    held = vars(wrapper)
-    return held.get("env", held.get("venv", next(iter(held.get("envs", ())), None)))
 
 
 def _extends_a_known_one(kind: type) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from audit.base.errors import InputError
-from audit.base.files import list_entries, sync_folder
+from audit.base.files import children, list_entries, sync_folder
 from audit.base.hashing import file_sha256
 from audit.base.stored import compare_folder
 from audit.bundle.layout import TOP_LEVEL, is_bundle
@@ -28,7 +28,7 @@ def check_destination(out: Path) -> None:
         raise InputError(f"{out} is not a folder", hint)
     if target == Path.cwd():
         raise InputError("the bundle cannot take the place of the current folder", hint)
-    names = {path.name for path in target.iterdir()}
+    names = {path.name for path in children(target)}
     if names and not is_bundle(target):
         raise InputError(f"{out} is not empty, and is not a bundle", hint)
     if strangers := sorted(names - TOP_LEVEL):

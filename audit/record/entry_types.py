@@ -145,6 +145,7 @@ class TrainingFacts(TypedDict, total=False):
 
     played_sha256: str
     reward: str
+    warm_starts: list[str]
 
 
 class CheckpointEntry(_Entry, TrainingFacts):

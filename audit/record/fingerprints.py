@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from audit.base.files import PACKAGE
+from audit.base.files import PACKAGE, is_litter
 from audit.base.git import ask_git
 from audit.base.hashing import file_sha256, json_sha256
 from audit.record.entry_types import Source
@@ -44,7 +44,8 @@ def user_files(folder: Path, pattern: str) -> list[Path]:
         hidden = parent.name.startswith(".") or parent.name == "__pycache__"
         return marked or hidden or is_output(parent.parent)
 
-    return sorted(file for file in files if file.is_file() and not is_output(file.parent))
+    own = (file for file in files if file.is_file() and not is_litter(file.name))
+    return sorted(file for file in own if not is_output(file.parent))
 
 
 def source(folder: Path, patterns: Iterable[str]) -> Source:
@@ -53,7 +54,8 @@ def source(folder: Path, patterns: Iterable[str]) -> Source:
     Only the files decide whether the source has changed, so a commit, a README or a published
     bundle never does.
     """
-    files = {f"audit/{path.relative_to(PACKAGE)}": path for path in PACKAGE.rglob("*.py")}
+    ours = (str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py"))
+    files = {f"audit/{name}": PACKAGE / name for name in ours if not is_litter(name)}
     for pattern in patterns:
         files |= {f"./{os.path.relpath(p, folder)}": p for p in user_files(folder, pattern)}
     changes = ask_git(folder, "status", "--porcelain", "--untracked-files=no")

@@ -137,7 +137,7 @@ class History:
         """Takes in the next entry. Raises ValueError or KeyError if it cannot come next."""
         if (entry["type"] == "started") != (self.position.entries == 0):
             raise ValueError("a ledger has one 'started' entry, its first")
-        if self.finished and (entry["type"] != "sitting" or entry["kind"] != "further"):
+        if self.finished and not self._may_follow_the_end(entry):
             raise ValueError("only a further sitting can follow the end of a run")
         match entry["type"]:
             case "started" | "forked":
@@ -203,6 +203,13 @@ class History:
             "milestones": self.sealed.milestones,
             "claims": self.sealed.claims,
         }
+
+    def _may_follow_the_end(self, entry: Entry) -> bool:
+        """An own loop may train on. Its final sitting is then abandoned, and its start stands."""
+        if entry["type"] == "resumed":
+            own_loop = traits_of(self.start["declaration"]).own_loop and self.start["rules"] > 1
+            return own_loop and entry["checkpoint"] == max(self.checkpoints)
+        return entry["type"] == "sitting" and entry["kind"] == "further"
 
     def _start(self, entry: StartEntry, after: Position) -> None:
         if entry["version"] != FORMAT:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audit.base.errors import MALFORMED, EvidenceError
-from audit.base.files import is_plain_file
+from audit.base.files import children, is_plain_file
 from audit.base.findings import Finding
 from audit.base.hashing import file_sha256, readable
 from audit.base.stored import compare_folder, read_stored
@@ -146,4 +146,4 @@ def _is_folder(path: Path) -> bool:
 
 def _children(folder: Path) -> list[Path]:
     is_link = folder.name in _FOLDERS and folder.is_symlink()
-    return sorted(folder.iterdir()) if folder.is_dir() and not is_link else []
+    return children(folder) if folder.is_dir() and not is_link else []

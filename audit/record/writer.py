@@ -10,24 +10,26 @@ Whatever is in `checkpoints/` and not in the ledger is therefore debris, and is 
 
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from audit.base.errors import InputError
-from audit.base.files import replace_file, staged_folder, write_durably
+from audit.base.files import copy_durably, replace_file, staged_folder, write_durably
+from audit.base.forks import keep_from_forks
 from audit.base.hashing import json_sha256, readable
 from audit.base.locks import try_lock
-from audit.record.checkpoint import MODEL, OPTIMIZER, write_checkpoint
+from audit.record.checkpoint import MODEL, OPTIMIZER, Drafts, Files, write_checkpoint
 from audit.record.entry_types import CheckpointEntry, Entry, RunFacts, StartEntry, TrainingFacts
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, INDEX_EVERY, to_index
 from audit.record.ledger import Position, link, read_entries
 
+_DRAFTS = ".checkpoint-files"
 _LOCK_PATIENCE = 1.0  # seconds; a reader holds the lock for an instant to see whether we are alive
 
 
@@ -41,11 +43,15 @@ class RunWriter:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self._indexed = 0
-        folder.open_ledger().close()
-        self._ledger = (folder.path / LEDGER).open("r+b", buffering=0)
+        self.open()
+
+    def open(self) -> None:
+        self.folder.open_ledger().close()
+        self._ledger = (self.folder.path / LEDGER).open("r+b", buffering=0)
+        keep_from_forks(self._ledger)  # or a child that outlived us would hold the lock
         try:
             self._lock()
-            self.history = folder.read_history(lean=True)
+            self.history = self.folder.read_history(lean=True)
         except BaseException:
             self.close()
             raise
@@ -78,9 +84,18 @@ class RunWriter:
         os.fsync(self._ledger.fileno())
         replace_file(self.folder.path / SEAL, readable(self.history.seal()), self.folder.unsealed)
 
+    @contextmanager
+    def drafting(self) -> Iterator[Drafts]:
+        """For the files of the next checkpoint, which is written inside the block."""
+        held, folder = self.history.checkpoints, self.folder.unsealed / _DRAFTS
+        try:
+            yield Drafts(folder, self.folder.checkpoint(max(held)) if held else None)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
     def checkpoint(
         self,
-        files: Mapping[str, bytes],
+        files: Files,
         keep: int,
         updates: int,
         seconds: float,
@@ -129,6 +144,7 @@ class RunWriter:
         assert not history.keeps_all_work, "a live game goes on"
         kept = history.checkpoints[number].work.actions if number is not None else 0
         self._set_aside_torn_line()
+        shutil.rmtree(self.folder.unsealed / _DRAFTS, ignore_errors=True)
         lost = history.work.actions - kept
         self.append({"type": "resumed", "checkpoint": number, "abandoned_actions": lost})
         self.tidy()
@@ -213,7 +229,7 @@ def fork_run(parent: RunFolder, number: int, lines: int, path: Path, facts: RunF
                 history.apply(entry, after)
         for checkpoint in map(parent.checkpoint, history.forked_with(number)):
             for file in filter(Path.is_file, checkpoint.rglob("*")):
-                write_durably(draft / file.relative_to(parent.path), file.read_bytes())
+                copy_durably(file, draft / file.relative_to(parent.path))
         _begin(draft, history, facts)
     return RunFolder(path)
 

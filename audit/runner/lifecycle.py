@@ -16,6 +16,7 @@ from audit.exams.run_record import RunRecord
 from audit.record import fingerprints
 from audit.record.entry_types import RunFacts
 from audit.record.folder import RunFolder
+from audit.record.history import History
 from audit.record.writer import RunWriter, create_run, fork_run
 from audit.runner.binding import bind
 from audit.runner.context import Context
@@ -39,11 +40,15 @@ def start(experiment: Experiment, seed: int, path: Path, context: Context) -> Ru
 
 
 def create(experiment: Experiment, seed: int, path: Path) -> RunFolder:
+    return create_run(path, facts_of(experiment, seed, path))
+
+
+def facts_of(experiment: Experiment, seed: int, path: Path) -> RunFacts:
     declaration, profile, home = experiment.declaration, experiment.profile, experiment.path.parent
     deviations = list(experiment.deviations)
     if seed not in declaration.seeds:
         deviations.append(Deviation("seed", list(declaration.seeds), seed))
-    facts = RunFacts(
+    return RunFacts(
         rules=current_version(),
         declaration=declaration.as_json(),
         profile=profile.as_json(),
@@ -55,7 +60,6 @@ def create(experiment: Experiment, seed: int, path: Path) -> RunFolder:
         home=[os.path.relpath(home.resolve(), path.resolve()), str(home.resolve())],
         binding=bind(declaration, profile, home, experiment.kind.dependencies),
     )
-    return create_run(path, facts)
 
 
 def resume(
@@ -95,7 +99,6 @@ def fork(
         hint = "only budget and checkpoints can change; for the rest, declare a new experiment"
         raise InputError(f"a fork cannot change {', '.join(fixed)}", hint)
     declaration = Declaration.from_json(document.value)
-    sealed = history.checkpoints[number]
     parent = RunRecord.from_history(history)
     if history.finished and not _trains_on(parent, declaration, folder.size()):
         work = parent.declaration.budget.work
@@ -118,11 +121,19 @@ def fork(
         binding=binding,
         parent={"run": history.run, "checkpoint": number, "differences": changes},
     )
+    return create_fork(folder, history, free_name(place, "fork"), facts)
+
+
+def create_fork(parent: RunFolder, history: History, path: Path, facts: RunFacts) -> RunFolder:
+    number = facts["parent"]["checkpoint"]
     if history.final_starts:  # what the parent saw of a final sitting, the child has seen
         facts["parent"]["final_starts"] = history.final_starts
-    names = (place.with_name(f"{place.name}-fork-{n}") for n in count(1))
-    path = next(name for name in names if not name.exists())
-    return fork_run(folder, number, sealed.before.entries + 1, path, facts)
+    return fork_run(parent, number, history.checkpoints[number].before.entries + 1, path, facts)
+
+
+def free_name(path: Path, word: str) -> Path:
+    names = (path.with_name(f"{path.name}-{word}-{n}") for n in count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _trains_on(parent: RunRecord, declaration: Declaration, disk: int) -> bool:

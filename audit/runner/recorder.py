@@ -14,7 +14,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from audit.base.errors import AuditError, RunError, StoppedError
-from audit.base.hashing import sha256
 from audit.envs.environment import Environment
 from audit.envs.routes import Move, Place
 from audit.envs.specs import read_spec
@@ -23,7 +22,7 @@ from audit.exams.claims import verdict
 from audit.exams.results import Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import Task
-from audit.record.checkpoint import MODEL
+from audit.record.checkpoint import MODEL, Files, digest_of
 from audit.record.entry_types import ActionsEntry, Entry, EventEntry, TrainingFacts
 from audit.record.folder import STOP
 from audit.record.metrics import MetricBuffer
@@ -77,8 +76,6 @@ class Recorder:
         """For a driver that cuts its episodes itself, to give the pieces digests."""
         self.training = TrainingFacts()
         """For the driver to fill in."""
-        self.training_over = False
-        """Whether the run only waits for its final sitting, so that no step is recorded."""
         if environment is not None:
             self.environment = environment
         self._title = writer.folder.title(self.declaration.name)
@@ -120,10 +117,12 @@ class Recorder:
     def flush_in_background(self, seconds: float) -> None:
         """For a driver that cannot count on being called again soon."""
 
+        closed = self.closed
+
         def keep_flushing() -> None:
-            while not self.closed.wait(seconds):
+            while not closed.wait(seconds):
                 with self.lock, suppress(OSError):
-                    if not self.closed.is_set():
+                    if not closed.is_set():
                         self.flush()
 
         threading.Thread(target=keep_flushing, name="playaudit-recorder", daemon=True).start()
@@ -206,14 +205,14 @@ class Recorder:
                     self.writer.append(sitting.as_entry())
             self.schedule.sitting_done(self.actions)
 
-    def checkpoint(self, files: Mapping[str, bytes], updates: int) -> None:
+    def checkpoint(self, files: Files, updates: int) -> None:
         """Seals the work so far, with the claims as they stand once these files exist."""
         writer, history = self.writer, self.writer.history
         self.flush()
         if writer.folder.checkpoint(history.checkpoints_written).exists():
             writer.tidy()  # an earlier try was cut short before the ledger cited it
         record = RunRecord.from_history(history, brief=True)
-        model = sha256(files[MODEL]) if MODEL in files else None
+        model = digest_of(files[MODEL]) if MODEL in files else None
         after = replace(
             record,
             updates=updates,
@@ -269,8 +268,8 @@ class Recorder:
         self._stop_seen = self._stop_seen or stop_file_reason(self._stop_file)
         return self._stop_seen
 
-    def forget_stop(self) -> None:
-        self.context.stop.reason = self._stop_seen = None
+    def forget_stop_file(self) -> None:
+        self._stop_seen = None
         self._stop_file.unlink(missing_ok=True)
 
     def stop(self, reason: str) -> None:
@@ -324,6 +323,12 @@ class Recorder:
             f"{remedy}. Its {writer.history.sealed.actions:,} sealed actions are safe: "
             "`audit resume` goes on from there, and `audit exam --final` closes it",
         )
+
+    def take_up_again(self) -> None:
+        """Goes on training a run that this recorder has closed."""
+        self.writer.open()
+        self.writer.go_back(max(self.writer.history.checkpoints))
+        self.closed = threading.Event()
 
     def report(self, phase: str) -> None:
         found, budget = tuple(self.writer.history.work.milestones), self.schedule.action_limit

@@ -1,6 +1,5 @@
 """Taking a stored run up again. Whatever is refused is refused before anything changes."""
 
-import os
 import shlex
 from pathlib import Path
 
@@ -14,9 +13,12 @@ from audit.record.checkpoint import read_checkpoint
 from audit.record.entry_types import Binding
 from audit.record.folder import RunFolder
 from audit.record.history import History
+from audit.record.home import possible_homes
 from audit.record.integrity import check_declaration, check_sealed
 from audit.record.writer import RunWriter
 from audit.runner.binding import DependenciesOf, bind
+
+IF_CHANGED = "AUDIT_IF_CHANGED"
 
 
 def reopen(
@@ -26,12 +28,9 @@ def reopen(
     folder, history = writer.folder, writer.history
     number, declaration = intact_checkpoint(folder, history, checkpoint), history.declaration
     if changes := rebind(folder, history, declaration, dependencies_of)[1]:
-        other = f"go on in a child run: {resume_command(folder)} --fork"
-        if declaration.kind.own_loop:
-            other = "start anew in other runs"
         raise EvidenceError(
             "\n  ".join([f"{folder.path} cannot resume exactly, because these changed:", *changes]),
-            f"undo the changes, or {other}",
+            f"undo the changes, or go on in a child run: {resume_command(folder)} --fork",
         )
     files = read_checkpoint(folder.checkpoint(number)) if number is not None else None
     writer.go_back(number)
@@ -70,8 +69,6 @@ def intact_checkpoint(
         way = f"{command} --checkpoint {usable[-1]}"
         if forking or history.finished or damaged[0] < usable[-1]:
             way += " --fork"
-        if history.declaration.kind.own_loop:
-            way = f"audit.start(..., checkpoint={usable[-1]})"
         hint += f", or go on from {which}: {way}"
     findings = [finding for n in damaged for finding in faults[n]]
     raise EvidenceError(f"checkpoint {damaged[-1]} of {folder.path} is damaged", hint, findings)
@@ -83,8 +80,7 @@ def rebind(
     """The binding here and now, and how it differs from the run's."""
     start = history.start
     profile = read_spec(start["profile"])
-    # The run may have been moved together with its workspace, or away from it.
-    homes = dict.fromkeys(Path(os.path.normpath(folder.path.resolve() / h)) for h in start["home"])
+    homes = possible_homes(folder.path, start)
     bindings = [bind(declaration, profile, home, dependencies_of) for home in homes]
     compared = [(now, fingerprints.differences(start["binding"], now)) for now in bindings]
     return min(compared, key=lambda pair: len(pair[1]))
@@ -100,8 +96,7 @@ def resume_command(folder: RunFolder) -> str:
 
 
 def how_to_examine(folder: RunFolder) -> str:
-    """For an own loop, whose edited program would otherwise begin another run."""
     return (
-        f"to examine what it has trained, give audit.start (or AuditCallback) {str(folder.path)!r} "
-        "in the place of the declaration, track the same objects, and call finish(policy)"
+        f"to examine what {folder.path.name} has trained, mend the program so that it calls "
+        f"finish(policy), and run it with {IF_CHANGED}=fork"
     )

@@ -10,7 +10,7 @@ from audit.declare.declaration import Declaration
 from audit.envs.spec import EnvironmentSpec
 from audit.record.writer import RunWriter
 
-_FILE = "schedule.json"
+FILE = "schedule.json"
 
 
 class Schedule:
@@ -88,10 +88,10 @@ class Schedule:
         state = {"next_sitting": self._next_sitting}
         if self.overdrawn:
             state["overdrawn"] = self._declaration.budget.work or 0
-        return {_FILE: canonical(state)}
+        return {FILE: canonical(state)}
 
     def load(self, files: Mapping[str, bytes]) -> None:
-        state = json.loads(files[_FILE])
+        state = json.loads(files[FILE])
         self._next_sitting = state["next_sitting"]
         # A fork may have raised the budget that was overdrawn.
         self.overdrawn = state.get("overdrawn", 0) == self._declaration.budget.work

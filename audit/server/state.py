@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from audit.base.errors import InputError
-from audit.base.files import replace_file
+from audit.base.files import children, replace_file
 from audit.base.hashing import json_sha256
 from audit.base.locks import try_lock
 from audit.live.game.refusals import reused_key
@@ -57,7 +57,7 @@ class ServerState:
         return os.environ | ours
 
     def open_games(self) -> list[str]:
-        return sorted(path.name for path in (self._folder / "open").iterdir())
+        return [path.name for path in children(self._folder / "open")]
 
     def mark_open(self, game: str) -> None:
         replace_file(self._folder / "open" / game, b"", self._folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from audit.base.errors import InputError
 from audit.base.extras import installed
-from audit.base.files import shipped
+from audit.base.files import children, shipped
 from audit.runner.jobs import Job, plan
 from audit.studies.variants import load_variants
 
@@ -14,7 +14,7 @@ _MARK = ".playaudit-demo"
 
 def demo_jobs(folder: Path) -> list[Job]:
     """Clears what an earlier demo left in the folder, so that every figure is computed anew."""
-    if folder.exists() and not (folder / _MARK).exists() and any(folder.iterdir()):
+    if folder.exists() and not (folder / _MARK).exists() and children(folder):
         raise InputError(f"{folder} holds files that the demo did not write", "give another --out")
     for name in ("runs", "bundle"):
         shutil.rmtree(folder / name, ignore_errors=True)

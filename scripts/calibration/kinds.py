@@ -73,7 +73,7 @@ def memorised(run, env, task, rng):
     record = run._record()
     exam = record.exam("final", record.series("final", 0))
     for exam_task in [exam.episodes] if exam.episodes else map(skill_task, record.skills):
-        with run._episode() as episode:
+        with run._exams.episode() as episode:
             for number in range(exam.attempts):
                 seed, idle = exam.draw(exam_task, number)
                 episode.begin(exam_task.start, seed, idle)

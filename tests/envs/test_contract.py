@@ -149,10 +149,10 @@ def test_a_route_is_admitted_only_if_it_ends_at_the_milestone(case, episode):
 
 def test_a_users_episode_replays_and_a_changed_one_does_not(case, episode):
     environment, env = open_environment(case.spec), case.make_user_env()
-    environment.check_user_env(case.sees, env.spec, env.observation_space, env.action_space)
+    assert environment.declared_env(case.sees).find_in(env).unwrapped is env.unwrapped
     if isinstance(env, KantoRedEnv):
         env = KantoRedEnv(sees=["screens"], max_steps=len(case.choices))
-    theirs = environment.user_episode(env.action_space, 3, env.reset(seed=3)[1])
+    theirs = environment.user_episode(env.action_space, "seed=3", env.reset(seed=3)[1])
     for choice in case.choices:
         _, reward, terminated, truncated, info = env.step(choice)
         theirs.step(choice, reward, terminated, terminated or truncated, info)
@@ -164,9 +164,8 @@ def test_a_users_episode_replays_and_a_changed_one_does_not(case, episode):
 
 def test_another_environment_of_the_users_is_refused(case):
     other = gymnasium.make("Pendulum-v1")
-    spaces = other.observation_space, other.action_space
     with pytest.raises(InputError):
-        open_environment(case.spec).check_user_env(case.sees, other.spec, *spaces)
+        open_environment(case.spec).declared_env(case.sees).find_in(other)
 
 
 def test_it_is_unavailable_where_another_engine_played_it(case):

@@ -63,11 +63,6 @@ def declaration(game="CartPole-v1", **more):
     }
 
 
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def balance(observation):
     return int(observation[2] + 0.5 * observation[3] + 0.05 * observation[1] > 0)
 
@@ -127,8 +122,10 @@ def test_logging_takes_numpy_and_torch_scalars_nan_and_infinity(audit):
     assert len(pd.read_parquet("bundle/metrics.parquet")) == 6
     with pytest.raises(toolkit.AuditError, match="has ended"):
         run.log(a=1)
-    with pytest.raises(toolkit.AuditError, match="is finished"):
-        toolkit.start(declaration(), seed=1)
+    before = ledger_entries(RunFolder(run.path))
+    with toolkit.start(declaration(), seed=1) as again:
+        again.log(a=1)
+    assert (again.finished, ledger_entries(RunFolder(run.path))) == (True, before)
 
 
 def test_points_reach_the_ledger_unasked_and_survive_a_kill(tmp_path):
@@ -405,9 +402,9 @@ def test_other_options_than_the_declared_are_refused():
     with toolkit.start(declaration() | {"game": game, "seeds": (np.int64(4),)}) as run:
         run.record(gymnasium.make("FrozenLake-v1", is_slippery=False))
         run.record(gymnasium.make_vec("FrozenLake-v1", 2, is_slippery=False))
-        with pytest.raises(toolkit.AuditError, match="has is_slippery=None"):
+        with pytest.raises(toolkit.AuditError, match="has is_slippery=True"):
             run.record(gymnasium.make("FrozenLake-v1"))
-        with pytest.raises(toolkit.AuditError, match="has other spaces"):
+        with pytest.raises(toolkit.AuditError, match="this is Drifting"):
             run.record(Drifting())
     assert run.seed == 4
     with pytest.raises(toolkit.AuditError, match="cannot be made"):
@@ -415,16 +412,17 @@ def test_other_options_than_the_declared_are_refused():
 
 
 def test_successes_that_do_not_replay_do_not_block_a_real_one(audit):
-    with toolkit.start(declaration(success={"return": 100}, budget={"actions": 5})) as run:
-        env = run.record(
-            gymnasium.wrappers.TransformReward(gymnasium.make("CartPole-v1"), lambda r: 50)
-        )
+    declared = declaration("Drifting-v0", success={"terminated": True}, budget={"actions": 5})
+    with toolkit.start(declared) as run:
+        env = run.record(gymnasium.make("Drifting-v0"))
         run.track(model=None)
         for _ in range(5):
             env.reset()
-            while not env.step(0)[2]:
-                pass
-        assert run.finish(balance)["discovery"]
+            env.unwrapped.place += 9  # no replay has this head start
+            env.step(np.float32([1]))
+        env.reset()
+        env.step(np.float32([0]))
+        assert run.finish(lambda seen: [1.0])["discovery"]
     notes = " ".join(audit("verify", run.path, "--json").json["notes"])
     assert "3 discoveries did not replay" in notes
     assert "on a budget of 5" in notes
@@ -442,7 +440,7 @@ def test_how_the_block_is_left_gives_the_status(error, status, reason):
     assert (summary["status"], summary["reason"]) == (status, reason)
 
 
-def test_a_loop_with_no_checkpoints_or_in_a_worker_is_told(monkeypatch):
+def test_a_loop_with_no_checkpoints_is_told():
     with toolkit.start(declaration(checkpoints={"every": 1})) as run:
         env = run.record(gymnasium.make("CartPole-v1"))
         env.reset()
@@ -450,10 +448,6 @@ def test_a_loop_with_no_checkpoints_or_in_a_worker_is_told(monkeypatch):
             env.step(0)
         with pytest.warns(UserWarning, match="3 actions have no checkpoint"):
             env.reset()
-        with monkeypatch.context() as patch:
-            patch.setattr("os.getpid", lambda: -1)
-            with pytest.raises(toolkit.AuditError, match="in a worker process"):
-                env.reset()
 
 
 def test_nested_and_text_actions_read_back():

@@ -4,24 +4,27 @@ import runpy
 import signal
 import sys
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import RecurrentPPO
-from stable_baselines3 import PPO
+from sb3_contrib import ARS, RecurrentPPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 
+import audit as toolkit
 from audit.base.files import PACKAGE
 from audit.bundle.layout import policy_file
 from audit.exams.run_record import read_record
 from audit.policies.files import PolicyFile
 from audit.record.folder import RunFolder, find_runs
 from audit.sb3 import AuditCallback
+from tests.external.test_loop import metrics
 from tests.runs import ledger_entries
 
 DECLARATION = {
@@ -37,8 +40,7 @@ DECLARATION = {
 
 
 @pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def one_thread():
     torch.set_num_threads(1)
 
 
@@ -102,7 +104,7 @@ def test_a_model_that_cannot_be_exported_says_so_before_it_trains_and_is_still_e
     assert (bool(final.attempts), bool(final.policy_files)) == (True, False)
 
 
-def test_repeating_after_a_crash_is_a_warm_start():
+def test_repeating_after_a_crash_resumes():
     with pytest.raises(RuntimeError, match="crash"):
         build(PPO).learn(320, callback=[AuditCallback(DECLARATION), Crash()])
     with pytest.raises(KeyboardInterrupt):  # the run that is left open does not swallow signals
@@ -128,3 +130,60 @@ def test_the_example_trains_on_the_practice_cartridge(tmp_path, monkeypatch, aud
     assert folder.summary()["claims"]["activity"]
     assert audit("verify", folder.path, "--replay-training", "--reexamine").code == 0
     assert record.final.policy_files.keys() == {"policy", "untrained"}
+
+
+def test_the_models_settings_and_seed_are_recorded_and_others_do_not_continue_it():
+    def model(**more):
+        return PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, seed=5, **more)
+
+    with pytest.raises(RuntimeError, match="crash"):
+        model().learn(320, [callback := AuditCallback(DECLARATION), Crash()])
+    settings = callback.run.settings
+    assert (callback.run.seed, settings["algorithm"], settings["clip_range"]) == (5, "PPO", 0.2)
+    assert (settings["total_timesteps"], "seed" in settings) == (320, False)
+    with pytest.raises(toolkit.AuditError, match=r"agent.gamma was 0.99, and is 0.9\b"):
+        model(gamma=0.9).learn(320, AuditCallback(DECLARATION))
+    forked = model(learning_rate=0.01).learn(320, AuditCallback(DECLARATION, if_changed="fork"))
+    assert (forked.policy.optimizer.param_groups[0]["lr"], forked._n_updates) == (0.01, 5)
+
+
+def test_returns_are_not_the_normalised_ones():
+    build(PPO).learn(256, callback := AuditCallback(DECLARATION))
+    logged = metrics(callback.run)
+    assert logged["episode_return"] == logged["episode_length"] != []
+
+
+@pytest.mark.parametrize("kind", [DQN, ARS])
+@pytest.mark.parametrize("stop", ["budget", "signal"])
+def test_a_budget_or_a_signal_ends_learn(kind, stop):
+    class Signal(BaseCallback):
+        def _on_step(self):
+            if stop == "signal" and self.n_calls == 30:
+                signal.raise_signal(signal.SIGTERM)
+            return True
+
+    callback = AuditCallback(DECLARATION | {"budget": {"actions": 600 if kind is ARS else 60}})
+    model = kind("MlpPolicy", "CartPole-v1", seed=1)
+    with pytest.raises(SystemExit, match="143") if stop == "signal" else nullcontext():
+        model.learn(10**6, [callback, Signal()])
+    record = read_record(RunFolder(callback.run.path))
+    assert record.reason == ("SIGTERM" if stop == "signal" else "actions budget")
+    assert 0 <= model.num_timesteps - record.actions <= 1
+    assert record.actions == record.observed_actions >= 30
+
+
+def test_new_callbacks_for_one_model_make_one_run():
+    model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1)
+    for _ in range(2):
+        model.learn(64, AuditCallback(DECLARATION), reset_num_timesteps=False)
+    (folder,) = find_runs([Path("runs")])
+    record = read_record(folder)
+    assert (record.actions, len(record.final_starts)) == (128, 2)
+
+
+def test_ars_with_async_eval_is_refused_at_once():
+    with pytest.raises(toolkit.AuditError, match="async_eval"):
+        ARS("LinearPolicy", "CartPole-v1").learn(
+            99, AuditCallback(DECLARATION), async_eval=object()
+        )
+    assert not Path("runs").exists()

@@ -41,11 +41,6 @@ class Endless(gymnasium.Env):
 gymnasium.register("Endless-v0", Endless)
 
 
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def declared(game=SHORT, **more):
     values = {"name": "own", "question": "Did it learn?", "agent": {"kind": "external"}}
     return values | {"game": game, "budget": {"actions": 50}, "exams": {"attempts": 6}} | more
@@ -63,7 +58,8 @@ def play(env, policy, seed=None):
 
 
 def train(run, weights, **tracked):
-    env = run.record(gymnasium.make("CartPole-v1", max_episode_steps=60))
+    options = run._recorder.spec.options
+    env = run.record(gymnasium.make("CartPole-v1", **options))
     run.track(**tracked or {"model": weights})
     while run.keep_going():
         weights[:] = EXPERT
@@ -211,9 +207,9 @@ def test_leaving_the_block_examines_the_policy_that_keep_going_had():
     assert run.claims["retention"]
 
 
-def examined_later(path):
+def examined_later(**changes):
     weights = np.zeros(4)
-    with toolkit.start(path) as run:
+    with toolkit.start(declared(**changes), if_changed="fork") as run:
         train(run, weights)
         return run.finish(linear(weights))
 
@@ -223,9 +219,7 @@ def test_a_run_that_was_given_no_policy_stays_open(audit):
         train(run, np.zeros(4))
     assert "no policy was given" in audit("show", run.path).out
     assert audit("exam", run.path, "--final").code == 2
-    with pytest.warns(UserWarning, match="begins a new run"):
-        toolkit.start(declared(question="Edited?")).finish()
-    assert examined_later(run.path)["retention"]
+    assert examined_later(question="Edited?")["retention"]
     assert record_of(run).actions == 60
     assert audit("verify", run.path, "--replay-training").code == 0
 
@@ -259,8 +253,8 @@ def test_a_faulty_policy_is_named_and_loses_no_training(policy, message, audit):
     with pytest.raises(toolkit.AuditError, match=message) as refusal:
         run.finish(policy(weights))
     assert np.array_equal(weights, EXPERT)
-    assert str(run.path) in refusal.value.__notes__[-1]
-    assert examined_later(run.path)["retention"]
+    assert "AUDIT_IF_CHANGED=fork" in refusal.value.__notes__[-1]
+    assert examined_later()["retention"]
     assert audit("verify", run.path, "--replay").code == 0
 
 
@@ -313,7 +307,7 @@ def policy(seen):
     if next(calls) == int(sys.argv[1]):
         os.kill(os.getpid(), 9)
     return int(weights @ seen + unseeded.normal(0, 0.1) > 0)
-with audit.start({declared()}) as run:
+with audit.start({declared()}, settings={{"words": len(sys.argv)}}, if_changed="fork") as run:
     run.track(model=weights)
     while run.keep_going():
         weights[:] = {EXPERT.tolist()}
@@ -336,8 +330,8 @@ def test_a_killed_final_sitting_is_no_second_try(trains_on, tmp_path, audit):
     assert entries[-len(played) - 1]["type"] == "final_started"
     assert len(played) >= 3
     if trains_on:
-        program = PROGRAM.replace("while run.keep_going():", "while True:")
-        assert subprocess.run([sys.executable, "-c", program, "-1", "on"]).returncode == 0
+        assert launch("-1", "on") == 0
+        (folder,) = set(find_runs([tmp_path])) - {folder}
     else:
         assert launch("-1") == 0
     final = [attempt.as_json() for attempt in read_record(folder).final.attempts]

@@ -308,7 +308,10 @@ def own_loop(reader):
     reader.save("name: cartpole", "experiment.yaml")
     given = {"model": model, "optimizer": optimizer}
     given |= {"train_a_little": train_a_little, "audit": audit, "gymnasium": gymnasium}
-    assert reader.python(reader.take("audit.start"), **given)["run"].claims["activity"]
+    assert reader.python(reader.take("with audit.start"), **given)["run"].claims["activity"]
+
+    difference = (ROOT / "examples/single-file/ppo.diff").read_text().splitlines()
+    assert set(reader.take("run.loop").splitlines()) - {" ..."} <= set(difference)
 
     model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, device="cpu")
     reader.python(reader.take("AuditCallback"), model=model, AuditCallback=AuditCallback)

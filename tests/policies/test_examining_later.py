@@ -35,15 +35,18 @@ def train(run, model):
     return env
 
 
-@pytest.mark.parametrize("makes_the_environment", [False, True])
-def test_its_wrappers_and_statistics_come_from_the_checkpoint(tmp_path, makes_the_environment):
+@pytest.mark.parametrize("tracks_first", [False, True])
+def test_its_wrappers_statistics_come_from_the_checkpoint(tmp_path, tracks_first):
     model = torch.nn.Linear(4, 2)
     with pytest.warns(match="not examined"), audit.start(DECLARATION, runs=tmp_path) as run:
         statistics = train(run, model).obs_rms
-    with audit.start(run.path) as run:
-        env = makes_the_environment and wrapped(run)
-        run.track(model=model)
-        run.finish(audit.Network(model, env=env or None))
+    with audit.start(DECLARATION, runs=tmp_path) as run:
+        if tracks_first:
+            run.track(model=model)
+        env = wrapped(run)
+        if not tracks_first:
+            run.track(model=model)
+        run.finish(audit.Network(model, env=env))
     folder = RunFolder(run.path)
     file = PolicyFile(
         folder.policy_file(read_record(folder).final.policy_files["policy"]).read_bytes()
@@ -61,8 +64,8 @@ def crash(run, model):
     raise ZeroDivisionError
 
 
-def examine(path, model, make):
-    with audit.start(path) as run:
+def examine(runs, model, make):
+    with audit.start(DECLARATION, runs=runs) as run:
         run.track(model=model)
         run.finish(audit.Network(model, env=make(run)))
 
@@ -72,7 +75,7 @@ def test_without_them_it_is_refused_and_the_run_stays_open(tmp_path):
     with pytest.raises(ZeroDivisionError), audit.start(DECLARATION, runs=tmp_path) as run:
         crash(run, model)
     with pytest.raises(PolicyError, match="are not known"):
-        examine(run.path, model, lambda run: None)
-    with pytest.raises(PolicyError, match="has the statistics"):
-        examine(run.path, model, wrapped)
+        examine(tmp_path, model, lambda run: None)
+    with pytest.raises(PolicyError, match="are not known"):
+        examine(tmp_path, model, lambda run: NormalizeObservation(gymnasium.make("CartPole-v1")))
     assert read_record(RunFolder(run.path)).final is None

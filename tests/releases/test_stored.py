@@ -22,7 +22,9 @@ from audit.envs.gameboy.profile import load_profile
 from audit.exams.run_record import read_record
 from audit.record.checkpoint import MODEL, read_checkpoint
 from audit.record.folder import RunFolder
-from audit.runner.external import state
+from audit.runner.external.state.known import Known
+from audit.runner.external.state.restoring import Restorer
+from audit.runner.external.stored import Stored
 from audit.server.serving import serving
 from audit.studies.benchmarks.journal import opened
 from audit.studies.variants import load_variants
@@ -171,11 +173,12 @@ def test_a_live_agent_still_plays_and_goes_on_with_its_memory(audit):
 
 def test_an_own_loop_still_trains_and_its_checkpoint_restores(audit, monkeypatch):
     run = one("pole-*/seed-2")
-    files = read_checkpoint(newest_checkpoint(run))
+    stored = Stored(newest_checkpoint(run))
     model, notes = torch.nn.Linear(4, 1), {}
     optimizer = torch.optim.Adam(model.parameters())
     for name, thing in {"model": model, "optimizer": optimizer, "notes": notes}.items():
-        state.restore(thing, state.load(files[f"{name}.safetensors"]))
+        file = stored.state(f"{name}.safetensors")
+        Restorer(Known(), file.arrays).restore(file.tree, thing, name)
     assert (notes["shape"], optimizer.param_groups[0]["lr"]) == ((4, 1), 0.01)
     assert optimizer.state[model.weight]["step"] == notes["episodes"] > 0
     assert audit("exam", run, "--final").code == 0

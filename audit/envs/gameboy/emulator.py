@@ -50,8 +50,13 @@ class Emulator:
     """One Game Boy, just powered on."""
 
     def __init__(self, rom: bytes, profile: Profile) -> None:
-        # SDL is for PyBoy's own window, and is three quarters of the time that importing it takes.
-        with hide_module("sdl2"), warnings.catch_warnings():
+        # These are for PyBoy's own windows, and are most of the time that importing it takes.
+        with (
+            hide_module("sdl2"),
+            hide_module("glfw"),
+            hide_module("OpenGL"),
+            warnings.catch_warnings(),
+        ):
             warnings.simplefilter("ignore")  # on import, SDL announces which binaries it uses
             from pyboy import PyBoy
             from pyboy.utils import PyBoyException

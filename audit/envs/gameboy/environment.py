@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from audit.base.errors import InputError
 from audit.envs.environment import (
+    DeclaredEnv,
     Environment,
     Episode,
     Info,
@@ -31,8 +32,7 @@ from audit.envs.spec import EnvironmentSpec
 from audit.record.entry_types import Digests, Piece
 
 if TYPE_CHECKING:
-    from gymnasium import Space
-    from gymnasium.envs.registration import EnvSpec
+    from gymnasium import Env, Space
 
 
 class GameBoyEpisode(Episode):
@@ -135,6 +135,31 @@ class _UserEpisode(UserEpisode):
         return {"ram": info["ram_sha256"][:RAM_DIGITS]} if "ram_sha256" in info else {}
 
 
+@dataclass
+class _DeclaredEnv(DeclaredEnv):
+    """Each reset's info says which game it plays, and how."""
+
+    sees: list[str]
+    needs_info = True
+
+    def find_in(self, env: "Env[Any, Any]") -> "Env[Any, Any]":
+        if set(getattr(env.observation_space, "spaces", ())) != set(self.sees):
+            self._check(env.unwrapped.observation_space)
+        return env.unwrapped
+
+    def check_vector(self, env: Any) -> None:
+        message = f"a {type(env).__name__} holds no KantoRedEnv"
+        raise InputError(message, "make a SyncVectorEnv or an AsyncVectorEnv of them")
+
+    def _check(self, observations: "Space[Any]") -> None:
+        shown = set(getattr(observations, "spaces", ()))
+        hint = f"change the declaration, or make it with sees={self.sees}"
+        if extra := ", ".join(sorted(shown - set(self.sees))):
+            raise InputError(f"the environment shows {extra}, which 'sees' does not list", hint)
+        if lacking := ", ".join(sorted(set(self.sees) - shown)):
+            raise InputError(f"exams would show {lacking}, and the environment does not", hint)
+
+
 class GameBoyEnvironment(Environment):
     portable = True
 
@@ -171,25 +196,13 @@ class GameBoyEnvironment(Environment):
             played = list(zip(episode.pieces, digests[number], strict=True))
             yield RecordedEpisode(number, episodes.legs(episode.origin), played)
 
-    def check_user_env(
-        self,
-        sees: Sequence[str],
-        made_from: "EnvSpec | None",
-        observations: "Space[Any]",
-        actions: "Space[Any]",
-    ) -> None:
-        declared = [_user_key(name) for name in sees]
-        shown = set(getattr(observations, "spaces", ()))
-        hint = f"change the declaration, or make it with sees={declared}"
-        if extra := ", ".join(sorted(shown - set(declared))):
-            raise InputError(f"the environment shows {extra}, which 'sees' does not list", hint)
-        if lacking := ", ".join(sorted(set(declared) - shown)):
-            raise InputError(f"exams would show {lacking}, and the environment does not", hint)
+    def declared_env(self, sees: Sequence[str]) -> DeclaredEnv:
+        return _DeclaredEnv([_user_key(name) for name in sees])
 
-    def user_episode(self, actions: "Space[Any]", seed: int | None, info: Info) -> UserEpisode:
+    def user_episode(self, actions: "Space[Any]", start: str | None, info: Info) -> UserEpisode:
         profile = self.game.profile
         if info.get("rom_sha256") != profile.rom.sha256:
-            hint = "record a KantoRedEnv of that game, inside any wrappers that change its infos"
+            hint = "record a KantoRedEnv of that game"
             raise InputError(f"the environment is not playing {profile.title}, as declared", hint)
         if info["timing"] != "{}+{}".format(*profile.timing):
             frames = sum(map(int, info["timing"].split("+")))

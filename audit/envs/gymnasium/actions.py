@@ -1,6 +1,7 @@
 """Actions of any Gymnasium space, as the words of a route."""
 
 import json
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,7 @@ import numpy as np
 
 Space = gymnasium.Space[Any]
 
+_DOUBLES, _LIST = "float64", "list"
 _ROUNDING = 1e-6  # as a share of a bound, which scaling an action to its range may overshoot
 _UNBOUNDED = 1e6  # a range that stands for no bound at all
 
@@ -22,6 +24,40 @@ def write_action(space: Space, action: Any, short_floats: bool) -> str:
             return f"=[[{text}]]"
     text = json.dumps(space.to_jsonable([action]), separators=(",", ":"))
     return "=" + text.replace(" ", "\\u0020")  # only text has spaces, and routes split on them
+
+
+def write_played(space: Space, action: Any, short_floats: bool) -> str:
+    """As a loop gave it. An environment computes differently with NumPy's default, float64."""
+    if type(space) is gymnasium.spaces.Discrete and isinstance(action, int | np.integer):
+        return f"={action:d}"
+    if type(action) is list and type(space) is gymnasium.spaces.Box:
+        return f"={_LIST}{json.dumps(np.asarray(action).tolist(), separators=(',', ':'))}"
+    if _has_doubles(space, action):
+        return f"={_DOUBLES}{write_action(_with_doubles(space), action, False)[1:]}"
+    return write_action(space, action, short_floats)
+
+
+def _has_doubles(space: Space, action: Any) -> bool:
+    if isinstance(space, gymnasium.spaces.Box):
+        narrow = space.low.dtype.kind == "f" and space.low.itemsize < 8
+        return narrow and getattr(action, "itemsize", 8) == 8
+    if isinstance(space, gymnasium.spaces.Dict):
+        return any(_has_doubles(each, action[key]) for key, each in space.spaces.items())
+    return isinstance(space, gymnasium.spaces.Tuple) and any(map(_has_doubles, space, action))
+
+
+def _with_doubles(space: Space) -> Space:
+    if isinstance(space, gymnasium.spaces.Dict):
+        return gymnasium.spaces.Dict([(key, _with_doubles(each)) for key, each in space.items()])
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return gymnasium.spaces.Tuple(map(_with_doubles, space))
+    is_float = isinstance(space, gymnasium.spaces.Box) and space.low.dtype.kind == "f"
+    return _doubles(space.shape) if is_float else space
+
+
+@cache
+def _doubles(shape: tuple[int, ...]) -> Space:
+    return gymnasium.spaces.Box(-np.inf, np.inf, shape, np.float64)
 
 
 def within(space: Space, action: Any) -> Any:
@@ -62,6 +98,10 @@ def _as_sample(space: Space, action: Any) -> Any:
 def read_action(space: Space, move: str) -> Any:
     if isinstance(space, gymnasium.spaces.Discrete):
         return int(move[1:])
+    if move.startswith(_LIST, 1):
+        return json.loads(move[1 + len(_LIST) :])
+    if move.startswith(_DOUBLES, 1):
+        return _with_doubles(space).from_jsonable(json.loads(move[1 + len(_DOUBLES) :]))[0]
     return space.from_jsonable(json.loads(move[1:]))[0]
 
 

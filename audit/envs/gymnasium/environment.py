@@ -1,4 +1,4 @@
-"""Playing a Gymnasium environment. Each episode begins at a seeded reset."""
+"""Playing a Gymnasium environment. Each episode begins at a reset."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -10,8 +10,8 @@ from typing import Any, Self
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from audit.base.errors import InputError
 from audit.envs.environment import (
+    DeclaredEnv,
     Environment,
     Episode,
     Info,
@@ -20,15 +20,21 @@ from audit.envs.environment import (
     UnavailableError,
     UserEpisode,
 )
-from audit.envs.gymnasium.actions import Space, is_near, read_action, within, write_action
-from audit.envs.gymnasium.spec import SUCCESS, GymnasiumSpec
+from audit.envs.gymnasium.actions import (
+    Space,
+    is_near,
+    read_action,
+    within,
+    write_action,
+    write_played,
+)
+from audit.envs.gymnasium.agreement import DeclaredGymnasiumEnv
+from audit.envs.gymnasium.spec import STARTS, SUCCESS, GymnasiumSpec
+from audit.envs.gymnasium.starts import reset_at
 from audit.envs.routes import Place
 from audit.record.entry_types import Digests, Piece
 
 Env = gymnasium.Env[Any, Any]
-
-# What `make` and `make_vec` add to a spec without changing the environment's rules.
-_INCIDENTAL = {"render_mode", "num_envs", "vectorization_mode", "vector_kwargs", "wrappers"}
 
 
 class GymnasiumEpisode(Episode):
@@ -38,9 +44,7 @@ class GymnasiumEpisode(Episode):
         self.gymnasium_env = env
 
     def begin(self, start: Start = "", seed: int | None = None, idle: int = 0) -> None:
-        if seed is None:
-            seed = int(str(start).removeprefix("seed="))
-        self._observation, _ = self._env.reset(seed=seed)
+        self._observation = reset_at(self._env, str(start) if seed is None else f"seed={seed}")
         self.taken, self.reached, self.over, self.total = 0, {}, False, 0.0
 
     def observe(self) -> Any:
@@ -88,7 +92,7 @@ class _UserEpisode(UserEpisode):
     actions: Space
 
     def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:
-        self.moves.append(write_action(self.actions, action, self.spec.short_floats))
+        self.moves.append(write_played(self.actions, action, self.spec.short_floats))
         self.total += reward
         if self.start and self.spec.succeeded(self.total, terminated, over, info):
             self.latched = (SUCCESS,)
@@ -138,7 +142,7 @@ class GymnasiumEnvironment(Environment):
     def read_training(
         self, pieces: Iterable[Piece], discoveries: Mapping[Place, str]
     ) -> Iterator[RecordedEpisode]:
-        """Those that began with a seed and came to their end.
+        """Those whose start is known, and that came to their end.
 
         A discovery need not be among them, since the frozen policy may have made it.
         """
@@ -147,36 +151,15 @@ class GymnasiumEnvironment(Environment):
             begun.setdefault(piece["episode"], []).append(piece["steps"])
             if "return" in piece:
                 start, _, route = " ".join(begun.pop(piece["episode"])).partition(" ")
-                if start.startswith("seed="):
+                if start.startswith(STARTS):
                     digests: Digests = {"return": piece["return"]}
                     yield RecordedEpisode(piece["episode"], start, [(route, digests)])
 
-    def check_user_env(
-        self, sees: Sequence[str], made_from: EnvSpec | None, observations: Space, actions: Space
-    ) -> None:
-        if difference := self._difference(made_from, observations, actions):
-            hint = "make them agree; arguments of gymnasium.make go in game.options"
-            raise InputError(f"{self._spec.name} was declared, and this {difference}", hint)
+    def declared_env(self, sees: Sequence[str]) -> DeclaredEnv:
+        return DeclaredGymnasiumEnv(self._spec.name, dict(self._spec.options))
 
-    def user_episode(self, actions: Space, seed: int | None, info: Info) -> UserEpisode:
-        start = None if seed is None else f"seed={seed}"
+    def user_episode(self, actions: Space, start: str | None, info: Info) -> UserEpisode:
         return _UserEpisode(start, {}, spec=self._spec, actions=actions)
-
-    def _difference(self, theirs: EnvSpec | None, seen: Space, actions: Space) -> str | None:
-        """An environment that was not made from the registry can be told only by its spaces."""
-        declared = self.make()
-        declared.close()
-        ours = declared.spec
-        if theirs is None or ours is None:
-            same = (seen, actions) == (declared.observation_space, declared.action_space)
-            return None if same else "has other spaces"
-        if theirs.id != ours.id:
-            return f"is {theirs.id}"
-        for key in sorted((theirs.kwargs.keys() | ours.kwargs.keys()) - _INCIDENTAL):
-            value = theirs.kwargs.get(key)
-            if key != "max_episode_steps" and repr(value) != repr(ours.kwargs.get(key)):
-                return f"has {key}={value!r:.60}"
-        return None if actions == declared.action_space else "has other actions"
 
 
 def package_of(spec: EnvSpec) -> dict[str, str | None]:

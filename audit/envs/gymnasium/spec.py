@@ -14,6 +14,7 @@ from audit.base.hashing import canonical, json_sha256
 from audit.envs.spec import EnvironmentSpec, Milestone
 
 SUCCESS = "success"
+STARTS = ("seed=", "generator=")
 SUCCESS_KEYS = ("return", "terminated", "info", "at_least")
 """The keys of a declaration's `success` that say when an episode succeeds."""
 
@@ -42,7 +43,10 @@ class GymnasiumSpec(EnvironmentSpec):
     schema = "environment"
     identity_name = "Environment"
     origin = "a seeded reset"
-    route_legend = ("seed=N is the seed of the reset, and each =ACTION is one step's, as JSON.",)
+    route_legend = (
+        "seed=N is the seed of the reset, or generator=STATE that of the environment's generator "
+        "before it. Each =ACTION is one step's, as JSON.",
+    )
 
     @classmethod
     def describes(cls, values: Mapping[str, Any]) -> bool:
@@ -98,7 +102,7 @@ class GymnasiumSpec(EnvironmentSpec):
 
     def read_route(self, route: str) -> Sequence[str]:
         moves = route.split()
-        return moves[1:] if route.startswith("seed=") else moves
+        return moves[1:] if route.startswith(STARTS) else moves
 
     def write_route(self, moves: Sequence[str]) -> str:
         return " ".join(moves)

@@ -1,104 +1,104 @@
 """The run that a user's own training loop holds."""
 
-import json
+import atexit
 import os
 import sys
-import traceback
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsFloat, TypeVar, cast
-
-from gymnasium.vector import VectorEnv
+from types import FrameType
+from typing import Any, Self, SupportsFloat, TypeVar
 
 from audit.base.errors import InputError, StoppedError
-from audit.base.hashing import canonical, derive_seed, sha256
-from audit.envs.environment import Episode
-from audit.envs.gymnasium.actions import Space
-from audit.envs.gymnasium.environment import Env
+from audit.base.forks import in_forks
 from audit.exams.reasons import cautions, reasons
-from audit.exams.results import POLICY, Sitting
 from audit.exams.run_record import RunRecord
-from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
-from audit.policies.network import Network, export, pipeline_of
-from audit.record.checkpoint import MODEL, read_checkpoint
-from audit.record.entry_types import CheckpointEntry
-from audit.runner.external.tracked import Files, Tracked
-from audit.runner.external.wrappers import LaneRecorder, Recorded, RecordedVector, reward_changes
+from audit.mirror.background import mirroring
+from audit.policies.actors import PolicyError
+from audit.runner.external import frames, scalars
+from audit.runner.external.examining import Exams
+from audit.runner.external.interrupts import Interrupts
+from audit.runner.external.stored import Stored
+from audit.runner.external.training import Training
+from audit.runner.external.variables import Namespace
 from audit.runner.recorder import Recorder
 from audit.runner.reopening import how_to_examine
-from audit.runner.sittings import Sittings
-from audit.runner.stopping import NO_POLICY, Attended, listening
+from audit.runner.stopping import NO_POLICY
 
-if TYPE_CHECKING:  # it needs ONNX
-    from audit.policies.training_env import Pipeline
+T = TypeVar("T")
 
-AnyEnv = TypeVar("AnyEnv", Env, VectorEnv[Any, Any, Any])
-
-_COUNTS, _WRAPPERS = "counts.json", "wrappers.pipeline.safetensors"
 _FLUSH_SECONDS = 0.25
+_open_runs: list["Run"] = []
 
 
 class Run:
     """Made by `audit.start`. Leaving its `with` block ends it; as failed, after an exception."""
 
-    def __init__(self, recorder: Recorder, files: Files | None, held: ExitStack) -> None:
-        history = recorder.writer.history
+    def __init__(
+        self, recorder: Recorder, stored: Stored | None, runs: Path, other_program: bool
+    ) -> None:
         self.path: Path = recorder.writer.folder.path
-        self.seed: int = history.start["seed"]
+        self.seed: int = recorder.writer.history.start["seed"]
         self.settings: Mapping[str, Any] = recorder.declaration.agent
         """The declaration's `agent`, for the loop to read its hyperparameters from."""
-        self.resumed: bool = files is not None
-        self._recorder, self._history, self._files, self._held = recorder, history, files, held
-        self._sittings = Sittings(recorder, self._episode)
-        held.callback(self._sittings.close)
-        self._check = partial(recorder.environment.check_user_env, recorder.declaration.sees)
-        self._attended: Attended | None = None
-        self._tracked: Tracked | None = None
-        self._policy: Any = None
-        """The last that `keep_going` was given."""
-        self._recorded: Any = None
-        """The first environment that was recorded, whose wrappers a network is played with."""
-        self._wrappers = files.get(_WRAPPERS) if files else None
-        """As they were when training last ended, with their statistics."""
-        self._callers: list[Any] | None = None
-        """The recorded environment's wrappers. Held here, they outlive the training function."""
-        self._resumed_at = history.sealed.actions if files else None
-        self._finishing = False
-        self._process = os.getpid()
-        self._updates, self._reopened = 0, recorder.training_over
-        self._listening = self._reminded = False
+        self.resumed: bool = stored is not None
+        self._recorder, self._runs, self._process = recorder, runs, os.getpid()
+        self._training = Training(recorder, stored, other_program)
+        self._training.left["the run"] = self
+        self._exams = Exams(recorder, self._training)
+        self._interrupts = Interrupts(recorder.context.stop, self._training.environments.shield)
+        self._held = ExitStack()
+        self._earlier_error = getattr(sys, "last_value", None)
         self._stopped: str | None = None
-        if files is not None and (sealed := history.sealed.checkpoint):
-            recorder.schedule.load(files)
-            recorder.episodes.begun = json.loads(files[_COUNTS])["episodes"]
-            self._updates = sealed["updates"]
-            for key in ("played_sha256", "reward"):
-                if key in sealed:
-                    recorder.training[key] = sealed[key]
-        recorder.flush_in_background(_FLUSH_SECONDS)
+        self._loop: str | None = None
+        """The kind of loop that it is in."""
+        self._entered = self._kept_going = self._checkpoint_asked = self._ended = False
+        self._goes = self._told = False
+        self._picks_up_scalars = True
+        self._within: FrameType | None = None
+        self._passed_over = self.finished
+        if self._passed_over:
+            recorder.closed.set()
+            recorder.writer.close()
+        else:
+            self._hold()
 
     def __enter__(self) -> Self:
+        self._entered = True
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if self._recorder.closed.is_set():
+        self._entered = False
+        if os.getpid() != self._process:
             return
         if error is None:
             self.finish()
         else:
             self._abort(error)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker can read the seed and the settings, and is refused all else."""
+        public = {"path": self.path, "seed": self.seed, "resumed": self.resumed}
+        return public | {"settings": dict(self.settings), "_process": None}
+
     @property
     def actions(self) -> int:
         """Steps recorded so far, over all environments, those before a resume included."""
+        self._require_own_process()
+        if not self._recorder.closed.is_set():
+            self._training.environments.collect()
         return self._recorder.actions
 
     @property
+    def finished(self) -> bool:
+        """Whether it has had its final sitting, in this program or an earlier one."""
+        return self._recorder.writer.history.finished
+
+    @property
     def claims(self) -> dict[str, bool]:
-        return dict(self._history.sealed.claims)
+        return dict(self._recorder.writer.history.sealed.claims)
 
     @property
     def reasons(self) -> dict[str, str]:
@@ -110,17 +110,14 @@ class Run:
         """The policy's in the final sitting, on a Gymnasium environment."""
         return self._record().mean_return
 
-    def record(self, env: AnyEnv) -> AnyEnv:
-        """Wraps an environment, single or vector. Put other wrappers outside this one."""
-        make_lane = partial(self._new_lane, changes=reward_changes(env.spec))
-        if isinstance(env, VectorEnv):
-            self._check(env.spec, env.single_observation_space, env.single_action_space)
-            recorded: Any = RecordedVector(env, make_lane, self._next_seed)
-        else:
-            self._check(env.spec, env.observation_space, env.action_space)
-            recorded = Recorded(env, make_lane, self._next_seed)
-        self._recorded = self._recorded or recorded
-        return cast(AnyEnv, recorded)
+    def record(self, env: T) -> T:
+        """Records what the declared environment plays inside this one, and returns this one.
+
+        It may be single or a vector, with wrappers around it and around its members.
+        """
+        self._require_open("record the vector environment, and not the environments inside it")
+        self._training.record(env)
+        return env
 
     def log(
         self,
@@ -130,6 +127,10 @@ class Run:
         **more: SupportsFloat,
     ) -> None:
         """Logs numbers, or NumPy or torch scalars, at `step`: by default, the count of actions."""
+        self._require_open()
+        if self._recorder.closed.is_set() and not self._passed_over:
+            hint = "to go on after a loop, put it in `with audit.start(...) as run`"
+            raise InputError(f"{self.path} has ended with its loop", hint)
         numbers = {}
         for name, value in ({**metrics, **more} if metrics else more).items():
             try:
@@ -139,262 +140,346 @@ class Run:
                 raise InputError(
                     f"the metric {name!r} is not a number: {value!r:.60}", hint
                 ) from None
-        at = self.actions if step is None else int(step)
+        at = self._recorder.actions if step is None else int(step)
         if not 0 <= at < 2**63:
             raise InputError(f"step {at} is out of range", "count steps from 0")
-        with self._open().lock:
-            self._recorder.metrics.add(at, numbers)
+        if not self._training.environments.shared.muted:  # the ledger has it from before the resume
+            with self._recorder.lock:
+                self._recorder.metrics.add(at, numbers)
 
     def track(self, **things: Any) -> None:
-        """Names all that checkpoints hold and, in a resumed run, restores it in place. Call once.
+        """Names what checkpoints hold and, in a resumed run, restores it in place. Call it once.
 
         The claims are about the model: the one called `model`, and every network. With no such
         name it is whatever holds weights, and `model=None` says that there is none. Python's,
         NumPy's and torch's global generators are always held.
         """
-        self._open()
-        if self._tracked or (self._history.checkpoints and not self.resumed):
-            raise InputError("track() comes once, before any checkpoint", "name everything in it")
-        tracked = Tracked(things)
-        if self._files is not None:
-            if (stored := json.loads(self._files[_COUNTS])["tracked"]) != tracked.names:
-                names = ", ".join(stored) or "nothing"
-                raise InputError(f"the checkpoint holds {names}", "track the same names as before")
-            tracked.load(self._files)
-        for thing in things.values():
-            if hasattr(thing, "register_step_post_hook"):
-                self._held.callback(thing.register_step_post_hook(self._count_update).remove)
-        self._tracked, self._files = tracked, None
-        if not self.resumed:
-            self.checkpoint()
+        self._require_open()
+        scalars.listen()
+        self._training.left |= {
+            name: each for name, each in things.items() if scalars.is_writer(each)
+        }
+        self._training.track(things)
+        self._count_updates()
 
     def checkpoint(self) -> None:
-        """Seals the work so far. A resumed run goes on from the last such point."""
-        with self._open().lock:
-            if self._files is not None and json.loads(self._files[_COUNTS])["tracked"]:
-                raise InputError("the run resumed, but nothing was restored", "call track() first")
-            recorder, sealed = self._recorder, self._history.sealed.checkpoint
-            if recorder.training_over:
-                return
-            files = self._tracked.save() if self._tracked else {}
-            if sealed and MODEL in files and self._updates == sealed["updates"]:
-                self._updates += sha256(files[MODEL]) != sealed["model_sha256"]  # by no optimizer
-            names = self._tracked.names if self._tracked else []
-            counts = canonical({"episodes": recorder.episodes.begun, "tracked": names})
-            if self._wrappers and (self._finishing or self._untouched):
-                files[_WRAPPERS] = self._wrappers
-            recorder.checkpoint(files | recorder.schedule.save() | {_COUNTS: counts}, self._updates)
+        """Seals the work so far. Inside `loop`, that happens as the next turn begins."""
+        self._require_open()
+        if self._loop == "loop":
+            self._checkpoint_asked = True
+        elif not (self._stopped or self._recorder.closed.is_set()):
+            self._training.checkpoint()
 
     def keep_going(self, policy: Any = None) -> bool:
-        """The condition of the loop: False once a budget is spent, or a stop is asked for.
+        """The condition of a loop: False once a budget is spent, or a stop is asked for.
 
         It also writes the checkpoints that are due and, given a policy, holds the sittings. From
         its first call, Ctrl-C, SIGTERM and SIGHUP wait for its next.
         """
-        recorder = self._open()
-        if not self._listening:
-            self._require_tracked()
-            self._held.enter_context(listening(self._attended, recorder.context.stop))
-            self._listening = True
-            recorder.training_over |= self._amid_final_sitting()
-        if policy is not None:
-            self._adopt(policy)
-        if recorder.training_over or recorder.schedule.limit_reached(recorder.actions):
-            return False
-        self._stopped = recorder.stop_reason()
-        if not self._stopped:
-            try:
-                recorder.keep_schedule(self.checkpoint, partial(self._sit, policy))
-            except StoppedError as stopped:
-                self._stopped = str(stopped)
-        return not self._stopped
+        self._require_open()
+        if self._loop == "loop":
+            raise InputError("keep_going() is called inside loop()", "use one or the other")
+        if not self._kept_going:
+            within = None if self._entered else frames.outermost()
+            self._begin_loop("keep_going", within)
+        if self._turn(policy):
+            return True
+        self._end_loop(spent=True)
+        return False
+
+    def loop(self, iterable: Iterable[T], policy: Any = None) -> Iterator[T]:
+        """The items of a training loop, with `keep_going(policy)` before each.
+
+        A resumed run goes on at the item that it had reached. Given a policy, and outside a `with`
+        block, the end of the loop finishes the run.
+        """
+        self._require_open()
+        self._training.require_tracked()
+        if name := frames.counted_outside(sys._getframe(1)):
+            hint = f"put it inside: run.loop({name}(...))"
+            raise InputError(f"{name}() around loop() would begin again at every resume", hint)
+        if not isinstance(iterable, list):
+            self._training.left[f"loop {len(self._training.left)}"] = iterable
+        return self._items(iterable, policy)
 
     def finish(self, policy: Any = None) -> dict[str, bool]:
         """Writes the final checkpoint, has `policy` sit the final sitting, and returns the claims.
 
-        By default the policy is the one that `keep_going` was given. With none at all, a trained
-        run is left to be examined later. After a stop, the run is left to be resumed.
+        By default the policy is the one that the loop was given. With none at all, a trained run
+        is left to be examined later. After a stop, the run is left to be resumed, and if a signal
+        asked for that, the program ends here.
         """
-        recorder, policy = self._open(), self._policy if policy is None else policy
-        with recorder.lock:
-            try:
-                reason = recorder.schedule.limit_reached(self.actions) or "end of the loop"
-                if self._reopened:
-                    reason += ", and examined later by a program that is not bound"
-                self._finishing = True
-                if not self._untouched:
-                    self._wrappers = self._read_wrappers(policy)
-                self.checkpoint()
-                if self._stopped:
-                    recorder.stop(self._stopped)
-                elif policy is None and self.claims["activity"]:
-                    recorder.stop(NO_POLICY)
-                else:
-                    recorder.forget_stop()  # the loop has come to its end in spite of it
-                    recorder.examine(partial(self._sit, policy), closing=reason)
-            except BaseException as error:
-                self._abort(error)
-                raise
-            self._held.close()
-        self._tell_outcome()
+        self._require_own_process()
+        too_late = self._recorder.closed.is_set() and not self._passed_over
+        if too_late and policy is not None and policy is not self._exams.policy:
+            hint = "give the policy once: to the loop, or to finish()"
+            raise InputError(f"{self.path} has ended", hint)
+        self._conclude(policy)
+        self._end()
+        self._interrupts.pass_on()
         return self.claims
 
-    def _lane(
-        self, spec: Any, observations: Space, actions: Space, changes: Sequence[str]
-    ) -> LaneRecorder:
-        """For our adapters that see each step but cannot wrap the environment."""
-        self._check(spec, observations, actions)
-        return self._new_lane(actions, [*reward_changes(spec), *changes])
+    # Loops
 
-    def _new_lane(self, actions: Space, changes: Sequence[str]) -> LaneRecorder:
-        return LaneRecorder(self._recorder, actions, self._check_in, changes)
+    def _items(self, iterable: Iterable[T], policy: Any) -> Iterator[T]:
+        """An item is drawn before the checkpoint of its turn, so also before that is restored."""
+        if self._loop == "loop":
+            raise InputError("one loop() is inside another", "keep the outer one alone")
+        taken, caller = self._training.turns_taken(), frames.innermost() or sys._getframe(1)
+        items = iter(()) if taken is None else islice(iterable, taken, None)
+        first = list(islice(items, 1))
+        with self._failing_the_run():
+            self._begin_loop("loop", None)
+        try:
+            for each in (first, items):
+                for item in each:
+                    with self._failing_the_run():
+                        going = self._turn(policy)
+                    if not going:
+                        return self._leave_loop(policy, spent=True)
+                    yield item
+        except GeneratorExit:
+            if os.getpid() == self._process and frames.is_breaking(caller):
+                return self._leave_loop(policy, spent=False)
+            self._loop = self._loop and "left by an exception"
+            self._interrupts.stop_listening()
+            raise
+        return self._leave_loop(policy, spent=True)
 
-    def _check_in(self) -> None:
-        """Called as an episode begins, to catch two mistakes that would otherwise be silent."""
-        if os.getpid() != self._process:
-            hint = "record the vector environment, not the environments inside it"
-            raise InputError("an environment was recorded in a worker process", hint)
-        if self._callers is None:
-            frames = (frame for frame, _ in traceback.walk_stack(None))
-            self._callers = [f.f_locals.get("self") for f in frames if f.f_code.co_name == "reset"]
-        unsealed = self.actions - self._history.sealed.actions
-        if unsealed > 2 * self._recorder.declaration.checkpoints.every and not self._reminded:
-            self._reminded = True
-            message = f"{unsealed:,} actions have no checkpoint: call run.keep_going() in the loop"
-            warnings.warn(message, stacklevel=4)
+    def _begin_loop(
+        self, kind: str, within: FrameType | None, namespaces: Mapping[str, Namespace] = {}
+    ) -> bool:
+        """False if an earlier program has come to this loop's end."""
+        self._end_loop(spent=False)
+        scalars.listen()
+        self._goes = self._training.begin_loop(namespaces)
+        self._loop, self._within, self._kept_going = kind, within, kind == "keep_going"
+        return self._goes
 
-    def _require_tracked(self) -> Tracked:
-        if self._tracked is None:
-            raise InputError(
-                "nothing is tracked, so no model can be stored or examined",
-                "call run.track(model=...) before training. For a fixed policy, write model=None",
-            )
-        return self._tracked
-
-    def _amid_final_sitting(self) -> bool:
-        """Whether the newest checkpoint has begun to sit it, and nothing was played since."""
-        if not self._history.final_starts or self.actions > self._history.sealed.actions:
+    def _turn(self, policy: Any) -> bool:
+        """What happens between two turns of a loop. False if there is to be no next."""
+        recorder, training = self._recorder, self._training
+        if self._loop is None or self._stopped or self._ended:
             return False
-        record = self._record()
-        series = record.series("final", len(record.sittings))  # before its policy files' part
-        return any(each.startswith(series) for each in record.final_starts)
+        training.environments.collect()
+        if not self._goes or recorder.schedule.limit_reached(recorder.actions):
+            self._exams.policy = policy or self._exams.policy
+            return False
+        if recorder.closed.is_set():
+            self._take_up_again()
+        self._interrupts.listen(self._within)
+        if policy is not None and policy is not self._exams.policy:
+            self._adopt(policy)
+        training.go_on()
+        self._stopped = recorder.stop_reason()
+        if self._stopped:
+            self._interrupts.heed()
+        if self._stopped or self._checkpoint_asked:
+            self._checkpoint_asked = False
+            training.checkpoint(at_turn=True)
+        if not self._stopped:
+            self._keep_schedule()
+        if not self._stopped and training.position:
+            training.position.turns += 1
+        return not self._stopped
 
-    def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:
-        read_first = partial(self._read, self._history.first_checkpoint)
-        if isinstance(offered, Network):
-            exporting = partial(self._export, offered)
-            return nullcontext(self._require_tracked().exported(exporting, read_first))
-        return self._require_tracked().frozen(as_policy(offered), read_first)
+    def _adopt(self, policy: Any) -> None:
+        try:
+            self._exams.adopt(policy)
+        except InputError:
+            self._training.checkpoint(at_turn=True)
+            raise
 
-    @property
-    def _untouched(self) -> bool:
-        """Whether all of its training was before this program's time."""
-        return bool(self._resumed_at) and (self._reopened or self.actions == self._resumed_at)
-
-    def _pipeline(self, network: Network | None, episode: Episode) -> "Pipeline | None":
-        from audit.policies.training_env import outermost
-
-        return pipeline_of(network, episode, lambda: self._recorded and outermost(self._recorded))
-
-    def _read_wrappers(self, policy: Any) -> bytes | None:
-        from audit.runner.external import pipelines
-
-        network = policy if isinstance(policy, Network) else None
-        if network or policy is None:
-            with suppress(InputError), self._episode() as episode:  # a sitting will say what it is
-                pipeline = self._pipeline(network, episode)
-                return pipelines.dump(pipeline) if pipeline else None
-        return None
-
-    def _export(self, network: Network, first: Any) -> Policy:
-        from audit.runner.external import pipelines
-
-        with self._episode() as episode:
-            pipeline = self._pipeline(network, episode)
-            tracked_with_it = network._is_sb3 and not self._wrappers
-            if self._untouched and (self._finishing or self._wrappers) and not tracked_with_it:
-                pipeline = pipelines.as_trained(pipeline, self._wrappers, network._env is not None)
-            return export(network, episode, pipeline, first)
-
-    def _adopt(self, offered: Any) -> None:
-        """The first policy is tried, so that one that cannot play fails before training."""
-        if self._policy is None:
+    def _keep_schedule(self) -> None:
+        recorder, training = self._recorder, self._training
+        if self._exams.policy is not None and recorder.schedule.sitting_due(recorder.actions):
             try:
-                with self._frozen(offered) as examinee:
-                    self._act_once(examinee, POLICY)
-            except InputError:
-                self.checkpoint()
-                raise
-        self._policy = offered
+                recorder.keep_schedule(lambda: training.checkpoint(at_turn=True), self._exams.sit)
+            except StoppedError as stopped:
+                self._stopped = str(stopped)
+        elif recorder.schedule.checkpoint_due(recorder.actions):
+            training.checkpoint_if_affordable()
 
-    def _act_once(self, examinee: Examinee, player: str) -> None:
-        with self._episode() as episode:
-            examinee.try_out(episode, player)
+    def _end_loop(self, spent: bool, steps: int = 0) -> None:
+        in_loop, self._loop = self._loop, None
+        if in_loop and not self._stopped:
+            self._training.end_loop(spent, steps)
+        if self._recorder.context.stop.reason:
+            self._interrupts.heed()
+        self._interrupts.stop_listening()
 
-    def _sit(self, offered: Any, kind: str) -> Sitting | None:
-        """Plays a sitting of the newest checkpoint."""
-        if offered is None:
-            return None
-        with ExitStack() as stack:
-
-            def freeze() -> Examinee:
-                tracked = self._require_tracked()
-                if self._recorder.training_over:  # the loop may have taken a step all the same
-                    stack.enter_context(tracked.loaded(self._read(self._history.sealed.checkpoint)))
-                examinee = stack.enter_context(self._frozen(offered))
-                if kind == "final":  # a policy that cannot act does not begin the sitting
-                    self._act_once(examinee, POLICY)
-                    if tracked.models:
-                        with examinee.untrained() as untrained:
-                            self._act_once(untrained, "untrained")
-                return examinee
-
-            return self._sittings.play(kind, freeze)
-
-    def _tell_outcome(self) -> None:
-        record, folder = self._record(), self._recorder.writer.folder
-        if record.reason == NO_POLICY:
-            message = f"{self.path} is trained and not examined, since {NO_POLICY}"
-            warnings.warn(f"{message}; {how_to_examine(folder)}", stacklevel=3)
+    def _leave_loop(self, policy: Any, spent: bool, steps: int = 0) -> None:
+        """With no `with` block, nothing else would finish the run. A further loop takes it up."""
+        if self._ended:
             return
-        retention = "yes" if self.claims["retention"] else "no"
-        lines = [f"{self.path}: retention {retention}, {reasons(record)['retention']}"]
-        lines += (f"note: {caution}" for caution in cautions(record))
-        print(*lines, sep="\n", file=sys.stderr)
+        with self._failing_the_run():
+            self._exams.policy = policy or self._exams.policy
+            self._end_loop(spent, steps)
+        self._stopped = self._stopped or self._recorder.context.stop.reason
+        if self._stopped:
+            self.finish()
+        elif self._exams.policy is not None and not (self._entered or self._training.awaited):
+            self._conclude(None)
+            self._interrupts.pass_on()
 
-    def _record(self) -> RunRecord:
-        alive = not self._recorder.closed.is_set()
-        return RunRecord.from_history(self._history, alive, brief=True)
+    # Opening and ending
 
-    def _read(self, entry: CheckpointEntry | None) -> Files:
-        assert entry is not None, "track() wrote one"
-        folder = self._recorder.writer.folder
-        return read_checkpoint(folder.checkpoint(entry["number"]), entry["sha256"])
+    def _hold(self) -> None:
+        recorder, shared = self._recorder, self._training.environments.shared
 
-    def _episode(self) -> Episode:
-        return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
+        def leave_to_parent() -> None:
+            shared.forked = shared.muted = True
 
-    def _next_seed(self) -> int:
-        return derive_seed("training", self.seed, self._recorder.episodes.begun) >> 32
+        with ExitStack() as held:
+            held.enter_context(mirroring(self._runs, [self.path]))
+            held.callback(recorder.writer.close)
+            held.callback(self._exams.close)
+            held.callback(setattr, shared, "muted", True)
+            held.callback(self._interrupts.stop_listening)
+            held.enter_context(in_forks(leave_to_parent))
+            held.enter_context(scalars.picking_up(self._log_scalars))
+            _open_runs.append(self)
+            held.callback(_open_runs.remove, self)
+            self._held = held.pop_all()
+        self._count_updates()
+        recorder.flush_in_background(_FLUSH_SECONDS)
 
-    def _count_update(self, *_: object) -> None:
-        self._updates += 1
+    def _take_up_again(self) -> None:
+        self._recorder.context.on_notice(
+            f"{self.path} trains on after its final sitting, and its report will say so. "
+            "Inside a `with` block, there is one sitting, at the block's end"
+        )
+        self._recorder.take_up_again()
+        self._passed_over = self._told = self._training.environments.shared.muted = False
+        self._hold()
 
-    def _open(self) -> Recorder:
-        if self._recorder.closed.is_set():
-            raise InputError(f"{self.path} has ended", "do this before finish(), inside the block")
-        return self._recorder
+    def _conclude(self, policy: Any) -> None:
+        recorder = self._recorder
+        if not recorder.closed.is_set():
+            with self._failing_the_run():
+                self._close(policy)
+            self._held.close()
+        elif self._passed_over and not self._ended and self._training.tracked:
+            self._training.conclude()
+        if not self._told and not self._ended:
+            self._told = True
+            self._tell_outcome()
+
+    def _close(self, policy: Any) -> None:
+        recorder, exams = self._recorder, self._exams
+        exams.policy = exams.policy if policy is None else policy
+        self._end_loop(spent=False)
+        if not self._stopped:
+            self._training.conclude()
+        self._interrupts.listen()
+        with recorder.lock:
+            recorder.flush()
+            if self._stopped:
+                recorder.stop(self._stopped)
+            elif exams.policy is None and self.claims["activity"]:
+                recorder.stop(NO_POLICY)
+            else:
+                recorder.forget_stop_file()  # the loop has come to its end in spite of it
+                reason = recorder.schedule.limit_reached(recorder.actions) or "end of the loop"
+                recorder.examine(exams.sit, closing=reason)
+
+    def _end(self) -> None:
+        self._ended = True
+        self._training.environments.release()
+
+    @contextmanager
+    def _failing_the_run(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._abort(error)
+            raise
 
     def _abort(self, error: BaseException) -> None:
         """Keeps what was recorded. The tracked state may be half updated, so it is not stored."""
         recorder = self._recorder
-        with recorder.lock, self._held:
-            interrupted = isinstance(error, KeyboardInterrupt)
-            if interrupted or (isinstance(error, SystemExit) and not error.code):
-                with suppress(OSError):
-                    recorder.flush()
-                recorder.stop("SIGINT" if interrupted else "sys.exit")
-            else:
-                recorder.fail(error, ours=False)
+        self._interrupts.heed()
+        if not recorder.closed.is_set():
+            stop = self._stopped or recorder.context.stop.reason  # a signal may have ended a worker
+            if isinstance(error, KeyboardInterrupt):
+                stop = stop or "SIGINT"
+            elif isinstance(error, SystemExit) and not error.code:
+                stop = stop or "sys.exit"
+            with recorder.lock, self._held:
+                if stop:
+                    with suppress(OSError):
+                        recorder.flush()
+                    recorder.stop(stop)
+                else:
+                    recorder.fail(error, ours=False)
             if isinstance(error, PolicyError) and self.claims["activity"]:
                 error.add_note(f"its training is safe: {how_to_examine(recorder.writer.folder)}")
+        self._end()
+
+    def _abandon(self, at_exit: bool = False) -> None:
+        """Ends a run that the program has let go of without a word."""
+        error = getattr(sys, "last_value", None)
+        if error is not self._earlier_error and error is not None:
+            return self._abort(error)
+        if self._loop and not at_exit:
+            return self._abort(RuntimeError("the loop did not come to its end"))
+        if self._training.position and self._loop is None and not self._stopped:
+            self._stopped = NO_POLICY if self._exams.policy is None else "finish() was not called"
+        self._abort(SystemExit(0))
+        return self._tell_outcome() if self._stopped else None
+
+    def _tell_outcome(self) -> None:
+        record, folder = self._record(), self._recorder.writer.folder
+        tell = self._recorder.context.on_notice
+        if record.reason == NO_POLICY:
+            message = f"{self.path} is trained and not examined, since {NO_POLICY}"
+            warnings.warn(f"{message}; {how_to_examine(folder)}", stacklevel=4)
+        elif not self.finished:
+            tell(f"{self.path} has stopped ({record.reason}): run the program again to resume it")
+        else:
+            retention = "yes" if self.claims["retention"] else "no"
+            tell(f"{self.path}: retention {retention}, {reasons(record)['retention']}")
+            for caution in cautions(record):
+                tell(f"note: {caution}")
+
+    def _record(self) -> RunRecord:
+        alive = not self._recorder.closed.is_set()
+        return RunRecord.from_history(self._recorder.writer.history, alive, brief=True)
+
+    def _count_updates(self) -> None:
+        training = self._training
+
+        def count(*_: object) -> None:
+            training.updates += not training.environments.shared.muted
+
+        for optimizer in training.tracked.optimizers() if training.tracked else ():
+            self._held.callback(optimizer.register_step_post_hook(count).remove)
+
+    def _log_scalars(self, scalars: Mapping[str, Any], step: int | None) -> None:
+        if self._picks_up_scalars:
+            self.log(scalars, step=step)
+
+    def _require_own_process(self, hint: str = "") -> None:
+        if os.getpid() != self._process:
+            usual = "return the value to the process that called audit.start, and use the run there"
+            raise InputError(f"{self.path} is used in a worker process", hint or usual)
+
+    def _require_open(self, hint_for_workers: str = "") -> None:
+        self._require_own_process(hint_for_workers)
+        if self._ended:
+            raise InputError(f"{self.path} has ended", "do this before finish(), inside the block")
+
+
+def abandon_earlier(name: str, folder: str) -> None:
+    """A notebook's cell starts a run again, and the one that it left open holds the lock."""
+    for run in list(_open_runs):
+        same = run._recorder.declaration.name == name and run.path.name.startswith(folder)
+        if same and run.path.name[len(folder) :][:1] in ("", "-") and not run._entered:
+            run._abandon()
+
+
+@atexit.register
+def _abandon_all() -> None:
+    for run in list(_open_runs):
+        if run._process == os.getpid():
+            run._abandon(at_exit=True)

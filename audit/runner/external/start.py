@@ -4,32 +4,34 @@ import glob
 import math
 import os
 import sys
-import sysconfig
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
+from audit.base.wording import count
+from audit.declare.own_code import OwnName, source_files
 from audit.declare.reader import find_declaration
 from audit.envs.opening import open_environment
-from audit.mirror.background import mirroring
-from audit.mirror.destination import runs_folder_of
-from audit.policies.actors import PolicyError
-from audit.record.checkpoint import read_checkpoint
-from audit.record.folder import RunFolder, is_run
-from audit.record.writer import RunWriter
+from audit.record.entry_types import RunFacts
+from audit.record.folder import RunFolder
+from audit.record.writer import RunWriter, create_run
 from audit.runner import lifecycle
+from audit.runner.context import Context
 from audit.runner.experiment import Experiment, read_variants
-from audit.runner.external.run import Run
-from audit.runner.jobs import plan
+from audit.runner.external import earlier, stored
+from audit.runner.external.earlier import Choice, Earlier, IfChanged
+from audit.runner.external.run import Run, abandon_earlier
+from audit.runner.external.settings import SEED, read_settings, with_settings
+from audit.runner.external.state.generators import undisturbed
+from audit.runner.external.state.objects import is_installed
+from audit.runner.jobs import run_name, study_folder
 from audit.runner.kinds import OwnLoopKind
 from audit.runner.recorder import Recorder
-from audit.runner.reopening import how_to_examine, intact_checkpoint, recorded_environment, reopen
-from audit.runner.stopping import NO_POLICY
+from audit.runner.reopening import IF_CHANGED
 
 AnyPath = str | os.PathLike[str]
 
@@ -38,79 +40,133 @@ def start(
     declaration: AnyPath | Mapping[str, Any],
     seed: int | None = None,
     *,
+    settings: Any = None,
     variant: str | None = None,
     runs: AnyPath = "runs",
     rom: AnyPath | None = None,
     overrides: Sequence[str] = (),
     checkpoint: int | None = None,
+    if_changed: IfChanged = None,
 ) -> Run:
-    """Starts a run of a declaration whose agent is `external`, or resumes it if it is unfinished.
+    """Starts a run of a declaration whose agent is `external`, resumes it, or passes over it.
 
     Args:
-        declaration: Its file or folder, or its keys as a mapping. Or the folder of an unfinished
-            run, which is then examined as it stands, even if the program has changed.
-        seed: By default, the first that is declared.
+        declaration: Its file or folder, or its keys as a mapping.
+        seed: By default that of the settings or, failing that, the first that is declared.
+        settings: The program's own: parsed arguments, a dataclass or a mapping. They are recorded
+            in the declaration's `agent`, so other settings make another run.
         variant: Needed if the declaration lists several.
         runs: The folder of runs.
         rom: The ROM, for a Game Boy game that needs the user's own.
         overrides: `KEY=VALUE` settings, which are recorded as deviations.
         checkpoint: The number of the checkpoint to resume from, if not the newest.
+        if_changed: What to do about an unfinished run whose program, packages or settings were
+            others: continue it as a "fork", or start "anew". By default `AUDIT_IF_CHANGED` says,
+            and without that it is refused.
     """
-    if not isinstance(declaration, Mapping) and is_run(Path(declaration)):
-        return _reopen_for_exam(RunFolder(Path(declaration).absolute()), seed, rom, checkpoint)
-    variants = _read(declaration, overrides)
-    experiment = _choose(variants, variant)
-    if seed is not None and not (hasattr(seed, "__index__") and 0 <= seed < 2**32):
-        raise InputError(f"{seed!r} is not a seed", "give a whole number from 0 to 4,294,967,295")
-    jobs = plan(variants, Path(runs).absolute(), () if seed is None else [int(seed)])
-    job = next(each for each in jobs if each.experiment is experiment)
-    environment = open_environment(experiment.profile, Path(rom) if rom else None)
-    if fresh := not is_run(job.folder.path):
-        _mention_unexamined(job.folder, experiment.declaration.name)
-        lifecycle.create(experiment, job.seed, job.folder.path)
-    with ExitStack() as held:
-        held.enter_context(mirroring(Path(runs).absolute(), [job.folder.path]))
-        writer = held.enter_context(RunWriter(job.folder))
-        if writer.history.finished:
-            raise InputError(f"{job.folder.path} is finished", "give another seed, or other runs")
-        files = None if fresh else reopen(writer, checkpoint, experiment.kind.dependencies)
-        return Run(Recorder(writer, environment=environment), files, held.pop_all())
-
-
-def _reopen_for_exam(
-    folder: RunFolder, seed: int | None, rom: AnyPath | None, checkpoint: int | None
-) -> Run:
-    with ExitStack() as held:
-        held.enter_context(mirroring(runs_folder_of(folder.path.parent), [folder.path]))
+    with undisturbed(), ExitStack() as held:
+        variants, own = _read(declaration, overrides), read_settings(settings)
+        experiment = _choose(variants, variant)
+        seed = _seed(seed, own, experiment)
+        experiment = with_settings(experiment, own)
+        root = Path(runs).expanduser().absolute()
+        name = run_name(experiment.variant, seed)
+        path = study_folder(variants if len(variants) > 1 else [experiment], root) / name
+        environment = open_environment(experiment.profile, Path(rom) if rom else None)
+        abandon_earlier(experiment.declaration.name, name)
+        facts, if_changed = lifecycle.facts_of(experiment, seed, path), _if_changed(if_changed)
+        choice = earlier.choose(path, facts, if_changed)
+        folder, checkpoint = _folder(choice, path, facts, checkpoint, if_changed)
         writer = held.enter_context(RunWriter(folder))
-        history = writer.history
-        if history.finished or not history.declaration.kind.own_loop:
-            message = f"{folder.path} is no unfinished run of your own loop"
-            raise InputError(message, "give a declaration, or see `audit exam --help`")
-        if history.start["rules"] == 1:
-            message = f"{folder.path} was made under rules of version 1"
-            raise InputError(message, "finish it with playaudit 0.1.0, or train again")
-        if seed not in (None, history.start["seed"]):
-            message = f"{folder.path} has seed {history.start['seed']}, not {seed}"
-            raise InputError(message, "leave the seed out")
-        if (number := intact_checkpoint(folder, history, checkpoint)) is None:
-            raise InputError(f"{folder.path} has no checkpoint to examine", "give its declaration")
-        environment = recorded_environment(history, Path(rom) if rom else None)
-        files = read_checkpoint(folder.checkpoint(number))
-        writer.go_back(number)
-        recorder = Recorder(writer, environment=environment)
-        recorder.training_over = True
-        return Run(recorder, files, held.pop_all())
+        newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
+        recorder = Recorder(writer, Context(on_notice=_tell), environment)
+        run = Run(recorder, newest, root, other_program=choice.action == "pass over")
+        held.pop_all()
+        return run
 
 
-def _mention_unexamined(new: RunFolder, name: str) -> None:
-    """Mending a slip edits the program, which begins another run and would train all over again."""
-    for path in sorted(new.path.parent.parent.glob(f"{glob.escape(name)}-*/{new.path.name}")):
-        summary = RunFolder(path).summary_or_damage()
-        slipped = summary["reason"] in (NO_POLICY, PolicyError.reason)
-        if slipped and summary["name"] == name and summary["claims"]["activity"]:
-            message = f"this begins a new run, while {path} is trained and not examined"
-            warnings.warn(f"{message}; {how_to_examine(RunFolder(path))}", stacklevel=3)
+def _folder(
+    choice: Choice, path: Path, facts: RunFacts, checkpoint: int | None, if_changed: IfChanged
+) -> tuple[RunFolder, int | None]:
+    """That of the run to go on with, which is made if need be, and the checkpoint asked of it."""
+    run = choice.run
+    if choice.action == "begin" or run is None:
+        if run:
+            changes = earlier.in_words(run.changes)
+            _tell(f"starting anew, and leaving {run.folder.path} as it is. Since then:{changes}")
+        free = lifecycle.free_name(path, "anew") if path.exists() else path
+        return create_run(free, facts), None
+    if choice.action == "pass over":
+        _tell(f"{run.folder.path} was finished before this changed:{earlier.in_words(run.changes)}")
+    if run.finished:
+        return run.folder, None
+    if choice.action == "resume":
+        if checkpoint == run.history.start.get("parent", {}).get("checkpoint"):
+            return run.folder, None  # none is asked for, or this fork has gone back to it
+        if checkpoint is None or checkpoint >= max(_sound(run), default=0):
+            return run.folder, checkpoint
+        if if_changed != "fork":
+            message = f"going back to checkpoint {checkpoint} would lose those after it"
+            raise InputError(message, f"to go back in a fork, run it with {IF_CHANGED}=fork")
+    return _fork(run, path, facts, checkpoint), None
+
+
+def _fork(parent: Earlier, path: Path, facts: RunFacts, checkpoint: int | None) -> RunFolder:
+    sound = _sound(parent)
+    number = sound[-1] if checkpoint is None else checkpoint
+    stored.require_held(parent.folder, sound, number)
+    history = parent.folder.read_history()
+    if number != max(history.checkpoints) and checkpoint is None:
+        _tell(f"checkpoint {max(history.checkpoints)} of {parent.folder.path} is damaged")
+    facts["parent"] = {"run": history.run, "checkpoint": number, "differences": parent.changes}
+    free = lifecycle.free_name(path, "fork") if path.exists() else path
+    _tell(f"forking {parent.folder.path} at checkpoint {number}{earlier.in_words(parent.changes)}")
+    return lifecycle.create_fork(parent.folder, history, free, facts)
+
+
+def _sound(run: Earlier) -> list[int]:
+    return stored.sound_checkpoints(run.folder, run.history)
+
+
+def _take_up(writer: RunWriter, checkpoint: int | None) -> stored.Stored | None:
+    folder, history = writer.folder, writer.history
+    if history.finished and history.start["rules"] == 1:
+        raise InputError(f"{folder.path} is finished", "give another seed, or other runs")
+    sound = stored.sound_checkpoints(folder, history)
+    if checkpoint is not None:
+        stored.require_held(folder, sound, checkpoint)
+    number = max(sound, default=None)
+    if history.finished:
+        _tell(f"{folder.path} is finished, so its training is passed over")
+    else:
+        stored.go_back(writer, number, sound, _tell)
+        _tell(f"resuming {folder.path} after {count(history.sealed.actions, 'action')}")
+    return None if number is None else stored.Stored(folder.checkpoint(number))
+
+
+def _seed(given: Any, settings: dict[str, Any], experiment: Experiment) -> int:
+    """It leaves the settings if it is among them, so that seeds share a declaration."""
+    seed = settings.get(SEED) if given is None else given
+    seed = experiment.declaration.seeds[0] if seed is None else seed
+    if not (hasattr(seed, "__index__") and 0 <= seed < 2**32):
+        raise InputError(f"{seed!r} is not a seed", "give a whole number from 0 to 4,294,967,295")
+    if settings.get(SEED) in (None, seed):
+        settings.pop(SEED, None)
+    return int(seed)
+
+
+def _if_changed(given: str | None) -> IfChanged:
+    match word := given or os.environ.get(IF_CHANGED, "").strip().lower():
+        case "fork" | "anew":
+            return word
+        case "":
+            return None
+    raise InputError(f"{'if_changed' if given else IF_CHANGED} is {word!r}", "say fork or anew")
+
+
+def _tell(text: str) -> None:
+    with suppress(OSError):  # a terminal that has hung up
+        print(text, file=sys.stderr)
 
 
 def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) -> list[Experiment]:
@@ -125,8 +181,9 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
     values = document.value
     if (script := _calling_script()) and isinstance(values, dict):
         listed = values.get("source") or []
-        pattern = glob.escape(os.path.relpath(script, path.parent.resolve()))
-        values["source"] = [*listed, pattern] if isinstance(listed, list) else [listed, pattern]
+        files = (os.path.relpath(each, path.parent.resolve()) for each in _with_imports(script))
+        own = list(map(glob.escape, files))
+        values["source"] = [*listed, *own] if isinstance(listed, list) else [listed, *own]
     return read_variants(document, path, lambda name: OwnLoopKind(), overrides)
 
 
@@ -152,10 +209,15 @@ def _calling_script() -> Path | None:
     named = getattr(sys.modules.get("__main__"), "__file__", None)
     if not named or not (script := Path(named).resolve()).is_file():
         return None
-    installed = (
-        Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "scripts", "stdlib")
-    )
-    return None if any(map(script.is_relative_to, installed)) else script
+    return None if is_installed(str(script)) else script
+
+
+def _with_imports(script: Path) -> list[Path]:
+    """The modules beside it that it imports are part of the program."""
+    with suppress(InputError):
+        names = source_files(OwnName("", script.stem, ""), script.parent)
+        return list(dict.fromkeys([script, *(script.parent / name for name in names)]))
+    return [script]
 
 
 def _choose(variants: Sequence[Experiment], name: str | None) -> Experiment:

@@ -1,7 +1,7 @@
-"""The objects that a user's loop tracks: which are its model, and how they sit an exam."""
+"""The objects that a user's loop tracks: how they are stored, and how they sit an exam."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any
@@ -12,65 +12,123 @@ import safetensors.numpy
 from audit.base.errors import InputError
 from audit.policies.actors import Actor, Examinee, Policy, PolicyError
 from audit.policies.network import FirstWeights
-from audit.runner.external import generators, state
+from audit.record.checkpoint import Drafts
+from audit.runner.external.models import MODEL, is_equipment, models_among
+from audit.runner.external.state import generators, objects, snapshots
+from audit.runner.external.state.encoding import AddPart, Encoder
+from audit.runner.external.state.files import StateFile
+from audit.runner.external.state.known import Known
+from audit.runner.external.state.restoring import ReadPart, Restorer, Setting
+from audit.runner.external.stored import Stored
+from audit.runner.external.variables import Namespace, attributes_of
 
-Files = Mapping[str, bytes]
 Export = Callable[[Callable[[], FirstWeights] | None], Policy]
 """Makes a network's policy file: with its first weights, for the untrained control."""
 
-_MODEL, _GLOBALS, _SUFFIX = "model", "global_generators", ".safetensors"
+GLOBALS = "global_generators"
+_SUFFIX, _PARTS = ".safetensors", "parts"
+_WHOLE = (MODEL, "optimizer")
+"""These are never stored in parts, so that safetensors alone loads them."""
+
+
+class _File:
+    """What one file of a checkpoint holds. What is `left` to others is not stored in it."""
+
+    def __init__(self, name: str, thing: Any, left: Mapping[str, Any]) -> None:
+        self.thing, self.known, self._name = thing, Known(), name
+        for path, each in left.items():
+            if each is not thing:
+                self.known.leave(each, path)
+        Encoder(self.known, lambda _: "", named_arrays=True, learning=True).encode(thing, name)
+
+    def encode(self, add_part: AddPart | None = None) -> StateFile:
+        encoder = Encoder(self.known, add_part, named_arrays=True)
+        return StateFile(encoder.encode(self.thing, self._name), encoder.arrays)
+
+    def restore(
+        self, file: StateFile, read_part: ReadPart | None = None, setting: Setting | None = None
+    ) -> None:
+        resuming = read_part is not None
+        restorer = Restorer(self.known, file.arrays, read_part, resuming=resuming, setting=setting)
+        restorer.restore(file.tree, self.thing, self._name)
 
 
 class Tracked:
-    """A checkpoint has a file for each, but one for all the models, whose hash is the run's."""
+    """A checkpoint has a file for each, but one for all the models, whose hash is the run's.
 
-    def __init__(self, things: Mapping[str, Any]) -> None:
+    Args:
+        things: By name.
+        left: What they may refer to, and is stored elsewhere or not at all.
+    """
+
+    def __init__(self, things: Mapping[str, Any], left: Mapping[str, Any] = {}) -> None:
         self.names = sorted(things)
+        things = {n: each for n, each in things.items() if not _is_among(each, left.values())}
         for name, thing in things.items():
-            no_model = name == _MODEL and thing is None
-            if not (name.isidentifier() and (state.can_restore(thing) or no_model)):
-                message = f"{name} is a {type(thing).__name__}, which cannot be restored in place"
-                raise InputError(message, f"keep it in a dict: track(extra={{'{name}': ...}})")
-        self.models = _models_among(things)
-        self._stored = {name: things[name] for name in things if name not in (_MODEL, *self.models)}
-        if self.models:
-            models = {name: things[name] for name in self.models}
-            self._stored[_MODEL] = models if len(models) > 1 else models[self.models[0]]
-        self._stored[_GLOBALS] = generators.GlobalGenerators()
-
-    def save(self) -> dict[str, bytes]:
-        return {
-            name + _SUFFIX: state.dump(state.capture(thing), name)
-            for name, thing in self._stored.items()
+            if name != MODEL or thing is not None:
+                _check_trackable(name, thing)
+        models = models_among(things)
+        self.models = list(models)
+        self._model = models if len(models) > 1 else next(iter(models.values()), None)
+        others = {
+            f"{name}.rest" if name == MODEL else name: thing
+            for name, thing in things.items()
+            if name not in models and thing is not None
         }
+        self._files = {MODEL: _File(MODEL, self._model, {**left, **others})} if models else {}
+        self.stored_here = {**others, **models, **dict(self._parts_of_networks())}
+        for name, thing in others.items():
+            self._files[name] = _File(name, thing, {**left, **self.stored_here})
+        self._files[GLOBALS] = _File(GLOBALS, generators.GlobalGenerators(), {})
 
-    def load(self, files: Files) -> None:
-        for name, thing in self._stored.items():
-            state.restore(thing, state.load(files[name + _SUFFIX]))
+    @property
+    def numbers(self) -> dict[str, float]:
+        """Each as it was when it was tracked."""
+        files = (file for name, file in self._files.items() if name != GLOBALS)
+        return {path: number for file in files for path, number in file.known.numbers.items()}
+
+    def is_of_equipment(self, path: str) -> bool:
+        """Whether this number is a setting of an optimizer or a scheduler."""
+        held = (pair for file in self._files.values() for pair in file.known.objects.items())
+        return any(path.startswith(f"{at}.") and is_equipment(each) for at, each in held)
+
+    def optimizers(self) -> list[Any]:
+        return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))
+
+    def namespaces(self) -> dict[str, Namespace]:
+        """What its modules keep outside their `state_dict()`, such as a memory or their noise."""
+        found = {}
+        for path, module in self._modules().items():
+            found[path] = attributes_of(module, but=_machinery_of_modules())
+            if names := sorted(module._non_persistent_buffers_set):
+                read = partial(_read_attributes, module, names)
+                found[f"{path} buffers"] = Namespace(read, partial(setattr, module))
+        return found
+
+    def save(self, drafts: Drafts) -> None:
+        for name, file in self._files.items():
+            add_part = None if name in _WHOLE else partial(drafts.add_part, _PARTS)
+            drafts.add(name + _SUFFIX, file.encode(add_part).pieces())
+
+    def load(self, stored: Stored, setting: Setting | None, generators_too: bool) -> None:
+        for name in self._files:
+            if name != GLOBALS:
+                self._load(stored, name, setting)
+        if generators_too:
+            self.load_generators(stored)
+
+    def load_generators(self, stored: Stored) -> None:
+        self._load(stored, GLOBALS, None)
 
     @contextmanager
-    def loaded(self, files: Files, model_alone: bool = False) -> Iterator[None]:
-        """Loads all of a checkpoint that a policy may read, and then puts back what was there.
+    def frozen(
+        self, policy: Policy, read_first: Callable[[], StateFile], others: Iterable[Any]
+    ) -> Iterator[Examinee]:
+        """The policy as it is now. It may draw from any generator, and training never notices.
 
-        The untrained control takes the model alone. With the first rate of exploration as well, it
-        would lose to ready-made weights.
+        `others` are the generators of the program that are not tracked.
         """
-        with ExitStack() as stack:
-            for name, thing in self._stored.items():
-                if name == _MODEL or not (model_alone or _is_equipment(thing)):
-                    stack.callback(state.snapshot(thing))
-                    try:
-                        state.restore(thing, state.load(files[name + _SUFFIX]))
-                    except Exception as error:
-                        message = f"a checkpoint's {name} cannot be loaded for the exam: {error}"
-                        hint = "it must take back its own earlier state, the first one too"
-                        raise PolicyError(message, hint) from error
-            yield
-
-    @contextmanager
-    def frozen(self, policy: Policy, read_first: Callable[[], Files]) -> Iterator[Examinee]:
-        """The policy as it is now. It may draw from any generator, and training never notices."""
-        drawn_from = list(generators.among(self._stored))
+        drawn_from = self._all(generators.is_generator, others)
 
         def seeded(seed: int) -> Actor:
             generators.reseed(drawn_from, seed)
@@ -78,43 +136,90 @@ class Tracked:
 
         @contextmanager
         def untrained() -> Iterator[Examinee]:
-            with self.loaded(read_first(), model_alone=True):
+            with self._with_model(read_first()):
                 yield Examinee(seeded, check=self._check_of_model())
 
-        with self._undisturbed():
+        with self._undisturbed(drawn_from):
             yield Examinee(seeded, untrained, self._check_of_model())
 
-    def exported(self, export: Export, read_first: Callable[[], Files]) -> Examinee:
+    def exported(
+        self, export: Export, read_first: Callable[[], StateFile], is_file: bool
+    ) -> Examinee:
         """A network as its policy file. Nothing that is tracked is touched while that plays."""
-
-        def weights(first: Files) -> FirstWeights:
-            return safetensors.numpy.load(now), safetensors.numpy.load(first[_MODEL + _SUFFIX])
 
         @cache
         def untrained() -> Examinee:
             first = read_first()
-            with self._undisturbed(), self.loaded(first, model_alone=True):
-                return Examinee(export(partial(weights, first)))
+            now = b"".join(self._files[MODEL].encode().pieces()) if is_file else b""
+            with self._undisturbed(drawn_from), self._with_model(first):
+                return Examinee(export(partial(_weights, now, first)))
 
-        now = state.dump(state.capture(self._stored.get(_MODEL)), _MODEL)
-        with self._undisturbed():
+        drawn_from = self._all(generators.is_generator)
+        with self._undisturbed(drawn_from):
             return Examinee(export(None), lambda: nullcontext(untrained()))
 
+    def _load(self, stored: Stored, name: str, setting: Setting | None) -> None:
+        if name + _SUFFIX not in stored.digests:
+            hint = "track the same objects as before"
+            raise InputError(f"the checkpoint has no file for {name}", hint)
+        file = stored.state(name + _SUFFIX)
+        self._files[name].restore(file, lambda part: stored.read(f"{_PARTS}/{part}"), setting)
+
+    def _all(self, test: Callable[[Any], bool], more: Iterable[Any] = ()) -> list[Any]:
+        held = [each for file in self._files.values() for each in file.known.objects.values()]
+        return list({id(each): each for each in (*held, *more) if test(each)}.values())
+
+    def _modules(self) -> dict[str, Any]:
+        file = self._files.get(MODEL)
+        return {
+            f"{path}.{name}".rstrip("."): module
+            for path, each in (file.known.objects if file else {}).items()
+            if file and id(each) not in file.known.left and hasattr(type(each), "named_modules")
+            for name, module in each.named_modules()
+        }
+
+    def _parts_of_networks(self) -> Iterator[tuple[str, Any]]:
+        for path, module in self._modules().items():
+            yield path, module
+            for name, each in (*module._parameters.items(), *module._buffers.items()):
+                if each is not None and name not in module._non_persistent_buffers_set:
+                    yield f"{path}.{name}", each
+
     @contextmanager
-    def _undisturbed(self) -> Iterator[None]:
-        """Puts back the model and every generator."""
-        with ExitStack() as stack:
-            for thing in (*generators.among(self._stored), self._stored.get(_MODEL)):
-                stack.callback(state.snapshot(thing))
+    def _with_model(self, first: StateFile) -> Iterator[None]:
+        """The model alone: with the first rate of exploration, it would lose to ready weights."""
+        put_back = snapshots.snapshot(self._model, self._seen())
+        try:
+            try:
+                self._files[MODEL].restore(first)
+            except Exception as error:
+                message = f"a checkpoint's model cannot be loaded for the exam: {error}"
+                hint = "it must take back its own earlier state, the first one too"
+                raise PolicyError(message, hint) from error
             yield
+        finally:
+            put_back()
+
+    @contextmanager
+    def _undisturbed(self, drawn_from: Iterable[Any]) -> Iterator[None]:
+        """Puts back the model, its modules' modes and every generator."""
+        with ExitStack() as stack:
+            for thing in (*drawn_from, self._model):
+                stack.callback(snapshots.snapshot(thing, self._seen() - {id(thing)}))
+            for module in self._modules().values():
+                stack.callback(vars(module).update, dict(vars(module)))
+            yield
+
+    def _seen(self) -> set[int]:
+        """What the model refers to, and is no part of it."""
+        return set(self._files[MODEL].known.left) if self.models else set()
 
     def _check_of_model(self) -> Callable[[], None]:
         """A function that raises once the model is no longer as it is now."""
-        model = self._stored.get(_MODEL)
-        before = state.load(state.dump(state.capture(model), _MODEL))
+        before = snapshots.contents(self._model, tuple(self._seen()))
 
         def check() -> None:
-            if not state.matches(model, before):
+            if not snapshots.still_has(self._model, before):
                 raise PolicyError(
                     f"the policy changed {' or '.join(self.models)} while it played",
                     "a policy must be frozen: call eval() on a module, and update nothing in it",
@@ -123,54 +228,38 @@ class Tracked:
         return check
 
 
-def _models_among(things: Mapping[str, Any]) -> list[str]:
-    """The names of those that activity is about. Raises `InputError` if none can be told."""
-    if _MODEL in things and things[_MODEL] is None:
-        return []
-    candidates = {name: thing for name, thing in things.items() if not _is_equipment(thing)}
-    networks = [name for name, thing in candidates.items() if _holds(thing, _is_network)]
-    if _MODEL in things:
-        return sorted({_MODEL, *networks})
-    arrays = [name for name, thing in candidates.items() if _is_weights(thing)]
-    models = networks + arrays or [name for name in candidates if _may_be_model(candidates[name])]
-    if not models:
-        names = ", ".join(things) or "nothing"
-        raise InputError(
-            f"none of what is tracked can be told apart as the model: {names}",
-            "name what training changes and the policy reads: track(model=...). For a fixed "
-            "policy, write track(model=None)",
-        )
-    return sorted(set(models))
+def _check_trackable(name: str, thing: Any) -> None:
+    if not name.isidentifier() or name == GLOBALS:
+        raise InputError(f"{name!r} cannot name a tracked object", "choose a word, such as model")
+    if objects.is_environment(thing):
+        hint = "give it to record() before track(), and it comes back with its wrappers"
+        raise InputError(f"{name} is an environment that is not recorded", hint)
+    if not _changes_in_place(thing):
+        Encoder(Known(), learning=True).encode(thing, name)  # or the hint would not hold
+        message = f"{name} is a {type(thing).__name__}, which cannot be restored in place"
+        raise InputError(message, f"keep it in a dict: track(extra={{'{name}': ...}})")
 
 
-def _is_equipment(thing: Any) -> bool:
-    """Whether it is a generator, or an optimizer or its scheduler or scaler."""
-    marks = ("param_groups", "get_last_lr", "get_scale")
-    return generators.is_generator(thing) or any(hasattr(thing, mark) for mark in marks)
-
-
-def _is_network(thing: Any) -> bool:
-    return hasattr(thing, "named_parameters") and any(True for _ in thing.named_parameters())
-
-
-def _is_weights(thing: Any) -> bool:
+def _changes_in_place(thing: Any) -> bool:
+    if isinstance(thing, tuple):
+        return all(map(_changes_in_place, thing))
     if isinstance(thing, np.ndarray):
-        return bool(thing.dtype.kind == "f")
-    return hasattr(thing, "is_floating_point") and thing.is_floating_point()
+        return thing.flags.writeable
+    return not (objects.is_value(thing) or objects.is_code(thing))
 
 
-def _may_be_model(thing: Any) -> bool:
-    """A table or an agent's own object, and not counters by name, a log or a buffer."""
-    if isinstance(thing, dict) and not (thing and all(isinstance(key, str) for key in thing)):
-        return True
-    if isinstance(thing, list) and thing:
-        return True
-    shaped = _holds(thing, lambda each: hasattr(each, "shape") or hasattr(each, "state_dict"))
-    return shaped and not isinstance(thing, deque)
+def _is_among(thing: Any, others: Iterable[Any]) -> bool:
+    return any(thing is each for each in others)
 
 
-def _holds(thing: Any, test: Callable[[Any], bool]) -> bool:
-    if isinstance(thing, dict | list | tuple) and not hasattr(thing, "state_dict"):
-        inner = thing.values() if isinstance(thing, dict) else thing
-        return any(_holds(each, test) for each in inner)
-    return test(thing)
+def _read_attributes(owner: Any, names: list[str]) -> dict[str, Any]:
+    return {name: getattr(owner, name) for name in names}
+
+
+@cache
+def _machinery_of_modules() -> set[str]:
+    return set(vars(sys.modules["torch"].nn.Module())) - {"training"}
+
+
+def _weights(now: bytes, first: StateFile) -> FirstWeights:
+    return safetensors.numpy.load(now), safetensors.numpy.load(b"".join(first.pieces()))

@@ -50,8 +50,8 @@ def replay_milestone(folder: RunFolder, rom: Path | None, key: str, route: Route
     if isinstance(record.profile, Profile):
         return _film(record, rom, milestone_scene(record, key, route))
     skill = find_skill(record, key)
-    seed = int(skill.start.removeprefix("seed="))
-    return _episode(record, "the episode that met the rule of success", seed, skill.recorded, True)
+    title = "the episode that met the rule of success"
+    return _episode(record, title, skill.start, skill.recorded, True)
 
 
 def replay_attempt(
@@ -68,7 +68,7 @@ def replay_attempt(
         return _film(record, rom, attempt_scene(record, number, skill, player, sitting, chain))
     found = find_attempt(record, number, skill, player, sitting, chain)
     attempt = found.attempt
-    return _episode(record, found.title, attempt.seed, attempt.steps, attempt.passed)
+    return _episode(record, found.title, f"seed={attempt.seed}", attempt.steps, attempt.passed)
 
 
 def _film(record: RunRecord, rom: Path | None, scene: Scene) -> Replay:
@@ -96,7 +96,7 @@ def _film(record: RunRecord, rom: Path | None, scene: Scene) -> Replay:
     )
 
 
-def _episode(record: RunRecord, title: str, seed: int, route: str, recorded: bool) -> Replay:
+def _episode(record: RunRecord, title: str, origin: str, route: str, recorded: bool) -> Replay:
     import numpy as np
 
     from audit.report.gif import stride_for
@@ -114,7 +114,7 @@ def _episode(record: RunRecord, title: str, seed: int, route: str, recorded: boo
     moves = record.profile.read_route(route)
     stride = stride_for(len(moves))
     with environment.episode() as episode:
-        episode.begin(seed=seed)
+        episode.begin(origin)
         frames = [frame(0, None)]
         for start in range(0, len(moves), stride):
             some = moves[start : start + stride]

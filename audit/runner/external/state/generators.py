@@ -3,6 +3,7 @@
 import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,56 @@ class GlobalGenerators:
                 torch.cuda.manual_seed_all(seed)
 
 
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Puts back the global generators, which a user's environment may draw from."""
+    before = GlobalGenerators().state_dict()
+    try:
+        yield
+    finally:
+        GlobalGenerators().load_state_dict(before)
+
+
 def is_generator(thing: Any) -> bool:
-    kinds = GlobalGenerators, random.Random, np.random.Generator, np.random.RandomState
-    return isinstance(thing, kinds) or hasattr(thing, "manual_seed")
+    return isinstance(thing, GlobalGenerators) or bool(family_of(thing))
+
+
+def family_of(thing: Any) -> str:
+    """Empty unless it is a generator whose state can be read."""
+    if isinstance(thing, np.random.Generator):
+        return "numpy"
+    if isinstance(thing, np.random.RandomState):
+        return "numpy.RandomState"
+    if isinstance(thing, random.Random) and not isinstance(thing, random.SystemRandom):
+        return "python"
+    torch = sys.modules.get("torch")
+    return f"torch:{thing.device}" if torch and type(thing) is torch.Generator else ""
+
+
+def get_state(generator: Any) -> Any:
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    return generator.getstate() if isinstance(generator, random.Random) else generator.get_state()
+
+
+def with_state(family: str, state: Any, generator: Any = None) -> Any:
+    """Gives `generator` this state or, if it is not of the family, makes one that has it."""
+    if family == "numpy":
+        name = state["bit_generator"]
+        if family_of(generator) != family or type(generator.bit_generator).__name__ != name:
+            generator = np.random.Generator(getattr(np.random, name)(0))
+        generator.bit_generator.state = state
+    elif family == "python":
+        generator = generator if family_of(generator) == family else random.Random()
+        generator.setstate(state)
+    else:
+        if family_of(generator) != family:
+            library, _, device = family.partition(":")
+            generator = (
+                sys.modules[library].Generator(device) if device else np.random.RandomState()
+            )
+        generator.set_state(state)
+    return generator
 
 
 def among(things: Mapping[Any, Any]) -> Iterator[Any]:

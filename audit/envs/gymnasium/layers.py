@@ -1,0 +1,34 @@
+"""The wrappers around an environment: Gymnasium's, single or vector, and Stable-Baselines3's."""
+
+import gc
+from typing import Any
+
+_KINDS = {"Wrapper", "VectorEnv", "VecEnv"}
+
+
+def layers(env: Any) -> list[Any]:
+    """Itself and all that it wraps, the innermost first. A vector's members are not among them."""
+    inner = _wrapped(env)
+    return [env] if inner is None else [*layers(inner), env]
+
+
+def live_wrappers() -> list[Any]:
+    """All in this process. An environment does not know what its user has put around it."""
+    everything = gc.get_objects()
+    classes = set(map(type, everything))
+    holders = {each for each in classes if _KINDS & {base.__name__ for base in each.__mro__}}
+    return [each for each in everything if type(each) in holders]
+
+
+def directly_around(env: Any, wrappers: list[Any]) -> list[Any]:
+    """A vector environment counts as being around its first member."""
+    return [
+        each
+        for each in wrappers
+        if _wrapped(each) is env or next(iter(vars(each).get("envs", ())), None) is env
+    ]
+
+
+def _wrapped(env: Any) -> Any:
+    is_wrapper = any(base.__name__.endswith("Wrapper") for base in type(env).__mro__)
+    return vars(env).get("env", vars(env).get("venv")) if is_wrapper else None

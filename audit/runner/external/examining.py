@@ -1,0 +1,88 @@
+"""Holding the sittings of the policy that a user's loop offers."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
+from typing import Any
+
+from audit.envs.environment import Episode
+from audit.exams.results import POLICY, Sitting
+from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
+from audit.policies.network import FirstWeights, Network, export, pipeline_of
+from audit.runner.external.state.generators import undisturbed
+from audit.runner.external.stored import first_model
+from audit.runner.external.training import Training
+from audit.runner.recorder import Recorder
+from audit.runner.sittings import Sittings
+
+
+class Exams:
+    def __init__(self, recorder: Recorder, training: Training) -> None:
+        self.policy: Any = None
+        """The last that was offered."""
+        self._recorder, self._training = recorder, training
+        self._sittings = Sittings(recorder, self.episode)
+
+    def close(self) -> None:
+        self._sittings.close()
+        self._sittings = Sittings(self._recorder, self.episode)
+
+    def episode(self) -> Episode:
+        return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
+
+    def adopt(self, offered: Any) -> None:
+        """The first policy is tried, so that one that cannot play fails before training."""
+        if self.policy is None:
+            with undisturbed(), self._frozen(offered) as examinee:
+                self._act_once(examinee, POLICY)
+        self.policy = offered
+
+    def sit(self, kind: str) -> Sitting | None:
+        """Plays a sitting of the newest checkpoint."""
+        if self.policy is None:
+            return None
+        with undisturbed(), ExitStack() as stack:
+
+            def freeze() -> Examinee:
+                examinee = stack.enter_context(self._frozen(self.policy))
+                if kind == "final":  # a policy that cannot act does not begin the sitting
+                    self._act_once(examinee, POLICY)
+                    if self._training.require_tracked().models:
+                        with examinee.untrained() as untrained:
+                            self._act_once(untrained, "untrained")
+                return examinee
+
+            return self._sittings.play(kind, freeze)
+
+    def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:
+        tracked, first = (
+            self._training.require_tracked(),
+            partial(first_model, self._recorder.writer),
+        )
+        if isinstance(offered, Network):
+            exporting = partial(self._export, offered)
+            return nullcontext(tracked.exported(exporting, first, offered._is_file))
+        return tracked.frozen(as_policy(offered), first, self._training.generators())
+
+    def _export(self, network: Network, first: Callable[[], FirstWeights] | None) -> Policy:
+        from audit.policies.preprocessing import Normalize  # it needs ONNX
+
+        with self.episode() as episode:
+            pipeline = pipeline_of(network, episode, self._trained_on)
+            fresh = pipeline is None or any(isinstance(s, Normalize) for s in pipeline.steps)
+            if fresh and self._training.lacks_environments:
+                message = (
+                    "the wrappers and statistics that the network had in training are not known"
+                )
+                raise PolicyError(message, "record and wrap the environment as in training")
+            return export(network, episode, pipeline, first)
+
+    def _trained_on(self) -> Any:
+        from audit.policies.training_env import outermost
+
+        first = self._training.environments.first
+        return first and outermost(first)
+
+    def _act_once(self, examinee: Examinee, player: str) -> None:
+        with self.episode() as episode:
+            examinee.try_out(episode, player)

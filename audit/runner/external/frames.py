@@ -1,0 +1,188 @@
+"""The variables of the user's functions that are running a training loop.
+
+A loop keeps its last observation and its count of steps in plain variables, which no call of ours
+could change. They are read and written through its frame, as a debugger does.
+"""
+
+import ctypes
+import dis
+import sys
+from argparse import Namespace as Arguments
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
+from functools import lru_cache, partial
+from inspect import CO_OPTIMIZED
+from traceback import walk_stack
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+from audit.runner.external.state import objects
+from audit.runner.external.variables import Namespace
+
+_JUMPS = {*dis.hasjrel, *dis.hasjabs}
+_NO_NEXT = ("RETURN_", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
+_VARIABLES = ("FAST", "NAME", "GLOBAL", "DEREF")
+_REMEMBERED = 1024
+
+
+class Frames:
+    """Those of the user's own code that are on the stack now, outermost first."""
+
+    def __init__(self) -> None:
+        self._frames: list[FrameType] = []
+        for frame, _ in walk_stack(sys._getframe()):
+            if objects.is_users(frame.f_globals):
+                self._frames.insert(0, frame)
+                if (
+                    frame.f_globals.get("__name__") == "__main__"
+                    and frame.f_code.co_name == "<module>"
+                ):
+                    break  # beyond the script there is only what launched it, such as a debugger
+        self.site = [(frame.f_code, frame.f_lineno) for frame in self._frames[-1:]]
+        """The line that is calling us."""
+
+    def namespaces(self) -> dict[str, Namespace]:
+        """Of the variables that may be read from here on, before they are next assigned."""
+        found, repeats, modules = {}, Counter[str](), dict[str, tuple[Any, set[str]]]()
+        for frame in self._frames:
+            code, module = frame.f_code, frame.f_globals
+            live = _live(code, frame.f_lasti) - {*_loop_targets(code, frame.f_lasti)}
+            names = modules.setdefault(module.get("__name__", ""), (module, set()))[1]
+            names.update(_globals_read(code), *map(_globals_read, _code_in(module)))
+            if not code.co_flags & CO_OPTIMIZED:
+                names |= live
+                continue
+            repeats[code.co_name] += 1
+            live = (live & {*code.co_varnames}) | {*code.co_cellvars, *code.co_freevars}
+            read = partial(_read_locals, frame, sorted(live))
+            title = code.co_name + "'" * (repeats[code.co_name] - 1)
+            found[f"{title}()"] = Namespace(read, partial(_write_local, frame))
+        for title, (module, names) in modules.items():
+            found[title] = Namespace(partial(_read, module, sorted(names)), module.__setitem__)
+        return found
+
+    def loops(self) -> set[tuple[FrameType, str]]:
+        """The `for` loops that it is inside, each by its first variable."""
+        return {(f, name) for f in self._frames for name in _loop_targets(f.f_code, f.f_lasti)}
+
+    def counters(self, but: set[tuple[FrameType, str]]) -> dict[str, Any]:
+        """Of those loops. Only their own iterators can set them."""
+        values = {name: frame.f_locals.get(name) for frame, name in self.loops() - but}
+        return {name: values[name] for name in sorted(values) if type(values[name]) in (int, str)}
+
+
+def outermost() -> FrameType | None:
+    """Of the user's own code: a script, or a notebook's cell."""
+    return next(iter(Frames()._frames), None)
+
+
+def innermost() -> FrameType | None:
+    """Of the user's own code, which may reach us through a progress bar."""
+    return next(reversed(Frames()._frames), None)
+
+
+def counted_outside(frame: FrameType) -> str | None:
+    """The name of `enumerate` or `zip`, if a `for` hands it what this frame is calling."""
+    instructions = list(dis.get_instructions(frame.f_code))
+    call = [each for each in instructions if each.offset <= frame.f_lasti][-1]
+    following = next(each for each in instructions if each.offset > frame.f_lasti)
+    line = (
+        each.argval
+        for each in instructions
+        if _line(each) == _line(call) and each.offset < call.offset
+    )
+    named = next((name for name in line if name in ("enumerate", "zip")), None)
+    return None if following.opname in ("GET_ITER", "STORE_FAST", "STORE_NAME") else named
+
+
+def _line(instruction: dis.Instruction) -> int | None:
+    return instruction.positions.lineno if instruction.positions else None
+
+
+def settings_among(namespaces: Mapping[str, Namespace]) -> dict[str, float]:
+    """The numbers in a script's parsed arguments."""
+    return {
+        f"{name}.{key}": number
+        for namespace in namespaces.values()
+        for name, value in namespace.read().items()
+        if isinstance(value, Arguments) or (is_dataclass(value) and not isinstance(value, type))
+        for key, number in objects.attributes(value).items()
+        if type(number) in (int, float, bool)
+    }
+
+
+def is_breaking(frame: FrameType) -> bool:
+    """Whether `break` or `return` is dropping a loop's iterator now, and not an exception."""
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("POP_TOP", "POP_ITER")
+
+
+def _read(values: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    return {name: values[name] for name in names if name in values}
+
+
+def _read_locals(frame: FrameType, names: list[str]) -> dict[str, Any]:
+    return _read(frame.f_locals, names)
+
+
+def _write_local(frame: FrameType, name: str, value: Any) -> None:
+    frame.f_locals[name] = value
+    if sys.version_info < (3, 13):  # until then, `f_locals` is a copy
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))
+
+
+def _accesses(instruction: dis.Instruction) -> list[tuple[bool, str]]:
+    """Whether it stores, and which variable. One instruction may do so twice."""
+    words = instruction.opname.split("_")
+    verbs = [word for word in words if word in ("LOAD", "STORE", "DELETE")]
+    if not any(word in _VARIABLES for word in words):
+        return []
+    names = instruction.argval if isinstance(instruction.argval, tuple) else [instruction.argval]
+    return [(verb == "STORE", name) for verb, name in zip(verbs, names, strict=False)]
+
+
+@lru_cache(_REMEMBERED)
+def _live(code: CodeType, offset: int) -> frozenset[str]:
+    """The names that some path from this instruction reads before it assigns them."""
+    instructions = list(dis.get_instructions(code))
+    index = {each.offset: number for number, each in enumerate(instructions)}
+    accesses = [_accesses(each)[::-1] for each in instructions]
+    live: list[frozenset[str]] = [frozenset()] * (len(instructions) + 1)
+    changed = True
+    while changed:
+        changed = False
+        for number, each in reversed(list(enumerate(instructions))):
+            names = frozenset() if each.opname.startswith(_NO_NEXT) else live[number + 1]
+            if each.opcode in _JUMPS:
+                names |= live[index[each.argval]]
+            for stores, name in accesses[number]:
+                names = names - {name} if stores else names | {name}
+            changed |= names != live[number]
+            live[number] = names
+    return live[index[max(each for each in index if each <= offset)]]
+
+
+@lru_cache(_REMEMBERED)
+def _loop_targets(code: CodeType, offset: int) -> list[str]:
+    """The first variable of each `for` whose body this instruction is in."""
+    instructions, targets = list(dis.get_instructions(code)), []
+    for number, each in enumerate(instructions):
+        if each.opname == "FOR_ITER" and each.offset + 4 < offset < each.argval:
+            accesses = (access for later in instructions[number:] for access in _accesses(later))
+            targets.append(next(name for stores, name in accesses if stores))
+    return targets
+
+
+@lru_cache(_REMEMBERED)
+def _globals_read(code: CodeType) -> frozenset[str]:
+    own = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    inner = (_globals_read(each) for each in code.co_consts if isinstance(each, CodeType))
+    return frozenset(own).union(*inner)
+
+
+def _code_in(module: dict[str, Any]) -> Iterator[CodeType]:
+    """Of its functions and methods. In a notebook, each cell is code of its own."""
+    for value in list(module.values()):
+        for each in vars(value).values() if isinstance(value, type) else [value]:
+            if type(each) is FunctionType and each.__globals__ is module:
+                yield each.__code__

@@ -4,6 +4,7 @@ python scripts/kills.py [--kills 200] [--seed 0]
 
 The kills go round the built-in agents. Each waits for a random checkpoint, then for a random time
 of up to a fifth of the unbroken run. One that comes too late is not counted, and is drawn again.
+scripts/trainers/kills.py does the same to Stable-Baselines3 and to single-file trainers.
 """
 
 import argparse

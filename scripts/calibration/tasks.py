@@ -143,7 +143,7 @@ BUILDING = by_name(
     controller("CartPole-v1", 8_000, push_cart, [0.05, 0.2, 3, 1]),
     controller("MountainCar-v0", 8_000, rock_car, [-0.07, 1]),
     controller("Pendulum-v1", 12_000, swing_pendulum, [1, 1, 1]),
-    table("practice", 4_000, way_downstairs, tile),
+    table("practice", 20_000, way_downstairs, tile),
 )
 HELD_OUT = by_name(
     table("FrozenLake8x8-v1", 100_000),

@@ -11,6 +11,7 @@ from gymnasium import wrappers
 from torch.utils.tensorboard import SummaryWriter
 
 import audit as toolkit
+from audit.kanto import KantoRedEnv
 from tests.external.scripts import DECLARATION, records
 from tests.external.test_loop import metrics
 
@@ -29,6 +30,8 @@ gymnasium.register("Noisy-v0", Noisy, max_episode_steps=30)
 
 
 def on(name):
+    if name == "practice":
+        return DECLARATION | {"game": name, "sees": ["pixels"], "exams": {"shorten": 0}}
     return DECLARATION | {"game": {"gymnasium": name}}
 
 
@@ -89,6 +92,10 @@ def normalised():
     )
 
 
+def cartridge():
+    return wrappers.FlattenObservation(KantoRedEnv(sees=["screens"], max_steps=70, max_idle=255))
+
+
 @pytest.mark.parametrize(
     ("name", "make", "action_type"),
     [
@@ -106,6 +113,7 @@ def normalised():
             None,
         ),
         ("Pendulum-v1", lambda: gymnasium.make("Pendulum-v1"), np.float64),
+        ("practice", cartridge, None),
         ("FrozenLake-v1", lambda: gymnasium.make("FrozenLake-v1"), None),
     ],
 )

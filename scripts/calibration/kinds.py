@@ -70,10 +70,10 @@ def memorised(run, env, task, rng):
     best = _reading(task.best(), task)
     play(env, best)
     run.checkpoint()
-    record = run._record()
+    record = run._driver.record()
     exam = record.exam("final", record.series("final", 0))
     for exam_task in [exam.episodes] if exam.episodes else map(skill_task, record.skills):
-        with run._exams.episode() as episode:
+        with run._driver.exams.episode() as episode:
             for number in range(exam.attempts):
                 seed, idle = exam.draw(exam_task, number)
                 episode.begin(exam_task.start, seed, idle)

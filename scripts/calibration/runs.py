@@ -44,7 +44,7 @@ def verdict(name, kind, seed, whole=False):
                 play(env, lambda seen: task.act(best, seen))
         began = time.process_time()
         retention = run.finish(policy)["retention"]
-        seconds, record = time.process_time() - began, run._record()
+        seconds, record = time.process_time() - began, run._driver.record()
         attempts = record.final.attempts
         fewer = {
             str(count): grade_episodes([a for a in attempts if a.number < count], 0, True).earned

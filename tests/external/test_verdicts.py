@@ -58,7 +58,7 @@ def play(env, policy, seed=None):
 
 
 def train(run, weights, **tracked):
-    options = run._recorder.spec.options
+    options = run._driver.recorder.spec.options
     env = run.record(gymnasium.make("CartPole-v1", **options))
     run.track(**tracked or {"model": weights})
     while run.keep_going():

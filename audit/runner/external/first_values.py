@@ -1,35 +1,54 @@
 """The numbers that a program begins with. If they differ when it resumes, a setting has changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+from audit.base.errors import InputError
 from audit.runner.external.state.restoring import Setting
 
 Numbers = Mapping[str, float]
+TRACKED, VARIABLES, ARGUMENTS = "tracked", "variables", "arguments"
 _MOST_NAMED = 5
 
 
-def changed(before: Numbers, now: Numbers) -> list[str]:
-    return [path for path in now if path in before and repr(before[path]) != repr(now[path])]
+class FirstValues:
+    """Compares those of this program with those of the one that wrote the checkpoint.
 
+    Args:
+        before: The checkpoint's, by kind and path.
+        may_differ: Whether the program is known to have changed.
+        tell: Gets a line about numbers that differ, and may well be no settings.
+    """
 
-def without_times(paths: list[str], now: Numbers) -> list[str]:
-    """Scripts note when they began, and few settings look like a clock's reading."""
-    return [path for path in paths if not _is_like_a_time(now[path])]
+    def __init__(
+        self, before: Mapping[str, Numbers], may_differ: bool, tell: Callable[[str], None]
+    ) -> None:
+        self.now: dict[str, Numbers] = {}
+        self._before, self._may_differ, self._tell = before, may_differ, tell
 
+    def compare(self, kind: str, is_setting: Callable[[str], bool]) -> None:
+        before, now = {} if self._may_differ else self._before.get(kind, {}), self.now[kind]
+        changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
 
-def in_words(paths: list[str], before: Numbers, now: Numbers) -> str:
-    named = [f"{_name(path)} was {before[path]} and is {now[path]}" for path in paths]
-    return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
+        def in_words(paths: list[str]) -> str:
+            named = [
+                f"{p.removeprefix('__main__.')} was {before[p]} and is {now[p]}" for p in paths
+            ]
+            return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
 
+        if settings := list(filter(is_setting, changed)):
+            hint = "undo that, or give audit.start the program's settings=, to tell runs apart"
+            raise InputError(f"the run was trained with other settings: {in_words(settings)}", hint)
+        if others := [path for path in changed if not _is_like_a_time(now[path])]:
+            self._tell(f"before the loop, {in_words(others)}")
 
-def new_settings_win(before: Numbers, now: Numbers) -> Setting:
-    """In a fork, a number that training never changed is the program's, not the checkpoint's."""
-    return lambda path, stored: now.get(path, stored) if before.get(path) == stored else stored
+    def setting(self, kind: str) -> Setting | None:
+        """In a changed program, a number that training never changed is the program's."""
+        before, now = self._before.get(kind, {}), self.now[kind]
+        if not self._may_differ:
+            return None
+        return lambda path, stored: now.get(path, stored) if before.get(path) == stored else stored
 
 
 def _is_like_a_time(number: float) -> bool:
+    """Scripts note when they began, and few settings look like a clock's reading."""
     return (number > 1e9 and number % 1000 != 0) or (number > 10 and number % 0.5 != 0)
-
-
-def _name(path: str) -> str:
-    return path.removeprefix("__main__.")

@@ -18,9 +18,11 @@ _DYING_SECONDS, _PATIENCE_SECONDS = 2.0, 5.0
 
 
 class Interrupts:
-    """Args:
-    request: Is told of the first signal.
-    shield: Keeps the signals from the workers of recorded environments, or lets them through.
+    """Listens while a loop or a sitting is under way.
+
+    Args:
+        request: Is told of the first signal.
+        shield: Keeps the signals from the workers of recorded environments, or lets them through.
     """
 
     def __init__(self, request: StopRequest, shield: Callable[[bool], None]) -> None:

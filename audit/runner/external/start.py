@@ -23,11 +23,13 @@ from audit.runner import lifecycle
 from audit.runner.context import Context
 from audit.runner.experiment import Experiment, read_variants
 from audit.runner.external import earlier, stored
+from audit.runner.external.driver import Driver, abandon_earlier
 from audit.runner.external.earlier import Choice, Earlier, IfChanged
-from audit.runner.external.run import Run, abandon_earlier
+from audit.runner.external.run import Run
 from audit.runner.external.settings import SEED, read_settings, with_settings
 from audit.runner.external.state.generators import undisturbed
 from audit.runner.external.state.objects import is_installed
+from audit.runner.external.training import Training
 from audit.runner.jobs import run_name, study_folder
 from audit.runner.kinds import OwnLoopKind
 from audit.runner.recorder import Recorder
@@ -73,14 +75,15 @@ def start(
         name = run_name(experiment.variant, seed)
         path = study_folder(variants if len(variants) > 1 else [experiment], root) / name
         environment = open_environment(experiment.profile, Path(rom) if rom else None)
-        abandon_earlier(experiment.declaration.name, name)
+        abandon_earlier(experiment.declaration.name, experiment.variant, seed)
         facts, if_changed = lifecycle.facts_of(experiment, seed, path), _if_changed(if_changed)
         choice = earlier.choose(path, facts, if_changed)
         folder, checkpoint = _folder(choice, path, facts, checkpoint, if_changed)
         writer = held.enter_context(RunWriter(folder))
         newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
         recorder = Recorder(writer, Context(on_notice=_tell), environment)
-        run = Run(recorder, newest, root, other_program=choice.action == "pass over")
+        training = Training(recorder, newest, other_program=choice.action == "pass over")
+        run = Run(Driver(recorder, training, root), resumed=newest is not None)
         held.pop_all()
         return run
 

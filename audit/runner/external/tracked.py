@@ -110,12 +110,11 @@ class Tracked:
             add_part = None if name in _WHOLE else partial(drafts.add_part, _PARTS)
             drafts.add(name + _SUFFIX, file.encode(add_part).pieces())
 
-    def load(self, stored: Stored, setting: Setting | None, generators_too: bool) -> None:
+    def load(self, stored: Stored, setting: Setting | None) -> None:
+        """All but the global generators."""
         for name in self._files:
             if name != GLOBALS:
                 self._load(stored, name, setting)
-        if generators_too:
-            self.load_generators(stored)
 
     def load_generators(self, stored: Stored) -> None:
         self._load(stored, GLOBALS, None)

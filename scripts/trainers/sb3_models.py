@@ -125,6 +125,9 @@ def main(case, steps, audited):
     if case == "ppo":
         judged_on = VecFrameStack(VecNormalize(vector(POLE, 1), training=False), 3)
         callbacks = [RaisingEntropy(), EvalCallback(judged_on, eval_freq=70, verbose=0)]
+    if case == "ppo-workers":  # its sampling draws from torch as often as its episodes are long
+        judged_on = VecNormalize(in_workers(), training=False)
+        callbacks = [EvalCallback(judged_on, eval_freq=40, deterministic=False, verbose=0)]
     if audited:
         from audit.sb3 import AuditCallback
 

@@ -127,6 +127,33 @@ def test_a_mended_loop_over_seeds_keeps_the_finished_ones():
     assert [each.seed for each in records() if each.status == "finished"] == [1, 2, 3]
 
 
+def test_in_a_mended_sweep_each_setting_goes_on_with_its_own_run():
+    sweep = "for rate in (0.1, 0.5, 0.9): train(1, rate)"
+    write(TRAIN.replace("signal_at(seed", "signal_at(rate") + sweep)
+    expected = python().stdout
+    shutil.rmtree("runs")
+    python(at=(0.5, 130))
+    write(TRAIN + sweep)
+    assert python().stdout == ""
+    assert python(AUDIT_IF_CHANGED="fork").stdout == python().stdout == expected
+    assert (
+        sorted(each.observed_actions for each in records() if each.status == "finished")
+        == [200] * 3
+    )
+
+
+def test_a_slip_after_the_loop_is_mended_without_training_again():
+    write(TRAIN + "train(1); np.sav")
+    expected = python().stdout
+    write(TRAIN + "train(1)")
+    again = python(at=(1, 3))
+    assert "remove the new run and set AUDIT_IF_CHANGED=fork" in again.stderr
+    shutil.rmtree(
+        next(each.path for each in find_runs([Path("runs")]) if not each.summary()["actions"])
+    )
+    assert python(at=(1, 3), AUDIT_IF_CHANGED="fork").stdout == expected
+
+
 def test_litter_a_renamed_workspace_and_linked_runs_break_nothing(tmp_path, monkeypatch, audit):
     for name in ("work", "scratch"):
         (tmp_path / name).mkdir()

@@ -12,11 +12,13 @@ from audit.runner.external.recording.environments import Environments
 from audit.runner.external.state.files import StateFile
 from audit.runner.external.stored import Stored
 from audit.runner.external.tracked import Tracked
-from audit.runner.external.variables import Variables
+from audit.runner.external.variables import Tree, Variables, changed_in
 from audit.runner.recorder import Recorder
 from audit.runner.schedule import FILE as SCHEDULE
 
 SPENT = "spent"
+OVER_ITEMS, KEEP_GOING = "loop", "keep_going"
+ITEM = "the loop"
 ENVIRONMENTS, VARIABLES, PARTS = "environments.json", "loop.variables.safetensors", "loop.parts"
 _COUNTS, _OF_LOOP = "counts.json", "loop."
 _LARGE_BYTES, _TRAINING_PER_CHECKPOINT = 100e6, 50
@@ -26,12 +28,17 @@ _LARGE_BYTES, _TRAINING_PER_CHECKPOINT = 100e6, 50
 class Position:
     """Where a program is among its loops, of which each call of `learn` is one."""
 
+    kind: str = ""
     loop: int = 0
     turns: int = 0
     over: str | None = None
     """`SPENT` if it came to its end. If it was left early, a digest of the settings then."""
     ends: list[int] = field(default_factory=list)
     """The count of steps that Stable-Baselines3 had at the end of each loop."""
+    left_behind: list[Tree] = field(default_factory=list)
+    """The small variables at each loop's end, for the code between two that are passed over."""
+    late: bool = False
+    """Whether a turn comes before the first call of `keep_going`, and cannot be taken back."""
     counters: dict[str, Any] = field(default_factory=dict)
     """Those of the `for` loops around it."""
     lost: list[str] = field(default_factory=list)
@@ -50,7 +57,7 @@ class Counts:
     position: Position | None = None
     after_loop: bool = False
     """Whether the program had gone on past that position."""
-    numbers: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    numbers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Those that it began with."""
 
     @classmethod
@@ -91,8 +98,13 @@ class Checkpoints:
             elif counts.position:
                 tree = self._variables.encode(partial(drafts.add_part, PARTS))
                 drafts.add(VARIABLES, StateFile(tree, {}).pieces())
+                if counts.position.late:
+                    changed = changed_in(tree)
+                    counts.position.lost += (f"{name} is not tracked" for name in changed)
                 counts.position.lost += (
-                    f"{name} cannot be stored" for name in self._variables.lost
+                    f"{name} cannot be stored"
+                    for name in self._variables.lost
+                    if not name.startswith(ITEM)
                 )
             model = digest_of(drafts.files[MODEL]) if MODEL in drafts.files else None
             if newest and self.updates == newest["updates"]:

@@ -76,9 +76,6 @@ class Driver:
 
     def track(self, things: Mapping[str, Any]) -> None:
         scalars.listen()
-        self.training.left |= {
-            name: each for name, each in things.items() if scalars.is_writer(each)
-        }
         self.training.track(things)
         self._count_updates()
 
@@ -152,11 +149,11 @@ class Driver:
         elif self.loop and not at_exit:
             self.abort(RuntimeError("the loop did not come to its end"))
         else:
-            if self.training.position and self.loop is None and not self.stopped:
-                self.stopped = NO_POLICY if self.exams.policy is None else "finish() was not called"
+            if self.training.position and not self.stopped:
+                unexamined = self.loop is None and self.exams.policy is None
+                self.stopped = NO_POLICY if unexamined else "the program ended before finish()"
             self.abort(SystemExit(0))
-            if self.stopped:
-                self._tell_outcome()
+            self._tell_outcome()
 
     @property
     def _trained(self) -> bool:

@@ -76,6 +76,21 @@ class Earlier:
         return list(dict.fromkeys(found))
 
     @property
+    def is_alike(self) -> bool:
+        """Whether it has the same declaration and settings."""
+        return not self._declared_changes
+
+    @property
+    def program(self) -> list[str]:
+        return _own_hashes(self.history.start)
+
+    def is_this_programs(self, path: Path) -> bool:
+        forked = len(self.history.starts) > 1
+        return self.folder.path.parent == path.parent or (
+            forked and self.program == _own_hashes(self.now)
+        )
+
+    @property
     def obstacle(self) -> str | None:
         """Why it cannot be forked."""
         if self.history.start["rules"] == 1:
@@ -93,31 +108,37 @@ class Earlier:
 class Choice(NamedTuple):
     action: Literal["begin", "resume", "fork", "pass over"]
     run: Earlier | None = None
-    """For `begin`, one that it leaves behind unfinished."""
+    """For `begin`, one that it leaves behind."""
 
 
 def choose(path: Path, now: RunFacts, if_changed: IfChanged) -> Choice:
     """`path` is where a new run would go. Raises `InputError` if the user must choose."""
     everything = list(_of_experiment(path, now))
-    if not any(each.summary["status"] not in ("finished", "running") for each in everything):
-        everything = [each for each in everything if each.folder.path.parent == path.parent]
-    same = [each for each in everything if each.name == path.name and _is_readable(each, path)]
+    namesakes = [each for each in everything if each.name == path.name]
+    beside = [each for each in namesakes if each.folder.path.parent == path.parent]
+    if len(beside) == 1 and _is_readable(beside[0], path) and not beside[0].changes:
+        return Choice("resume", beside[0])  # a large sweep need not be read
+    same = [each for each in namesakes if _is_readable(each, path)]
     same.sort(key=lambda each: (len(each.history.starts), each.history.last_time), reverse=True)
     if exact := next((each for each in same if not each.changes), None):
         return Choice("resume", exact)
-    parents = {start["parent"]["run"] for e in same for start in e.history.starts[1:]}
+    # One of a sweep goes on with its own settings' run, and with no other's.
+    same = [each for each in same if each.is_alike] or same
+    parents = {start["parent"]["run"] for each in same for start in each.history.starts[1:]}
     same = [each for each in same if each.history.run not in parents]
     same.sort(key=lambda each: each.history.last_time, reverse=True)
     if not same:
         return Choice("begin")
     nearest = min(same, key=lambda each: len(each.changes))
     unfinished = next((each for each in (nearest, same[0]) if each.left_unfinished), None)
-    if unfinished is None and nearest.finished and not nearest.obstacle:
+    if unfinished is None and nearest.finished and not nearest.obstacle and if_changed != "anew":
         sibling = _unfinished_sibling(nearest, everything, path)
-        if sibling and (if_changed == "fork" or sibling.folder.path.parent == path.parent):
+        if sibling and (if_changed == "fork" or sibling.is_this_programs(path)):
             return Choice("pass over", nearest)
-        if sibling and if_changed is None:
+        if sibling:
             raise _must_choose(sibling, nearest)
+        if nearest.is_alike:
+            return Choice("fork" if if_changed else "begin", nearest)
     if unfinished is None or if_changed == "anew":
         left = nearest.summary["status"] not in ("finished", "running")
         return Choice("begin", unfinished or (nearest if left else None))
@@ -142,18 +163,24 @@ def _must_choose(unfinished: Earlier, compared: Earlier) -> InputError:
 
 
 def _unfinished_sibling(finished: Earlier, everything: list[Earlier], path: Path) -> Earlier | None:
-    """Another seed that was cut short beside it, or its newest fork, if that is ours to go on."""
-    for other in everything:
-        if other.folder.path.parent == finished.folder.path.parent and other.left_unfinished:
+    """Another run that its program left unfinished, or the newest fork of that."""
+    for other in (each for each in everything if each.left_unfinished and _is_readable(each, path)):
+        beside = other.folder.path.parent == finished.folder.path.parent
+        if beside or (finished.is_alike and other.program == finished.program):
             namesakes = [e for e in everything if e.name == other.name and _is_readable(e, path)]
             family = [e for e in namesakes if e.history.starts[0] == other.history.starts[0]]
-            newest = max(family, key=lambda each: len(each.history.starts), default=other)
-            if newest is not other and newest.folder.path.parent == path.parent:
+            newest = max(family, key=lambda each: len(each.history.starts))
+            if newest is not other and newest.is_this_programs(path):
                 return newest
-            begun_anew = any(each.folder.path.parent == path.parent for each in namesakes)
+            begun_anew = beside and any(e.folder.path.parent == path.parent for e in namesakes)
             if newest.left_unfinished and not begun_anew:
                 return newest
     return None
+
+
+def _own_hashes(facts: RunFacts) -> list[str]:
+    files = facts["binding"]["source"]["files"]
+    return sorted(sha for name, sha in files.items() if name.startswith("./"))
 
 
 def _of_experiment(path: Path, now: RunFacts) -> Iterator[Earlier]:

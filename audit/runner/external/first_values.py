@@ -1,11 +1,12 @@
 """The numbers that a program begins with. If they differ when it resumes, a setting has changed."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from audit.base.errors import InputError
 from audit.runner.external.state.restoring import Setting
 
-Numbers = Mapping[str, float]
+Numbers = Mapping[str, Any]
 TRACKED, VARIABLES, ARGUMENTS = "tracked", "variables", "arguments"
 _MOST_NAMED = 5
 
@@ -27,7 +28,8 @@ class FirstValues:
 
     def compare(self, kind: str, is_setting: Callable[[str], bool]) -> None:
         before, now = {} if self._may_differ else self._before.get(kind, {}), self.now[kind]
-        changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
+        numbers = [path for path in now if not isinstance(now[path], str)]  # words are often names
+        changed = [path for path in numbers if repr(before.get(path, now[path])) != repr(now[path])]
 
         def in_words(paths: list[str]) -> str:
             named = [
@@ -35,18 +37,19 @@ class FirstValues:
             ]
             return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
 
+        changed = [path for path in changed if not _is_like_a_time(now[path])]
         if settings := list(filter(is_setting, changed)):
             hint = "undo that, or give audit.start the program's settings=, to tell runs apart"
             raise InputError(f"the run was trained with other settings: {in_words(settings)}", hint)
-        if others := [path for path in changed if not _is_like_a_time(now[path])]:
-            self._tell(f"before the loop, {in_words(others)}")
+        if changed := [path for path in changed if not isinstance(now[path], bool)]:
+            self._tell(f"before the loop, {in_words(changed)}")
 
     def setting(self, kind: str) -> Setting | None:
-        """In a changed program, a number that training never changed is the program's."""
+        """In a changed program, a value that training never changed is the program's."""
         before, now = self._before.get(kind, {}), self.now[kind]
         if not self._may_differ:
             return None
-        return lambda path, stored: now.get(path, stored) if before.get(path) == stored else stored
+        return lambda path, stored: before.get(path) == stored != now.get(path, stored)
 
 
 def _is_like_a_time(number: float) -> bool:

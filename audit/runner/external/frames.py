@@ -23,6 +23,8 @@ from audit.runner.external.variables import Namespace
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _NO_NEXT = ("RETURN_", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
 _VARIABLES = ("FAST", "NAME", "GLOBAL", "DEREF")
+_SETTINGS = ("args", "arguments", "cfg", "config", "hparams", "options", "opts", "settings")
+_COUNTING = ("enumerate", "zip")
 _REMEMBERED = 1024
 
 
@@ -49,7 +51,7 @@ class Frames:
             code, module = frame.f_code, frame.f_globals
             live = _live(code, frame.f_lasti) - {*_loop_targets(code, frame.f_lasti)}
             names = modules.setdefault(module.get("__name__", ""), (module, set()))[1]
-            names.update(_globals_read(code), *map(_globals_read, _code_in(module)))
+            names.update(_globals_read(code), globals_read_in(module))
             if not code.co_flags & CO_OPTIMIZED:
                 names |= live
                 continue
@@ -71,6 +73,16 @@ class Frames:
         values = {name: frame.f_locals.get(name) for frame, name in self.loops() - but}
         return {name: values[name] for name in sorted(values) if type(values[name]) in (int, str)}
 
+    def is_after_work(self, but: set[tuple[FrameType, str]]) -> bool:
+        """Whether the calling line follows another call, in the body of the innermost `for`."""
+        frame = self._frames[-1] if self._frames else None
+        if frame is None or not any(each is frame for each, _ in self.loops() - but):
+            return False
+        before = [each for each in _instructions(frame.f_code) if each.offset < frame.f_lasti]
+        start = max(e.offset for e in before if e.opname == "FOR_ITER" and e.argval > frame.f_lasti)
+        calls = (each for each in before if each.offset > start and each.opname.startswith("CALL"))
+        return any(_line(each) != frame.f_lineno for each in calls)
+
 
 def outermost() -> FrameType | None:
     """Of the user's own code: a script, or a notebook's cell."""
@@ -84,7 +96,7 @@ def innermost() -> FrameType | None:
 
 def counted_outside(frame: FrameType) -> str | None:
     """The name of `enumerate` or `zip`, if a `for` hands it what this frame is calling."""
-    instructions = list(dis.get_instructions(frame.f_code))
+    instructions = _instructions(frame.f_code)
     call = [each for each in instructions if each.offset <= frame.f_lasti][-1]
     following = next(each for each in instructions if each.offset > frame.f_lasti)
     line = (
@@ -92,8 +104,30 @@ def counted_outside(frame: FrameType) -> str | None:
         for each in instructions
         if _line(each) == _line(call) and each.offset < call.offset
     )
-    named = next((name for name in line if name in ("enumerate", "zip")), None)
+    named = next((name for name in line if name in _COUNTING), None)
     return None if following.opname in ("GET_ITER", "STORE_FAST", "STORE_NAME") else named
+
+
+def counting_loop(frame: FrameType) -> str | None:
+    """The name of `enumerate` or `zip`, if this frame is at a `for` over a call of it."""
+    before = [each for each in _instructions(frame.f_code) if each.offset <= frame.f_lasti]
+    if [each.opname for each in before[-3:]] not in (
+        ["CALL", "GET_ITER", "FOR_ITER"],
+        ["CALL_KW", "GET_ITER", "FOR_ITER"],
+    ):
+        return None
+    starts = [
+        each.positions and (each.positions.lineno, each.positions.col_offset) for each in before
+    ]
+    called = (
+        each.argval for each, start in zip(before, starts, strict=True) if start == starts[-3]
+    )
+    return next((name for name in called if name in _COUNTING), None)
+
+
+@lru_cache(_REMEMBERED)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
 
 
 def _line(instruction: dis.Instruction) -> int | None:
@@ -106,7 +140,8 @@ def settings_among(namespaces: Mapping[str, Namespace]) -> dict[str, float]:
         f"{name}.{key}": number
         for namespace in namespaces.values()
         for name, value in namespace.read().items()
-        if isinstance(value, Arguments) or (is_dataclass(value) and not isinstance(value, type))
+        if isinstance(value, Arguments) or (is_dataclass(value) and name.lower() in _SETTINGS)
+        if not isinstance(value, type)
         for key, number in objects.attributes(value).items()
         if type(number) in (int, float, bool)
     }
@@ -147,6 +182,10 @@ def _live(code: CodeType, offset: int) -> frozenset[str]:
     instructions = list(dis.get_instructions(code))
     index = {each.offset: number for number, each in enumerate(instructions)}
     accesses = [_accesses(each)[::-1] for each in instructions]
+    table = vars(dis.Bytecode(code))["exception_entries"]
+    handlers = [
+        [index[e.target] for e in table if e.start <= each.offset < e.end] for each in instructions
+    ]
     live: list[frozenset[str]] = [frozenset()] * (len(instructions) + 1)
     changed = True
     while changed:
@@ -157,6 +196,7 @@ def _live(code: CodeType, offset: int) -> frozenset[str]:
                 names |= live[index[each.argval]]
             for stores, name in accesses[number]:
                 names = names - {name} if stores else names | {name}
+            names = names.union(*(live[handler] for handler in handlers[number]))
             changed |= names != live[number]
             live[number] = names
     return live[index[max(each for each in index if each <= offset)]]
@@ -178,6 +218,10 @@ def _globals_read(code: CodeType) -> frozenset[str]:
     own = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
     inner = (_globals_read(each) for each in code.co_consts if isinstance(each, CodeType))
     return frozenset(own).union(*inner)
+
+
+def globals_read_in(module: dict[str, Any]) -> frozenset[str]:
+    return frozenset().union(*map(_globals_read, _code_in(module)))
 
 
 def _code_in(module: dict[str, Any]) -> Iterator[CodeType]:

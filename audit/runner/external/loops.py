@@ -2,19 +2,41 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from audit.base.errors import InputError, StoppedError
 from audit.runner.external import frames, scalars
+from audit.runner.external.checkpoints import ITEM, KEEP_GOING, OVER_ITEMS
 from audit.runner.external.driver import Driver
 from audit.runner.external.variables import Namespace
 
 T = TypeVar("T")
 
-OVER_ITEMS, KEEP_GOING = "loop", "keep_going"
+
+class Items(Generic[T]):
+    """What `run.loop` returns. A `for` alone holds its iterator, so leaving one is noticed."""
+
+    def __init__(self, iterate: Callable[[], Iterator[T]]) -> None:
+        self._iterate = iterate
+
+    def __iter__(self) -> Iterator[T]:
+        return self._iterate()
+
+
+class SizedItems(Items[T]):
+    """For a progress bar."""
+
+    def __init__(self, iterate: Callable[[], Iterator[T]], size: int) -> None:
+        super().__init__(iterate)
+        self._size = size
+
+    def __len__(self) -> int:
+        return self._size
 
 
 class Loops:
@@ -34,18 +56,32 @@ class Loops:
             self._driver.end_loop(spent=True)
         return going
 
-    def over(self, iterable: Iterable[T], policy: Any) -> Iterator[T]:
-        """An item is drawn before the checkpoint of its turn, so also before that is restored."""
+    def over(self, iterable: Iterable[T], policy: Any, caller: FrameType) -> Items[T]:
+        _refuse_counting(frames.counted_outside(caller))
+        if not isinstance(iterable, list):
+            self._training.left[f"loop {len(self._training.left)}"] = iterable
+        iterate, taken = partial(self._items, iterable, policy), self._training.turns_taken()
+        with suppress(TypeError, OverflowError):
+            size = len(iterable)  # type: ignore[arg-type]
+            return SizedItems(iterate, 0 if taken is None else max(0, size - taken))
+        return Items(iterate)
+
+    def _items(self, iterable: Iterable[T], policy: Any) -> Iterator[T]:
+        """An item is drawn before the checkpoint of its turn, and is restored with that."""
         driver = self._driver
         if driver.loop == OVER_ITEMS:
             raise InputError("one loop() is inside another", "keep the outer one alone")
         taken, caller = self._training.turns_taken(), frames.innermost() or sys._getframe(1)
         items = iter(()) if taken is None else islice(iterable, taken, None)
-        first = list(islice(items, 1))
+        _refuse_counting(frames.counting_loop(caller))
+        drawn = dict(zip(["item"], items, strict=False))
+        has_first = bool(drawn)
+        self._training.variables.follow(ITEM, Namespace(drawn.copy, drawn.__setitem__))
         with driver.failing_the_run():
             self.begin(OVER_ITEMS, None)
         try:
-            for item in chain(first, items):
+            for item in chain(list(drawn.values()) * has_first, items):
+                drawn["item"] = item
                 try:
                     if not self.turn(policy):
                         break
@@ -60,6 +96,8 @@ class Loops:
                 driver.loop = "left by an exception"
                 driver.interrupts.stop_listening()
             raise
+        if not self._recorder.schedule.limit_reached(self._recorder.actions):
+            drawn.clear()
         self.leave(policy, spent=True)
 
     def begin(
@@ -74,7 +112,7 @@ class Loops:
         """
         self._driver.end_loop(spent=False)
         scalars.listen()
-        self._has_turns = self._training.begin_loop(namespaces)
+        self._has_turns = self._training.begin_loop(kind, namespaces)
         self._driver.loop = self._latest = kind
         self._within = within
         return self._has_turns
@@ -137,3 +175,9 @@ class Loops:
                 self._driver.stopped = str(stopped)
         elif recorder.schedule.checkpoint_due(recorder.actions) and training.checkpoints.affordable:
             training.checkpoint(at_turn=True)
+
+
+def _refuse_counting(name: str | None) -> None:
+    if name:
+        hint = f"put it inside: run.loop({name}(...))"
+        raise InputError(f"{name}() around loop() would begin again at every resume", hint)

@@ -2,15 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, SupportsFloat, TypeVar
 
 from audit.base.errors import InputError
 from audit.exams.reasons import reasons
-from audit.runner.external import frames
+from audit.runner.external.checkpoints import OVER_ITEMS
 from audit.runner.external.driver import Driver
-from audit.runner.external.loops import OVER_ITEMS, Loops
+from audit.runner.external.loops import Loops
 
 T = TypeVar("T")
 
@@ -97,7 +97,7 @@ class Run:
         self._driver.log({**metrics, **more} if metrics else more, step)
 
     def track(self, **things: Any) -> None:
-        """Names what checkpoints hold and, in a resumed run, restores it in place. Call it once.
+        """Names what checkpoints hold, and a resume restores in place. Call it once.
 
         The claims are about the model: the one called `model`, and every network. With no such
         name it is whatever holds weights, and `model=None` says that there is none. Python's,
@@ -123,7 +123,7 @@ class Run:
         self._require_open()
         return self._loops.keep_going(policy)
 
-    def loop(self, iterable: Iterable[T], policy: Any = None) -> Iterator[T]:
+    def loop(self, iterable: Iterable[T], policy: Any = None) -> Iterable[T]:
         """The items of a training loop, with `keep_going(policy)` before each.
 
         A resumed run goes on at the item that it had reached. Given a policy, and outside a `with`
@@ -131,12 +131,7 @@ class Run:
         """
         self._require_open()
         self._driver.training.require_tracked()
-        if name := frames.counted_outside(sys._getframe(1)):
-            hint = f"put it inside: run.loop({name}(...))"
-            raise InputError(f"{name}() around loop() would begin again at every resume", hint)
-        if not isinstance(iterable, list):
-            self._driver.training.left[f"loop {len(self._driver.training.left)}"] = iterable
-        return self._loops.over(iterable, policy)
+        return self._loops.over(iterable, policy, sys._getframe(1))
 
     def finish(self, policy: Any = None) -> dict[str, bool]:
         """Writes the final checkpoint, has `policy` sit the final sitting, and returns the claims.

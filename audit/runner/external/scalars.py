@@ -16,10 +16,6 @@ _logs: list[Log] = []
 _originals: dict[tuple[type, str], Any] = {}
 
 
-def is_writer(thing: Any) -> bool:
-    return isinstance(thing, tuple(_writers()))
-
-
 @contextmanager
 def picking_up(log: Log) -> Iterator[None]:
     """From every writer, also one that is made later."""

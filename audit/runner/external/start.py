@@ -82,7 +82,7 @@ def start(
         writer = held.enter_context(RunWriter(folder))
         newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
         recorder = Recorder(writer, Context(on_notice=_tell), environment)
-        training = Training(recorder, newest, other_program=choice.action == "pass over")
+        training = Training(recorder, newest, choice.action == "pass over", settings is not None)
         run = Run(Driver(recorder, training, root), resumed=newest is not None)
         held.pop_all()
         return run
@@ -94,14 +94,17 @@ def _folder(
     """That of the run to go on with, which is made if need be, and the checkpoint asked of it."""
     run = choice.run
     if choice.action == "begin" or run is None:
-        if run:
-            changes = earlier.in_words(run.changes)
+        changes = earlier.in_words(run.changes) if run else ""
+        if run and run.finished:
+            _tell(f"training anew, though {run.folder.path} is finished. Since then:{changes}")
+            _tell(f"hint: to keep its training, remove the new run and set {IF_CHANGED}=fork")
+        elif run:
             _tell(f"starting anew, and leaving {run.folder.path} as it is. Since then:{changes}")
         free = lifecycle.free_name(path, "anew") if path.exists() else path
         return create_run(free, facts), None
     if choice.action == "pass over":
         _tell(f"{run.folder.path} was finished before this changed:{earlier.in_words(run.changes)}")
-    if run.finished:
+    if run.finished and choice.action != "fork":
         return run.folder, None
     if choice.action == "resume":
         if checkpoint == run.history.start.get("parent", {}).get("checkpoint"):

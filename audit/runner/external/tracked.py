@@ -63,7 +63,11 @@ class Tracked:
 
     def __init__(self, things: Mapping[str, Any], left: Mapping[str, Any] = {}) -> None:
         self.names = sorted(things)
-        things = {n: each for n, each in things.items() if not _is_among(each, left.values())}
+        things = {
+            n: each
+            for n, each in things.items()
+            if not (objects.is_output(each) or _is_among(each, left.values()))
+        }
         for name, thing in things.items():
             if name != MODEL or thing is not None:
                 _check_trackable(name, thing)
@@ -82,15 +86,20 @@ class Tracked:
         self._files[GLOBALS] = _File(GLOBALS, generators.GlobalGenerators(), {})
 
     @property
-    def numbers(self) -> dict[str, float]:
+    def first_values(self) -> dict[str, Any]:
         """Each as it was when it was tracked."""
         files = (file for name, file in self._files.items() if name != GLOBALS)
-        return {path: number for file in files for path, number in file.known.numbers.items()}
+        return {path: each for file in files for path, each in file.known.first_values.items()}
 
     def is_of_equipment(self, path: str) -> bool:
         """Whether this number is a setting of an optimizer or a scheduler."""
-        held = (pair for file in self._files.values() for pair in file.known.objects.items())
+        held = self._objects().items()
         return any(path.startswith(f"{at}.") and is_equipment(each) for at, each in held)
+
+    def _objects(self) -> dict[str, Any]:
+        return {
+            path: each for file in self._files.values() for path, each in file.known.objects.items()
+        }
 
     def optimizers(self) -> list[Any]:
         return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))

@@ -1,8 +1,8 @@
 """All the state of a user's training, and the points of its program at which that comes back.
 
-A resumed program runs from its first line again. What it tracks is restored at `track`. The rest
-waits until it reaches the loop that the checkpoint was written in, and until then nothing that it
-plays is recorded, since the ledger has that already.
+A resumed program runs from its first line again. Its state is restored once it reaches the loop
+that the checkpoint was written in. Until then nothing that it plays is recorded, since the ledger
+has that already. Unless the loop is one of `run.loop`, what it tracks is restored at `track` too.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,9 +13,18 @@ from audit.base.errors import InputError
 from audit.base.hashing import json_sha256
 from audit.exams.run_record import RunRecord
 from audit.runner.external import checkpoints
-from audit.runner.external.checkpoints import ENVIRONMENTS, SPENT, Checkpoints, Counts, Position
+from audit.runner.external.checkpoints import (
+    ENVIRONMENTS,
+    KEEP_GOING,
+    OVER_ITEMS,
+    SPENT,
+    Checkpoints,
+    Counts,
+    Position,
+)
 from audit.runner.external.first_values import ARGUMENTS, TRACKED, VARIABLES, FirstValues
 from audit.runner.external.frames import Frames, settings_among
+from audit.runner.external.reachable import watch_reachable
 from audit.runner.external.recording.environments import Environments
 from audit.runner.external.state.restoring import MismatchError
 from audit.runner.external.stored import Stored, first_is_damaged, mend_first
@@ -34,9 +43,12 @@ class Training:
         recorder: The run's.
         stored: The checkpoint that it goes on from.
         other_program: Whether the run was finished by a program that has changed since.
+        has_settings: Whether the program gave its own, which are then in the declaration.
     """
 
-    def __init__(self, recorder: Recorder, stored: Stored | None, other_program: bool) -> None:
+    def __init__(
+        self, recorder: Recorder, stored: Stored | None, other_program: bool, has_settings: bool
+    ) -> None:
         history, counts = recorder.writer.history, Counts.of(stored) if stored else Counts()
         self.environments, self.variables = Environments(recorder), Variables(constants=True)
         self.checkpoints = Checkpoints(recorder, self.environments, self.variables)
@@ -44,7 +56,9 @@ class Training:
         self.position: Position | None = None
         self.left: dict[str, Any] = {}
         """What the program may refer to, and is no state of its training."""
-        self.awaited = counts.position
+        late = counts.position and counts.position.late and not counts.position.over
+        self._late, self._has_settings = counts.position if late else None, has_settings
+        self.awaited = None if late else counts.position
         """Where the checkpoint was written, until the program has come there again."""
         self._recorder, self._stored, self._counts = recorder, stored, counts
         self._tell, self._other_program = recorder.context.on_notice, other_program
@@ -61,7 +75,9 @@ class Training:
         self._warm_start: list[str] = []
         """Why this resume is not exact."""
         self._frames: Frames | None = None
-        self._in_loop = False
+        self._in_loop = self._loaded = False
+        self._titles: list[str] = []
+        self._watched: set[str] = set()
         self._outer_loops = Frames().loops()
         """Those around the whole run, such as one over seeds."""
         if stored:
@@ -103,7 +119,7 @@ class Training:
             raise InputError("track() comes once, before any checkpoint", "name everything in it")
         self.environments.watch(from_now=False)
         tracked = Tracked(things, self.left | self.environments.layers())
-        self._first.now[TRACKED] = tracked.numbers
+        self._first.now[TRACKED] = tracked.first_values
         if self._stored:
             self._restore_at_track(tracked, self._stored)
         self.tracked = tracked
@@ -114,7 +130,10 @@ class Training:
         """Those of the program's objects that may be generators, and that are not tracked."""
         layers = self.environments.layers().values()
         spaces = (vars(layer).get(name) for layer in layers for name in _SPACES)
-        return [*self.variables.objects(), *(getattr(each, "_np_random", None) for each in spaces)]
+        return [
+            *self.variables.objects().values(),
+            *(getattr(each, "_np_random", None) for each in spaces),
+        ]
 
     # Loops
 
@@ -127,22 +146,47 @@ class Training:
         goes_on = not awaited.over or (self._forked and awaited.over != self._settings_sha256)
         return awaited.turns if self._next_loop == awaited.loop and goes_on else None
 
-    def begin_loop(self, namespaces: Mapping[str, Namespace] = {}) -> bool:
+    def begin_loop(self, kind: str, namespaces: Mapping[str, Namespace] = {}) -> bool:
         """Restores all of it, if the checkpoint was written here. False if it has ended already."""
         tracked, turns, before = self.require_tracked(), self.turns_taken(), self.position
-        ends = (self.awaited or before or Position()).ends
-        self.position = Position(self._next_loop, turns or 0, ends=list(ends))
-        self._frames, self._in_loop = Frames(), turns is not None
+        earlier, frames = self.awaited or before or Position(), Frames()
+        position = self.position = Position(kind, self._next_loop, turns or 0)
+        position.ends, position.left_behind = list(earlier.ends), list(earlier.left_behind)
+        if kind == KEEP_GOING and self._counts.position:
+            position.late = self._counts.position.late
+        elif kind == KEEP_GOING and (self._recorder.actions or self.checkpoints.updates):
+            position.late = frames.is_after_work(but=self._outer_loops)
+        self._frames, self._in_loop = frames, turns is not None
+        own = self._watch(tracked, namespaces, frames)
+        if before is None:
+            arguments = {} if self._has_settings else settings_among(own)
+            self._first.now |= {VARIABLES: self.variables.first_values, ARGUMENTS: arguments}
+        if self._stored and self.awaited and self.awaited.loop == position.loop:
+            self._restore_at_loop(self.awaited, tracked, self._stored, frames)
+        elif self._stored and self.awaited:
+            self._pass_over(position, tracked, self._stored)
+        elif late := self._late:
+            self._late, now = None, frames.counters(but=self._outer_loops)
+            again = [
+                n for n in late.counters if type(now.get(n)) is int and now[n] <= late.counters[n]
+            ]
+            self._warm_start += map(_began_again, again)
+            self._idle = bool(again)
+        return turns is not None
+
+    def _watch(
+        self, tracked: Tracked, more: Mapping[str, Namespace], frames: Frames
+    ) -> dict[str, Namespace]:
+        """Returns the namespaces of the user's own functions."""
         self.environments.watch(from_now=True)
         self.variables.leave(self.left | tracked.stored_here | self.environments.layers())
-        own = self._frames.namespaces()
-        for title, namespace in (tracked.namespaces() | dict(namespaces) | own).items():
+        own = frames.namespaces()
+        for title, namespace in (tracked.namespaces() | dict(more) | own).items():
             self.variables.watch(title, namespace)
-        if before is None:
-            self._first.now |= {VARIABLES: self.variables.numbers, ARGUMENTS: settings_among(own)}
-        if self._stored and self.awaited and self.awaited.loop == self.position.loop:
-            self._restore_at_loop(self.awaited, tracked, self._stored, self._frames)
-        return turns is not None
+        self._titles = list(own)
+        self._watched.update(own)
+        watch_reachable(self.variables, self._watched)
+        return own
 
     def go_on(self) -> None:
         """It is about to train."""
@@ -160,9 +204,11 @@ class Training:
         if in_loop and (position := self.position):
             position.over = SPENT if spent else self._settings_sha256
             position.ends[position.loop :] = [steps]
+            position.left_behind[position.loop :] = [self.variables.encode_small(self._titles)]
             self.muted = self._settled or self._recorder.closed.is_set()
             if not self.muted:
                 self._write(self._look_at_turn() if spent else [])
+        self.variables.end_loop()
 
     # Checkpoints
 
@@ -191,16 +237,16 @@ class Training:
             self._restore_environments_again()
         elif untrained and not (self.position or self.awaited or self._awaits_track):
             self._restore_environments_again()  # their wrappers may be newer than `track`
-        if self._stored and self.tracked and self._settled:
+        if self._stored and self.tracked and (self._settled or not self._loaded):
             self._load(self.tracked, self._stored)
-        elif not self._recorder.writer.history.finished:
+        if not self._recorder.writer.history.finished:
             self.checkpoint()
 
     def _look_at_turn(self) -> list[str]:
         """Its frames may be new calls of the same functions. Returns why no resume is exact."""
         now = Frames()
         for title, namespace in now.namespaces().items():
-            self.variables.watch(title, namespace, from_now=False)
+            self.variables.follow(title, namespace)
         if self.position:
             self.position.counters = now.counters(but=self._outer_loops)
         elsewhere = self._frames is not None and now.site != self._frames.site
@@ -257,7 +303,8 @@ class Training:
             with writer.drafting() as drafts:
                 tracked.save(drafts)
                 mend_first(writer, drafts.files, self._tell)
-        self._load(tracked, stored)
+        if not (self.awaited and self.awaited.kind == OVER_ITEMS):
+            self._load(tracked, stored)  # with `loop`, what comes before it sees the first model
         self._awaits_track = False
         if not self.awaited:
             tracked.load_generators(stored)
@@ -270,11 +317,8 @@ class Training:
         self._first.compare(ARGUMENTS, lambda path: True)
         self._first.compare(VARIABLES, lambda path: False)
         self._load(tracked, stored)
-        reasons = at.lost + [
-            f"the loop over {name} began again, as it would not with `for {name} in run.loop(...)`"
-            for name in at.counters
-            if counters.get(name) != at.counters[name]
-        ]
+        again = [name for name in at.counters if counters.get(name) != at.counters[name]]
+        reasons = [*at.lost, *map(_began_again, again)]
         reasons += environments.restore()
         if environments.forget_unrestored():
             reasons.append("an environment that was made inside the loop had an episode under way")
@@ -284,7 +328,7 @@ class Training:
                 stored.state(checkpoints.VARIABLES).tree,
                 lambda part: stored.read(f"{checkpoints.PARTS}/{part}"),
                 self._first.setting(VARIABLES),
-                constants_too=not self._forked,
+                constants_too=self._in_loop and not self._forked,
             )
         tracked.load_generators(stored)
         self._warm_start = reasons + [
@@ -294,12 +338,21 @@ class Training:
         if not self._in_loop:
             self.position, self.muted = at, self._settled
 
+    def _pass_over(self, position: Position, tracked: Tracked, stored: Stored) -> None:
+        if not self._loaded:
+            self._load(tracked, stored)
+        for tree in position.left_behind[position.loop :][:1]:
+            with _hinting():
+                self.variables.restore(tree)
+
     def _go_on_without_loop(self) -> None:
         environments, history = self.environments, self._recorder.writer.history
         environments.watch(from_now=False)
-        self._warm_start += environments.restore()
+        self._warm_start += [*environments.restore(), *(self._late.lost if self._late else ())]
         if len(history.checkpoints) > 1 and self._counts.actions and environments.any_under_way():
-            self._warm_start.append("an episode was under way, and the program has no keep_going()")
+            self._warm_start.append(
+                "an episode was under way, and no turn begins with keep_going()"
+            )
         if history.finished:
             environments.shared.refusal = InputError(
                 f"{self._recorder.writer.folder.path} is finished, and the program trains again",
@@ -318,6 +371,7 @@ class Training:
     def _load(self, tracked: Tracked, stored: Stored) -> None:
         with _hinting():
             tracked.load(stored, self._first.setting(TRACKED))
+        self._loaded = True
 
     @property
     def _next_loop(self) -> int:
@@ -331,6 +385,10 @@ class Training:
     def _settings_sha256(self) -> str:
         declared = self._recorder.declaration.as_json()
         return json_sha256([declared["agent"], declared["budget"]])
+
+
+def _began_again(name: str) -> str:
+    return f"the loop over {name} began again, as it would not with `for {name} in run.loop(...)`"
 
 
 @contextmanager

@@ -1,13 +1,13 @@
 """Holding whatever training changes among named values: a loop's variables, a wrapper's attributes.
 
-What it leaves alone is not stored, and stays as the program makes it.
+What it leaves alone stays as the program makes it.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
-from io import IOBase
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from audit.base.hashing import sha256
 from audit.runner.external.models import is_network
@@ -16,7 +16,10 @@ from audit.runner.external.state.encoding import AddPart, Encoder, Node, Unstora
 from audit.runner.external.state.known import Known
 from audit.runner.external.state.restoring import ReadPart, Restorer, Setting
 
+Tree = dict[str, dict[str, Node]]
+
 _CONSTANT = "constant"
+_SMALL_BYTES = 2048
 
 
 class Namespace(NamedTuple):
@@ -32,25 +35,31 @@ def attributes_of(owner: Any, but: Iterable[str] = ()) -> Namespace:
 
 
 class Variables:
+    """Of several namespaces, each under a title that the same program gives it again.
+
+    Args:
+        constants: Whether to store networks and small arrays even if training leaves them alone,
+            since a program that is not seeded makes them otherwise each time.
+    """
+
     def __init__(self, constants: bool = False) -> None:
-        self._constants = constants
         self.lost: list[str] = []
-        """Those that had changed at the last `encode`, and could not be stored."""
-        self._known = Known()
+        """Those that may have changed at the last `encode`, and could not be stored."""
+        self._known, self._constants = Known(), constants
         self._namespaces: dict[str, Namespace] = {}
-        self._first: dict[str, tuple[Any, str | None]] = {}
-        """Each one's first value and its digest, until it has changed."""
-        self._made: set[str] = set()
-        """Networks and small arrays. A program may not make them the same again, so they are stored
-        even as constants."""
+        self._first: dict[str, str] = {}
+        """The digest of each one's first value, until it has changed."""
+        self._kept_anyway: set[str] = set()
+        self._after_loop: dict[str, Any] = {}
+        self._loops = 0
 
     @property
-    def numbers(self) -> dict[str, float]:
-        return dict(self._known.numbers)
+    def first_values(self) -> dict[str, Any]:
+        return dict(self._known.first_values)
 
-    def objects(self) -> Iterable[Any]:
-        """All that were there when they were first watched."""
-        return self._known.objects.values()
+    def objects(self) -> Mapping[str, Any]:
+        """All that were there when they were first watched, by path."""
+        return self._known.objects
 
     def leave(self, things: Mapping[str, Any]) -> None:
         """These are stored elsewhere, or not at all."""
@@ -58,78 +67,105 @@ class Variables:
             self._known.leave(thing, name)
 
     def watch(self, title: str, namespace: Namespace, from_now: bool = True) -> None:
-        """If training may have begun already, all of it is taken to have changed."""
+        """The program has made its values. Unless training begins now, all count as changed."""
         seen_before, self._namespaces[title] = title in self._namespaces, namespace
         for name, value in namespace.read().items():
             path = f"{title}.{name}"
-            if from_now and not seen_before:
-                self._first[path] = value, self._digest(value, path, learning=True)
-            elif id(value) not in self._known.paths:
-                self._digest(value, path, learning=True)
+            if not seen_before:
+                text = self._text(value, path, learning=True)
+                if from_now and text:
+                    self._note_first(value, path, text)
+            elif value is not self._after_loop.get(path):  # made between two loops
+                self._text(value, f"{path}#{self._loops}", learning=True)
 
-    def encode(self, add_part: AddPart | None = None) -> dict[str, dict[str, Node]]:
-        encoder, self.lost = Encoder(self._known, add_part, lenient=True), []
-        tree: dict[str, dict[str, Node]] = {}
-        for title, namespace in self._namespaces.items():
-            for name, value in namespace.read().items():
-                path = f"{title}.{name}"
-                if isinstance(value, Iterator) and not isinstance(value, IOBase):
-                    self.lost += [name] * (id(value) not in self._known.left)
-                elif (changed := self._has_changed(value, path)) or path in self._made:
-                    try:
-                        node = encoder.encode(value, path)
-                    except UnstorableError:
-                        self.lost += [name] * (path in self._first and not callable(value))
-                    else:
-                        tree.setdefault(title, {})[name] = node if changed else {_CONSTANT: node}
-                        if changed:
-                            self._first.pop(path, None)
+    def follow(self, title: str, namespace: Namespace) -> None:
+        """Its values are training's, so a resumed program will not have made them."""
+        self._namespaces[title] = namespace
+
+    def end_loop(self) -> None:
+        self._loops += 1
+        self._after_loop = {path: value for _, _, path, value in self._each()}
+
+    def encode(self, add_part: AddPart | None = None) -> Tree:
+        encoder, tree, lost = Encoder(self._known, add_part, lenient=True), Tree(), []
+        for title, name, path, value in self._each():
+            changed = self._has_changed(value, path)
+            if not changed and path not in self._kept_anyway:
+                continue
+            try:
+                node = encoder.encode(value, path)
+            except UnstorableError:
+                lost.append(path)
+            else:
+                tree.setdefault(title, {})[name] = node if changed else {_CONSTANT: node}
+        paths = (*lost, *encoder.dropped, *self._known.iterators)
+        self.lost = [path.removeprefix("__main__.") for path in paths]
+        return tree
+
+    def encode_small(self, titles: Iterable[str]) -> Tree:
+        """Those of these namespaces that have changed, and take little room."""
+        tree = Tree()
+        for title, name, path, value in self._each(titles):
+            with suppress(UnstorableError):
+                if self._has_changed(value, path):
+                    node = Encoder(self._known, _too_large).encode(value, path)
+                    if len(json.dumps(node)) < _SMALL_BYTES:
+                        tree.setdefault(title, {})[name] = node
         return tree
 
     def restore(
         self,
-        tree: Mapping[str, Any],
+        tree: Tree,
         read_part: ReadPart | None = None,
         setting: Setting | None = None,
         constants_too: bool = False,
     ) -> list[str]:
         """Returns the titles that the tree has, and this program has not."""
         restorer = Restorer(self._known, read_part=read_part, resuming=True, setting=setting)
-        for title, nodes in tree.items():
-            if namespace := self._namespaces.get(title):
-                olds = namespace.read()
-                for name, node in nodes.items():
-                    path = f"{title}.{name}"
-                    constant = isinstance(node, dict) and _CONSTANT in node
-                    if constant and not constants_too:
-                        continue
-                    first = self._known.objects.get(path, olds.get(name))
-                    value = restorer.restore(node[_CONSTANT] if constant else node, first, path)
-                    namespace.write(name, value)
-                    self._first.pop(path, None)
-                    if constant:
-                        self._first[path] = value, self._digest(value, path)
+        for title in (title for title in tree if title in self._namespaces):
+            for name, node in tree[title].items():
+                path, constant = f"{title}.{name}", isinstance(node, dict) and _CONSTANT in node
+                if constant and not constants_too:
+                    continue
+                first = self._known.objects.get(path)
+                value = restorer.restore(node[_CONSTANT] if constant else node, first, path)
+                self._namespaces[title].write(name, value)
+                self._first.pop(path, None)
+                if constant and (text := self._text(value, path)):
+                    self._note_first(value, path, text)
         return [title for title in tree if title not in self._namespaces]
 
-    def _has_changed(self, value: Any, path: str) -> bool:
-        if path not in self._first:
-            return True
-        first, before = self._first[path]
-        if before is None and value is first:  # it could not be stored then either
-            return False
-        return before is None or self._digest(value, path) != before
+    def _each(self, titles: Iterable[str] | None = None) -> Iterable[tuple[str, str, str, Any]]:
+        for title in self._namespaces if titles is None else titles:
+            for name, value in self._namespaces[title].read().items():
+                yield title, name, f"{title}.{name}", value
 
-    def _digest(self, value: Any, path: str, learning: bool = False) -> str | None:
+    def _note_first(self, value: Any, path: str, text: str) -> None:
+        self._first[path] = sha256(text.encode())
+        small_array = ('"array"' in text or '"tensor"' in text) and '"parts"' not in text
+        if self._constants and (small_array or is_network(value)):
+            self._kept_anyway.add(path)
+
+    def _has_changed(self, value: Any, path: str) -> bool:
+        if path in self._first and sha256(self._text(value, path).encode()) != self._first[path]:
+            del self._first[path]
+        return path not in self._first
+
+    def _text(self, value: Any, path: str, learning: bool = False) -> str:
+        """Empty if it cannot be stored."""
+        encoder = Encoder(self._known, sha256, learning=learning, lenient=True)
         try:
-            node = Encoder(self._known, sha256, learning=learning, lenient=True).encode(value, path)
+            return json.dumps([encoder.encode(value, path), encoder.dropped])
         except UnstorableError:
-            return None
-        text = json.dumps(node)
-        small = '"array"' in text or '"tensor"' in text
-        if (
-            learning
-            and self._constants
-            and (is_network(value) or (small and '"parts"' not in text))
-        ):
-            self._made.add(path)
-        return sha256(text.encode())
+            return ""
+
+
+def changed_in(tree: Tree) -> list[str]:
+    """The names of those among a script's and its functions' own."""
+    own = (tree[title] for title in tree if title.endswith(("()", "__main__")))
+    nodes = (pair for each in own for pair in each.items())
+    return [name for name, node in nodes if not (isinstance(node, dict) and _CONSTANT in node)]
+
+
+def _too_large(_: Any) -> NoReturn:
+    raise UnstorableError("a variable", "too large")

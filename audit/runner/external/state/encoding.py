@@ -12,6 +12,7 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import Enum
+from io import IOBase
 from itertools import islice
 from pathlib import PurePath
 from typing import Any, Literal
@@ -61,7 +62,7 @@ class Encoder:
         add_part: Takes large arrays and long containers, a part at a time.
         named_arrays: Whether arrays go in `arrays`, by their usual names, and not in the tree.
         learning: Whether all that it meets becomes known.
-        lenient: Whether to pass over an attribute that cannot be stored.
+        lenient: Whether to pass over what cannot be stored, in containers and the user's objects.
     """
 
     def __init__(
@@ -74,6 +75,8 @@ class Encoder:
         lenient: bool = False,
     ) -> None:
         self.arrays: dict[str, Array] = {}
+        self.dropped: list[str] = []
+        """The paths of attributes that were made during training, and cannot be stored."""
         self._known, self._add_part, self._named_arrays = known, add_part, named_arrays
         self._learning, self._lenient = learning, lenient
         self._seen: dict[int, tuple[Any, Node]] = {}
@@ -91,14 +94,28 @@ class Encoder:
             raise UnstorableError(path, "nested too deeply") from None
 
     def _node(self, value: Any, path: str, place: _Place) -> Node:
+        if not self._learning:
+            return self._storable(value, path, place)
+        if not self._in_long:
+            self._known.note_if_setting(value, path)
+        try:
+            with self._undone_if_refused():
+                return self._storable(value, path, place)
+        except UnstorableError:
+            if not self._lenient or place == "copied":
+                raise
+        self._known.leave(value, path)
+        if isinstance(value, Iterator) and not isinstance(value, IOBase):
+            self._known.iterators.append(path)
+        return {"kept": self._known.paths[id(value)]}
+
+    def _storable(self, value: Any, path: str, place: _Place) -> Node:
         known = self._known
         if type(value) in objects.ATOMS:
-            if self._learning and type(value) in (int, float) and not self._in_long:
-                known.numbers.setdefault(path, value)
             return value
         if id(value) in known.left:
             return {"kept": known.paths[id(value)]}
-        if objects.is_code(value):
+        if objects.is_code(value) or (self._learning and objects.is_output(value)):
             return self._code(value, path, place)
         if place == "copied" or isinstance(value, objects.VALUES):
             return self._content(value, path, "copied")
@@ -113,7 +130,18 @@ class Encoder:
         if is_shared(value, self._in_long):
             self._seen[id(value)] = value, {"same": path}
         node = self._content(value, path, "new")
+        if view := self._view(value):
+            node |= {"view": view}
         return node if place == "new" else {"new": node}
+
+    def _view(self, value: Any) -> Node:
+        """Where an array or tensor lies in one that the program has made, if it does."""
+        if type(value) is np.ndarray and (first := self._known.paths.get(id(base := value.base))):
+            if type(base) is np.ndarray and base.flags.c_contiguous and base.dtype == value.dtype:
+                return [first, value.ctypes.data - base.ctypes.data, list(value.strides)]
+        elif objects.is_tensor(value) and (first := self._known.paths.get(id(value._base))):
+            return [first, value.storage_offset(), list(value.stride())]
+        return None
 
     def _code(self, code: Any, path: str, place: _Place) -> Node:
         if self._learning:
@@ -156,14 +184,18 @@ class Encoder:
         read = objects.changing_attributes if place == "known" else objects.attributes
         # What is left out stays as the program makes it, so a new object must be whole.
         in_part = self._lenient and place == "known" and objects.may_be_held_in_part(type(value))
-        nodes = {}
-        for name, each in read(value).items():
-            try:
-                with self._undone_if_refused():
-                    nodes[name] = self._node(each, f"{path}.{name}", place)
-            except UnstorableError:
-                if not in_part:
-                    raise
+        nodes, lenient, self._lenient = {}, self._lenient, in_part
+        try:
+            for name, each in read(value).items():
+                try:
+                    with self._undone_if_refused():
+                        nodes[name] = self._node(each, f"{path}.{name}", place)
+                except UnstorableError:
+                    if not in_part:
+                        raise
+                    self.dropped.append(f"{path}.{name}")
+        finally:
+            self._lenient = lenient
         return nodes
 
     def _container(self, tag: str, value: Any, path: str, place: _Place) -> Node:
@@ -269,12 +301,13 @@ class Encoder:
     @contextmanager
     def _undone_if_refused(self) -> Iterator[None]:
         """Nothing may refer to a node that is then left out."""
-        before = len(self._seen)
+        before, dropped = len(self._seen), len(self.dropped)
         try:
             yield
         except (UnstorableError, RecursionError):
             for key in list(islice(reversed(self._seen), len(self._seen) - before)):
                 del self._seen[key]
+            del self.dropped[dropped:]
             raise
 
 

@@ -1,5 +1,6 @@
 """What kind of thing a user's object is."""
 
+import logging
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -50,6 +51,11 @@ def is_code(value: Any) -> bool:
     return isinstance(value, _CODE) or type(value).__name__ == "_ArrayFunctionDispatcher"
 
 
+def is_output(value: Any) -> bool:
+    """A logger or a TensorBoard writer, which holds nothing that training reads."""
+    return isinstance(value, logging.Logger) or type(value).__name__ == "SummaryWriter"
+
+
 def is_value(value: Any) -> bool:
     """Whether it cannot change, so that only what holds it can be restored."""
     return type(value) in ATOMS or isinstance(value, VALUES)
@@ -61,11 +67,28 @@ def is_environment(value: Any) -> bool:
 
 def state_methods(value: Any) -> tuple[Any, Any] | None:
     """Those with which it gives and takes its own state."""
+    if is_environment(value) and "processes" in vars(value):
+        return partial(_generators_of_workers, value), partial(_give_workers, value)
     if not isinstance(value, _ENVIRONMENTS):
         for names in (("state_dict", "load_state_dict"), ("get_state", "set_state")):
             if all(hasattr(type(value), name) for name in names):
                 return getattr(value, names[0]), getattr(value, names[1])
     return None
+
+
+def _generators_of_workers(vector: Any) -> tuple[Any, list[Any]]:
+    """Of one that is not recorded. An evaluation resets it, so these are all of its state."""
+    return vars(vector).get("_seeds"), [] if vector.closed else list(vector.get_attr("np_random"))
+
+
+def _give_workers(vector: Any, state: tuple[Any, list[Any]]) -> None:
+    seeds, generators = state
+    if hasattr(vector, "remotes"):  # Stable-Baselines3's, which keeps the seeds of its next reset
+        vector._seeds = seeds
+        for index, each in enumerate(generators):
+            vector.set_attr("np_random", each, index)
+    elif generators:
+        vector.set_attr("np_random", generators)
 
 
 @_for_each_class
@@ -114,6 +137,8 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
 
 def changing_attributes(value: Any) -> dict[str, Any]:
     """Of an instance that the program makes again. A space's bounds can be as large as a screen."""
+    if type(value).__module__.startswith("tqdm."):
+        return {"n": getattr(value, "n", 0)}
     if isinstance(value, gymnasium.Space):
         return {name: each for name, each in vars(value).items() if name in _GENERATORS_OF_SPACES}
     return attributes(value)
@@ -141,7 +166,7 @@ def is_users(module: dict[str, Any]) -> bool:
     name, file = str(module.get("__name__")), module.get("__file__")
     if name.partition(".")[0] == "audit":
         return False
-    return not is_installed(file) if file else name not in sys.builtin_module_names
+    return not is_installed(file) if file else name == "__main__"
 
 
 @cache

@@ -20,11 +20,11 @@ from audit.base.errors import InputError
 from audit.runner.external.state import generators, objects
 from audit.runner.external.state.encoding import CONTAINERS, Node, is_shared
 from audit.runner.external.state.files import Array
-from audit.runner.external.state.known import Known
+from audit.runner.external.state.known import Known, as_setting
 
 ReadPart = Callable[[str], bytes]
-Setting = Callable[[str, float], float]
-"""Is given each number with its path, and returns the one to use."""
+Setting = Callable[[str, Any], bool]
+"""Whether the program's own value at a path stands against this one, as `as_setting` gives it."""
 
 _SMALL_VALUES: dict[str, Callable[[Any], Any]] = {
     "complex": lambda parts: complex(*parts),
@@ -47,7 +47,7 @@ class Restorer:
         arrays: The file's.
         read_part: Gives a part by its hash.
         resuming: Whether an array of another shape is a mistake, and not one that has grown.
-        setting: Has the last word on each number.
+        setting: For a program whose settings have changed.
     """
 
     def __init__(
@@ -67,10 +67,15 @@ class Restorer:
 
     def restore(self, node: Node, old: Any, path: str) -> Any:
         """Returns `old` itself, changed in place, unless that cannot hold the node."""
+        if self._setting and not self._in_long and _is_small(node):
+            stored = Restorer(self._known, self._arrays).restore(node, None, path)
+            if self._setting(path, as_setting(stored)):
+                return self._known.settings[path]
+        return self._restore(node, old, path)
+
+    def _restore(self, node: Node, old: Any, path: str) -> Any:
         if not isinstance(node, list | dict):
-            return (
-                self._setting(path, node) if self._setting and type(node) in (int, float) else node
-            )
+            return node
         if isinstance(node, list):
             node = {"list": node}
         tag, inner = next(iter(node.items()))
@@ -116,10 +121,12 @@ class Restorer:
                     old = self._remember(base.__new__(kind), path)
                 return self._set_attributes(old, node["attributes"], path)
             case "array":
+                old = self._view(node) if "view" in node else old
                 return self._remember(self._array(inner, old, path, node.get("axes")), path)
             case "scalar":
                 return self._array(inner, None, path)[()]
             case "tensor":
+                old = self._view(node) if "view" in node else old
                 return self._remember(self._tensor(node, old, path), path)
             case "objects":
                 return self._remember(self._object_array(node, old, path), path)
@@ -172,6 +179,13 @@ class Restorer:
             key = self.restore(key_node, None, f"{path}.key")
             self._outer_factory = getattr(mapping, "default_factory", None)
             pairs.append((key, self.restore(node, olds.get(key), f"{path}.{key}")))
+        if self._setting:  # a setting that the program has gained
+            stored = {key for key, _ in pairs}
+            pairs += (
+                p
+                for p in olds.items()
+                if p[0] not in stored and self._setting(f"{path}.{p[0]}", None)
+            )
         mapping.clear()
         for key, value in pairs:
             mapping[key] = value
@@ -212,6 +226,14 @@ class Restorer:
         if unchanged or (fits and old.flags.writeable):
             return old  # type: ignore[no-any-return]
         return array.transpose(axes).copy().transpose(np.argsort(axes)) if axes else array
+
+    def _view(self, node: Node) -> Any:
+        (path, offset, strides), data = node["view"], node.get("array") or node["tensor"]
+        shape = (self._arrays[data] if isinstance(data, str) else data)[1]
+        base = self._find(self._known.objects.get(path), path)
+        if isinstance(base, np.ndarray):
+            return np.ndarray(shape, base.dtype, base, offset, strides)
+        return base.detach().as_strided(shape, strides, offset)
 
     def _object_array(self, node: Node, old: Any, path: str) -> NDArray[Any]:
         items = self.restore(node["objects"], None, path)
@@ -278,6 +300,18 @@ class Restorer:
         if found is None:
             raise MismatchError(f"the checkpoint needs {name}, which this program has not made yet")
         return found
+
+
+def _is_small(node: Node) -> bool:
+    """Whether it could be a setting, and refers to nothing else."""
+    if isinstance(node, dict):
+        tag, inner = next(iter(node.items()))
+        if tag in ("array", "scalar"):
+            return "view" not in node and (isinstance(inner, str) or isinstance(inner[2], str))
+        return (
+            tag == "tuple" and "class" not in node and isinstance(inner, list) and _is_small(inner)
+        )
+    return not isinstance(node, list) or not any(isinstance(each, list | dict) for each in node)
 
 
 def _dtype(name: str) -> np.dtype[Any]:

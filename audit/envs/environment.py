@@ -134,6 +134,11 @@ class UserEpisode(ABC):
     reward: str = "the environment's own"
     """What it pays, for a reader."""
 
+    @property
+    def reads_every_step(self) -> bool:
+        """If not, a step that does not end it needs no info, and reaches no milestone."""
+        return True
+
     @abstractmethod
     def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:
         """Takes in one step, by adding to `moves` and `total` and replacing `latched`."""

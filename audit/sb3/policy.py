@@ -9,9 +9,6 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from audit.base.errors import InputError
 from audit.policies.actors import EpisodeActor, ExportError, PolicyError
 from audit.policies.network import Network
-from audit.policies.preprocessing import Stack
-from audit.policies.sb3_export import can_sample
-from audit.policies.training_env import read_pipeline
 from audit.runner.external.examining import Exams
 
 _MASKS = "action_masks"
@@ -19,6 +16,10 @@ _MASKS = "action_masks"
 
 def policy_of(model: BaseAlgorithm, deterministic: bool, exams: Exams) -> Any:
     """It is tried, so that one that cannot play fails before training."""
+    from audit.policies.preprocessing import Stack  # these import ONNX
+    from audit.policies.sb3_export import can_sample
+    from audit.policies.training_env import read_pipeline
+
     deterministic = deterministic or not can_sample(model)
     try:
         if _MASKS in inspect.signature(model.predict).parameters:

@@ -20,7 +20,7 @@ from scripts.benchmarks._turns import take_turns
 from scripts.trainers.programs import EXAMPLES, Program, weights
 
 TARGET = 0.03
-STEPS = {"sb3-ppo": 200_000, "sb3-sac": 15_000, "single-file-ppo": 500_000}
+STEPS = {"sb3-ppo": 200_000, "sb3-sac": 10_000, "single-file-ppo": 500_000}
 SB3 = """
 import sys, torch, stable_baselines3
 torch.set_num_threads(1)
@@ -51,11 +51,11 @@ def side(folder, *arguments):
 
     def timed(method):
         def call(*given):
-            began = time.monotonic()
+            began, inner = time.monotonic(), len(exams)
             try:
                 return method(*given)
             finally:
-                exams.append((began, time.monotonic()))
+                exams[inner:] = [(began, time.monotonic())]
 
         return call
 
@@ -64,6 +64,10 @@ def side(folder, *arguments):
         from audit.runner.external.examining import Exams
 
         Exams.sit, Exams.adopt = timed(Exams.sit), timed(Exams.adopt)
+        if "--audit" in arguments:
+            from audit.sb3 import learning
+
+            learning.policy_of = timed(learning.policy_of)
     sys.argv = list(arguments)
     runpy.run_path(arguments[0], run_name="__main__")
     print(json.dumps(exams))

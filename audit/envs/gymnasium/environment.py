@@ -91,6 +91,10 @@ class _UserEpisode(UserEpisode):
     spec: GymnasiumSpec
     actions: Space
 
+    @property
+    def reads_every_step(self) -> bool:
+        return "info" in self.spec.success
+
     def step(self, action: Any, reward: float, terminated: bool, over: bool, info: Info) -> None:
         self.moves.append(write_played(self.actions, action, self.spec.short_floats))
         self.total += reward

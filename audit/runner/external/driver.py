@@ -67,6 +67,8 @@ class Driver:
             except (TypeError, ValueError, RuntimeError, OverflowError):
                 message = f"the metric {name!r} is not a number: {value!r:.60}"
                 raise InputError(message, "log one number at a time, such as its mean") from None
+        if step is None and not self.training.muted:
+            self.training.environments.shared.catch_up()
         at = self.recorder.actions if step is None else int(step)
         if not 0 <= at < 2**63:
             raise InputError(f"step {at} is out of range", "count steps from 0")
@@ -131,6 +133,8 @@ class Driver:
             elif isinstance(error, SystemExit) and not error.code:
                 stop = stop or "sys.exit"
             with recorder.lock, self._held:
+                with suppress(Exception):  # it may be what failed
+                    self.training.environments.shared.catch_up()
                 if stop:
                     with suppress(OSError):
                         recorder.flush()

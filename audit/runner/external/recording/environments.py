@@ -88,6 +88,7 @@ class _Recorded:
 class Environments:
     def __init__(self, recorder: Recorder) -> None:
         self.shared = Shared(recorder)
+        recorder.before_flush = self.shared.catch_up
         self.count = 0
         """The calls of `record` so far, by which they are told apart."""
         self.first: Any = None
@@ -146,6 +147,7 @@ class Environments:
     def collect(self) -> None:
         for each in self._recorded.values():
             each.group.collect()
+        self.shared.catch_up()
 
     def shield(self, on: bool) -> None:
         self._shielded = on

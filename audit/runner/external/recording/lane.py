@@ -1,6 +1,7 @@
 """From what one environment plays to the run's episodes, returns and discoveries."""
 
 import warnings
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from traceback import walk_stack
@@ -32,6 +33,14 @@ class Shared:
     reminded: bool = False
     callers: list[Any] | None = None
     """The wrappers that made the first reset. Held here, they outlive the training function."""
+    waiting: deque[tuple["Lane", Any, SupportsFloat]] = field(default_factory=deque)
+    """Steps in mid-episode. Written together, they cost a fraction of what each would alone."""
+
+    def catch_up(self) -> None:
+        with self.recorder.lock:
+            while self.waiting:
+                lane, action, reward = self.waiting.popleft()
+                lane.write(action, reward, False, False, {})
 
 
 class Lane:
@@ -42,7 +51,7 @@ class Lane:
         self._lead = self._counted = 0
         """The moves that came before the first action, and those that the recorder has had."""
         self._whole = self._replayable = True
-        self.under_way = False
+        self._may_wait = self.under_way = False
 
     def begin(self, start: str | None, info: Info, whole: bool = True) -> None:
         """It is not `whole` if steps were taken before the environment was recorded."""
@@ -55,11 +64,12 @@ class Lane:
             warnings.warn("what a worker process plays is not recorded", stacklevel=3)
         elif self._open is not None:
             with recorder.lock:
+                self._shared.catch_up()
                 recorder.episodes.end(self._open)
             self._remind()
         self._episode, self._open, self._whole, self._replayable = episode, None, whole, True
         self._lead = self._counted = len(episode.moves)
-        self.under_way = False
+        self._may_wait = self.under_way = False
 
     def disturb(self) -> None:
         """A wrapper has drawn from the environment's generator, or changed one of its settings."""
@@ -68,30 +78,42 @@ class Lane:
     def step(
         self, action: Any, reward: SupportsFloat, terminated: bool, truncated: bool, info: Info
     ) -> None:
-        shared, episode = self._shared, self._episode
-        assert episode is not None, "a tap begins an episode before it tells of a step"
-        recorder, latched, over = shared.recorder, episode.latched, bool(terminated or truncated)
-        episode.step(action, float(reward), bool(terminated), over, info)
+        shared, over = self._shared, terminated or truncated
+        if self._may_wait and not (over or shared.muted):
+            shared.waiting.append((self, action, float(reward)))
+            return
+        assert self._episode is not None, "a tap begins an episode before it tells of a step"
         self.under_way = not over
+        self._may_wait = not (over or shared.muted or self._episode.reads_every_step)
         if shared.muted:
+            self._episode.step(action, float(reward), bool(terminated), bool(over), info)
             shared.muted_steps += 1
             if shared.refusal:
                 raise shared.refusal
             return
-        with recorder.lock:
-            opened = self._open or self._open_episode(episode)
-            new = episode.moves[self._counted :]
-            opened.pending += new
-            self._counted += len(new)
-            recorder.episodes.actions += len(new)
-            if over:
-                recorder.episodes.cut(opened, episode.digests(info) if self._replayable else {})
-            if over and self._whole:
-                length = self._counted - self._lead
-                totals = {"episode_return": episode.total, "episode_length": length}
-                recorder.metrics.add(recorder.actions, totals)
-            if episode.latched != latched and episode.start is not None and self._replayable:
-                self._discover(episode, episode.start, episode.latched[len(latched) :], opened)
+        with shared.recorder.lock:
+            shared.catch_up()
+            self.write(action, reward, bool(terminated), bool(over), info)
+
+    def write(
+        self, action: Any, reward: SupportsFloat, terminated: bool, over: bool, info: Info
+    ) -> None:
+        recorder, episode = self._shared.recorder, self._episode
+        assert episode is not None, "it has taken a step"
+        latched = episode.latched
+        episode.step(action, float(reward), terminated, over, info)
+        opened = self._open or self._open_episode(episode)
+        new = episode.moves[self._counted :]
+        opened.pending += new
+        self._counted += len(new)
+        recorder.episodes.actions += len(new)
+        if over:
+            recorder.episodes.cut(opened, episode.digests(info) if self._replayable else {})
+        if over and self._whole:
+            totals = {"episode_return": episode.total, "episode_length": self._counted - self._lead}
+            recorder.metrics.add(recorder.actions, totals)
+        if episode.latched != latched and episode.start is not None and self._replayable:
+            self._discover(episode, episode.start, episode.latched[len(latched) :], opened)
 
     def save(self) -> dict[str, Any] | None:
         if (episode := self._episode) is None:

@@ -33,8 +33,11 @@ def signal_all(process, action):
                 action(each)
 
 
-def take_turns(commands, shares=None) -> dict[str, Side]:
-    """`shares` lengthens a slower command's turns, so that all end at about the same time."""
+def take_turns(commands, shares=None, is_apart=lambda name: False) -> dict[str, Side]:
+    """`shares` lengthens a slower command's turns, so that all end at about the same time.
+
+    A command keeps its turn while it `is_apart`, doing what the others have no part in.
+    """
     sides, processes = {name: Side() for name in commands}, {}
     try:
         while waiting := [name for name in sides if sides[name].printed is None]:
@@ -43,10 +46,13 @@ def take_turns(commands, shares=None) -> dict[str, Side]:
                 if name not in processes:
                     processes[name] = psutil.Popen(commands[name], stdout=subprocess.PIPE)
                 signal_all(process := processes[name], psutil.Process.resume)
-                try:
-                    sides[name].printed = process.communicate(timeout=turn)[0]
-                except subprocess.TimeoutExpired:
-                    signal_all(process, psutil.Process.suspend)
+                while sides[name].printed is None:
+                    try:
+                        sides[name].printed = process.communicate(timeout=turn)[0]
+                    except subprocess.TimeoutExpired:
+                        if not is_apart(name):
+                            signal_all(process, psutil.Process.suspend)
+                            break
                 sides[name].turns.append((start, time.monotonic()))
                 if process.returncode:
                     sys.exit(f"{name} failed")

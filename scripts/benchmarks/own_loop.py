@@ -3,8 +3,8 @@
 python -m scripts.benchmarks.own_loop [--scale 1] [NAME]...
 
 Each side is a whole process under the default settings, MLflow mirror included, and the two take
-turns. The time inside sittings, and in exporting the policy for them, is counted apart. Both must
-end with the same weights.
+turns. The time inside sittings, and in exporting the policy for them, is counted apart, and the
+plain side waits meanwhile. Both must end with the same weights.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from scripts.benchmarks._turns import take_turns
 from scripts.trainers.programs import EXAMPLES, Program, weights
 
 TARGET = 0.03
+EXAMINING = "examining"
 STEPS = {"sb3-ppo": 200_000, "sb3-sac": 10_000, "single-file-ppo": 500_000}
 SB3 = """
 import sys, torch, stable_baselines3
@@ -52,10 +53,14 @@ def side(folder, *arguments):
     def timed(method):
         def call(*given):
             began, inner = time.monotonic(), len(exams)
+            outermost = not Path(EXAMINING).exists()
+            Path(EXAMINING).touch()
             try:
                 return method(*given)
             finally:
                 exams[inner:] = [(began, time.monotonic())]
+                if outermost:
+                    Path(EXAMINING).unlink()
 
         return call
 
@@ -81,7 +86,8 @@ def measure(name, steps):
             {
                 each: [*launcher, folder, *command(name, folder, each == "audited", steps)]
                 for each, folder in folders.items()
-            }
+            },
+            is_apart=lambda name: (folders[name] / EXAMINING).exists(),
         )
         same = len(set(map(weights, folders.values()))) == 1
     exams = sum(ran["audited"].seconds(*each) for each in json.loads(ran["audited"].printed))

@@ -17,6 +17,8 @@ from audit.envs.gymnasium.probing import digest
 from audit.envs.gymnasium.starts import generator_start
 from audit.runner.external.recording.between_episodes import Carried
 
+_IMMUTABLE = int, np.generic
+
 
 class Listener(Protocol):
     """A `Lane`, or what stands for one in a worker."""
@@ -111,11 +113,13 @@ class Tap(Hooks):
     def step(self, action: Any) -> Any:
         if not self.active:
             return self._inner["step"](action)
-        if (watched := self._watched()) != self._left_as:
+        draws = self._traits.draws_in_steps
+        watched = self._watched() if draws else (self._numbers(self._base), None)
+        if watched != self._left_as:
             self._disturbances[len(self._actions)] = watched
             self._left_as = watched
             self._listener.disturb()
-        if isinstance(action, int | np.generic):
+        if isinstance(action, _IMMUTABLE):
             kept: Any = action
         else:
             kept = action.copy() if type(action) is np.ndarray else deepcopy(action)
@@ -126,7 +130,7 @@ class Tap(Hooks):
             raise InputError("a step was taken before any reset was recorded", "reset it first")
         self._actions.append(kept)
         self._total += reward
-        if self._traits.draws_in_steps:
+        if draws:
             self._left_as = self._watched()
         self._listener.step(kept, reward, terminated, truncated, info)
         return result

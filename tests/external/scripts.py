@@ -47,7 +47,7 @@ def write(body, name="train.py"):
 
 
 def python(*arguments, at=None, **variables):
-    """In a session of its own, so that `signal_at` reaches all of it, as a terminal would."""
+    """In a process group of its own, so that `signal_at` reaches all of it, as a terminal would."""
     variables |= {"AT": repr(at)} if at else {}
     return subprocess.run(
         [sys.executable, *(arguments or ["train.py"])],

@@ -66,7 +66,7 @@ def described(value):
 
 
 @contextmanager
-def session(**things):
+def tracking(**things):
     """Tracks them, and leaves the run to be resumed from a checkpoint at the block's end."""
     with suppress(KeyboardInterrupt), audit.start(DECLARATION) as run:
         run.track(**{"model": None} | things)
@@ -138,7 +138,7 @@ def test_nested_things_come_back_in_place_with_their_types():
             "visits": Counter(),
         }
 
-    with session(**(old := make())):
+    with tracking(**(old := make())):
         old["model"][0] += 1
         old["table"][1][2] += 3
         old["recent"][0].extend(range(5))
@@ -149,7 +149,7 @@ def test_nested_things_come_back_in_place_with_their_types():
         old["visits"][1, 2] += 1
     new = make()
     inner = *new["model"], new["recent"][0], new["statistics"].mean
-    with session(**new):
+    with tracking(**new):
         pass
     assert new.pop("slotted").total == old.pop("slotted").total
     assert described(new) == described(old)
@@ -201,10 +201,10 @@ def test_it_goes_on_as_it_would_have(make, use):
     def things(thing):
         return {"thing": thing, "optimizer": getattr(thing, "optimizer", {})}
 
-    with session(model=np.zeros(1), **things(old := make())):
+    with tracking(model=np.zeros(1), **things(old := make())):
         use(old)
     expected = [use(old) for _ in range(3)]
-    with session(model=np.zeros(1), **things(new := make())):
+    with tracking(model=np.zeros(1), **things(new := make())):
         assert [use(new) for _ in range(3)] == expected
 
 
@@ -220,19 +220,19 @@ def test_it_goes_on_as_it_would_have(make, use):
     ],
 )
 def test_the_rest_is_refused_at_once_and_never_sent_to_a_dict(thing, message):
-    with pytest.raises(audit.AuditError, match=message) as refusal, session(thing=thing):
+    with pytest.raises(audit.AuditError, match=message) as refusal, tracking(thing=thing):
         pass
     assert "in a dict" not in refusal.value.hint
 
 
 @pytest.mark.parametrize("value", [3, 0.5, "text", (1, 2), np.float32(1), Phase.MAIN, Path("a")])
 def test_the_hint_for_a_value_works(value):
-    with pytest.raises(audit.AuditError, match="in place") as refusal, session(epoch=value):
+    with pytest.raises(audit.AuditError, match="in place") as refusal, tracking(epoch=value):
         pass
     assert refusal.value.hint == "keep it in a dict: track(extra={'epoch': ...})"
-    with session(extra={"epoch": value}):
+    with tracking(extra={"epoch": value}):
         pass
-    with session(extra=(extra := {})):
+    with tracking(extra=(extra := {})):
         assert described(extra) == described({"epoch": value})
 
 
@@ -263,10 +263,10 @@ def test_the_networks_of_an_agents_own_object_are_the_model():
         network = nn.Linear(2, 2)
         return SimpleNamespace(net=network, optimizer=torch.optim.Adam(network.parameters()), n=0)
 
-    with session(model=(old := agent())) as run:
+    with tracking(model=(old := agent())) as run:
         old.n = 7
     assert not run.claims["activity"]
-    with session(model=(new := agent())) as run:
+    with tracking(model=(new := agent())) as run:
         assert (new.n, new.net.weight.tolist()) == (7, old.net.weight.tolist())
         new.net(torch.ones(2)).sum().backward()
         new.optimizer.step()
@@ -274,9 +274,9 @@ def test_the_networks_of_an_agents_own_object_are_the_model():
 
 
 def test_a_model_of_another_shape_is_named():
-    with session(model=nn.Linear(2, 2)):
+    with tracking(model=nn.Linear(2, 2)):
         pass
-    with pytest.raises(audit.AuditError, match="size mismatch"), session(model=nn.Linear(2, 3)):
+    with pytest.raises(audit.AuditError, match="size mismatch"), tracking(model=nn.Linear(2, 3)):
         pass
 
 
@@ -295,7 +295,7 @@ def test_a_checkpoint_copies_none_of_a_large_model():
 def test_a_buffer_costs_the_disk_only_what_was_added(kind):
     draws = np.random.default_rng(0)
     buffer = deque(maxlen=30_000) if kind == "queue" else draws.random((30_000, 100))
-    with session(buffer=buffer) as run:
+    with tracking(buffer=buffer) as run:
         if kind == "queue":
             buffer.extend(draws.random((30_000, 100)))
         for turn in range(3):

@@ -24,14 +24,14 @@ PATIENCE, FIRST_PATIENCE = 4.0, 8.0
 _ON, _OFF = ("", "on", "1", "true", "yes"), ("off", "0", "false", "no")
 
 
-def _to_stderr(text: str) -> None:
+def to_stderr(text: str) -> None:
     with suppress(OSError):
         print(text, file=sys.stderr)
 
 
 @contextmanager
 def mirroring(
-    runs: Path, folders: Sequence[Path], tell: Callable[[str], None] = _to_stderr
+    runs: Path, folders: Sequence[Path], tell: Callable[[str], None] = to_stderr
 ) -> Iterator[None]:
     """Mirrors the runs that are, or come to be, in `folders`, which lie in the runs folder `runs`.
 

@@ -103,12 +103,17 @@ def masked(facts: Mapping[str, Any]) -> dict[str, Any]:
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """Each way in which two bindings differ, in words."""
     files = old["source"]["files"], new["source"]["files"]
-    changes = [
-        f"source: {name} was {'added' if was is None else 'removed' if now is None else 'changed'}"
-        for name, was, now in changed_values(*files)
-    ]
+    changes = [f"source: {each}" for each in changed_files(*files)]
     rest = ({key: value for key, value in each.items() if key != "source"} for each in (old, new))
     return changes + [f"{key}: was {was}, is {now}" for key, was, now in changed_values(*rest)]
+
+
+def changed_files(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """Each difference between two sets of hashes by name, in words."""
+    return [
+        f"{name} was {'added' if was is None else 'removed' if now is None else 'changed'}"
+        for name, was, now in changed_values(old, new)
+    ]
 
 
 def changed_values(

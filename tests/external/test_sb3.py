@@ -24,14 +24,12 @@ from audit.exams.run_record import read_record
 from audit.policies.files import PolicyFile
 from audit.record.folder import RunFolder, find_runs
 from audit.sb3 import AuditCallback
+from tests.external import scripts
 from tests.external.test_loop import metrics
 from tests.runs import ledger_entries
 
-DECLARATION = {
+DECLARATION = scripts.DECLARATION | {
     "name": "sb3",
-    "question": "Does it hold?",
-    "game": {"gymnasium": "CartPole-v1"},
-    "agent": {"kind": "external"},
     "success": {"return": 20},
     "budget": {"actions": 10_000},
     "exams": {"attempts": 2, "every": 128, "share": 0.95},

@@ -198,7 +198,7 @@ class Driver:
 
     def _close(self, policy: Any) -> None:
         recorder, exams = self.recorder, self.exams
-        exams.policy = exams.policy if policy is None else policy
+        exams.offer(policy)
         self.end_loop(spent=False)
         if not self.stopped:
             self.training.conclude()

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from audit.base.errors import EvidenceError, InputError
 from audit.base.wording import count
 from audit.record.entry_types import RunFacts
-from audit.record.fingerprints import changed_values
+from audit.record.fingerprints import changed_files, changed_values
 from audit.record.folder import RunFolder, is_run
 from audit.record.history import History
 from audit.runner.reopening import IF_CHANGED
@@ -206,10 +206,7 @@ def _source_changes(before: Mapping[str, str], now: Mapping[str, str], prefix: s
     )
     if sorted(old.values()) == sorted(new.values()):
         return []
-    return [
-        f"{name.removeprefix('./')} was {'added' if not was else 'changed' if sha else 'removed'}"
-        for name, was, sha in changed_values(old, new)
-    ]
+    return [each.removeprefix("./") for each in changed_files(old, new)]
 
 
 def _was(key: str, was: Any, now: Any) -> str:

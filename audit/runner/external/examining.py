@@ -30,6 +30,11 @@ class Exams:
     def episode(self) -> Episode:
         return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
 
+    def offer(self, policy: Any) -> None:
+        """Takes it untried. With none, the last stands."""
+        if policy is not None:
+            self.policy = policy
+
     def adopt(self, offered: Any) -> None:
         """The first policy is tried, so that one that cannot play fails before training."""
         if self.policy is None:

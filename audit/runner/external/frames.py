@@ -205,7 +205,7 @@ def _live(code: CodeType, offset: int) -> frozenset[str]:
 @lru_cache(_REMEMBERED)
 def _loop_targets(code: CodeType, offset: int) -> list[str]:
     """The first variable of each `for` whose body this instruction is in."""
-    instructions, targets = list(dis.get_instructions(code)), []
+    instructions, targets = _instructions(code), []
     for number, each in enumerate(instructions):
         if each.opname == "FOR_ITER" and each.offset + 4 < offset < each.argval:
             accesses = (access for later in instructions[number:] for access in _accesses(later))

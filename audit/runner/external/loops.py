@@ -124,7 +124,7 @@ class Loops:
             return False
         training.environments.collect()
         if not self._has_turns or recorder.schedule.limit_reached(recorder.actions):
-            driver.exams.policy = driver.exams.policy if policy is None else policy
+            driver.exams.offer(policy)
             return False
         if not driver.is_open:
             driver.take_up_again()
@@ -150,7 +150,7 @@ class Loops:
         if driver.ended:
             return
         with driver.failing_the_run():
-            driver.exams.policy = driver.exams.policy if policy is None else policy
+            driver.exams.offer(policy)
             driver.end_loop(spent, steps)
         driver.stopped = driver.stopped or self._recorder.context.stop.reason
         if driver.stopped:

@@ -16,6 +16,7 @@ from audit.base.wording import count
 from audit.declare.own_code import OwnName, source_files
 from audit.declare.reader import find_declaration
 from audit.envs.opening import open_environment
+from audit.mirror.background import to_stderr
 from audit.record.entry_types import RunFacts
 from audit.record.folder import RunFolder
 from audit.record.writer import RunWriter, create_run
@@ -81,7 +82,7 @@ def start(
         folder, checkpoint = _folder(choice, path, facts, checkpoint, if_changed)
         writer = held.enter_context(RunWriter(folder))
         newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
-        recorder = Recorder(writer, Context(on_notice=_tell), environment)
+        recorder = Recorder(writer, Context(on_notice=to_stderr), environment)
         training = Training(recorder, newest, choice.action == "pass over", settings is not None)
         run = Run(Driver(recorder, training, root), resumed=newest is not None)
         held.pop_all()
@@ -96,14 +97,18 @@ def _folder(
     if choice.action == "begin" or run is None:
         changes = earlier.in_words(run.changes) if run else ""
         if run and run.finished:
-            _tell(f"training anew, though {run.folder.path} is finished. Since then:{changes}")
-            _tell(f"hint: to keep its training, remove the new run and set {IF_CHANGED}=fork")
+            to_stderr(f"training anew, though {run.folder.path} is finished. Since then:{changes}")
+            to_stderr(f"hint: to keep its training, remove the new run and set {IF_CHANGED}=fork")
         elif run:
-            _tell(f"starting anew, and leaving {run.folder.path} as it is. Since then:{changes}")
+            to_stderr(
+                f"starting anew, and leaving {run.folder.path} as it is. Since then:{changes}"
+            )
         free = lifecycle.free_name(path, "anew") if path.exists() else path
         return create_run(free, facts), None
     if choice.action == "pass over":
-        _tell(f"{run.folder.path} was finished before this changed:{earlier.in_words(run.changes)}")
+        to_stderr(
+            f"{run.folder.path} was finished before this changed:{earlier.in_words(run.changes)}"
+        )
     if run.finished and choice.action != "fork":
         return run.folder, None
     if choice.action == "resume":
@@ -123,10 +128,12 @@ def _fork(parent: Earlier, path: Path, facts: RunFacts, checkpoint: int | None) 
     stored.require_held(parent.folder, sound, number)
     history = parent.folder.read_history()
     if number != max(history.checkpoints) and checkpoint is None:
-        _tell(f"checkpoint {max(history.checkpoints)} of {parent.folder.path} is damaged")
+        to_stderr(f"checkpoint {max(history.checkpoints)} of {parent.folder.path} is damaged")
     facts["parent"] = {"run": history.run, "checkpoint": number, "differences": parent.changes}
     free = lifecycle.free_name(path, "fork") if path.exists() else path
-    _tell(f"forking {parent.folder.path} at checkpoint {number}{earlier.in_words(parent.changes)}")
+    to_stderr(
+        f"forking {parent.folder.path} at checkpoint {number}{earlier.in_words(parent.changes)}"
+    )
     return lifecycle.create_fork(parent.folder, history, free, facts)
 
 
@@ -143,10 +150,10 @@ def _take_up(writer: RunWriter, checkpoint: int | None) -> stored.Stored | None:
         stored.require_held(folder, sound, checkpoint)
     number = max(sound, default=None)
     if history.finished:
-        _tell(f"{folder.path} is finished, so its training is passed over")
+        to_stderr(f"{folder.path} is finished, so its training is passed over")
     else:
-        stored.go_back(writer, number, sound, _tell)
-        _tell(f"resuming {folder.path} after {count(history.sealed.actions, 'action')}")
+        stored.go_back(writer, number, sound, to_stderr)
+        to_stderr(f"resuming {folder.path} after {count(history.sealed.actions, 'action')}")
     return None if number is None else stored.Stored(folder.checkpoint(number))
 
 
@@ -168,11 +175,6 @@ def _if_changed(given: str | None) -> IfChanged:
         case "":
             return None
     raise InputError(f"{'if_changed' if given else IF_CHANGED} is {word!r}", "say fork or anew")
-
-
-def _tell(text: str) -> None:
-    with suppress(OSError):  # a terminal that has hung up
-        print(text, file=sys.stderr)
 
 
 def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) -> list[Experiment]:

@@ -168,10 +168,6 @@ class Environments:
     def expect(self, saved: Mapping[str, Any]) -> None:
         self._unrestored = dict(saved)
 
-    @property
-    def lacks_some(self) -> bool:
-        return bool(self._unrestored) and self.first is None
-
     def restore(self) -> list[str]:
         """Brings back each that is recorded by now, and returns why any is not as it was."""
         reasons, muted = [], (self.shared.muted, self.shared.muted_steps)

@@ -181,6 +181,7 @@ class EndedEntry(_Entry):
     reason: str
     detail: NotRequired[str]
     claims: NotRequired[dict[str, bool]]
+    mean_return: NotRequired[float]
 
 
 Entry = (

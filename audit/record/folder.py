@@ -77,7 +77,7 @@ class RunFolder:
                         raise self._invalid(after, error) from None
             seal["observed_actions"] += seal["unsealed_actions"]
         del seal["version"], seal["ledger"]
-        return {"path": str(self.path), **seal}
+        return {"path": str(self.path), "mean_return": None, **seal}
 
     def summary_or_damage(self) -> dict[str, Any]:
         """For listings, where one damaged run must not hide the rest."""
@@ -86,7 +86,7 @@ class RunFolder:
         except EvidenceError as error:
             known = {"status": "damaged", "reason": error.message, "milestones": [], "claims": {}}
             return (
-                dict.fromkeys(sorted(_SEAL_KEYS)) | known | {"path": str(self.path), "actions": 0}
+                dict.fromkeys([*sorted(_SEAL_KEYS), "mean_return"]) | known | {"path": str(self.path), "actions": 0}
             )
 
     def read_history(
@@ -193,7 +193,8 @@ class RunFolder:
             sound = (
                 seal["version"] == FORMAT
                 and all(type(n) is int and 0 <= n < 2**63 for n in numbers)
-                and seal.keys() == _SEAL_KEYS
+                and seal.keys() - {"mean_return"} == _SEAL_KEYS
+                and type(seal.get("mean_return", 0)) in (int, float)
                 and all(type(seal[key]) is kind for key, kind in _SEAL_TYPES.items())
             )
         except (KeyError, TypeError):

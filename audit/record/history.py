@@ -47,6 +47,8 @@ class Work:
     sittings: tuple[SittingEntry, ...] = ()
     checkpoint: CheckpointEntry | None = None
     claims: dict[str, bool] = field(default_factory=lambda: dict.fromkeys(CLAIMS, False))
+    mean_return: float | None = None
+    """As the closing entry gives it."""
 
     @property
     def milestones(self) -> list[str]:
@@ -186,7 +188,8 @@ class History:
     def seal(self) -> dict[str, Any]:
         """The contents of seal.json: the ledger's length and head, and a summary for listings."""
         checkpoint: Mapping[str, Any] = self.sealed.checkpoint or {}
-        return {
+        result: dict[str, Any] = {} if self.sealed.mean_return is None else {"mean_return": self.sealed.mean_return}
+        return result | {
             "version": FORMAT,
             "run": self.run,
             "ledger": asdict(self.position),
@@ -278,4 +281,5 @@ class History:
     def _end(self, entry: EndedEntry) -> None:
         self.status, self.reason = entry["status"], entry["reason"]
         if self.finished:
-            self.sealed = self.work = replace(self.work, claims=entry["claims"])
+            claims, result = entry["claims"], entry.get("mean_return")
+            self.sealed = self.work = replace(self.work, claims=claims, mean_return=result)

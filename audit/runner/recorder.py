@@ -23,7 +23,7 @@ from audit.exams.results import Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.tasks import Task
 from audit.record.checkpoint import MODEL, Files, digest_of
-from audit.record.entry_types import ActionsEntry, Entry, EventEntry, TrainingFacts
+from audit.record.entry_types import ActionsEntry, EndedEntry, Entry, EventEntry, TrainingFacts
 from audit.record.folder import STOP
 from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
@@ -287,9 +287,10 @@ class Recorder:
             skills = tuple(map(Skill.from_json, history.work.skills))  # it may have made one
             record = replace(record, skills=skills, sittings=(*record.sittings, final))
         claims = verdict(record).claims
-        self.writer.append(
-            {"type": "ended", "status": "finished", "reason": reason, "claims": claims}
-        )
+        ended = EndedEntry(type="ended", status="finished", reason=reason, claims=claims)
+        if record.mean_return is not None:
+            ended["mean_return"] = record.mean_return
+        self.writer.append(ended)
         self.writer.seal()
         self._let_go()
 

@@ -75,6 +75,8 @@ def _count_problems(folder: RunFolder, history: History, record: RunRecord) -> l
     claims = verdict(record).claims
     if wrong := [claim for claim in claims if claims[claim] != history.sealed.claims[claim]]:
         problems.append(f"the attempts do not give the recorded verdict on {', '.join(wrong)}")
+    if history.sealed.mean_return not in (None, record.mean_return):
+        problems.append("the attempts do not give the recorded mean return")
     if record.final and record.rulebook.logs_final_sitting:
         played = folder.attempts_of(history, record.final.series)
         if tuple(Attempt.from_json(entry["attempt"]) for entry in played) != record.final.attempts:

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from audit.policies.network import Network
     from audit.runner.external.run import Run
     from audit.runner.external.start import start
+    from audit.tracker.frames import load
 
 __version__ = VERSION
-__all__ = ["AuditError", "Network", "Run", "start"]
+__all__ = ["AuditError", "Network", "Run", "load", "start"]
 
 
 def __getattr__(name: str) -> object:
@@ -32,6 +33,10 @@ def __getattr__(name: str) -> object:
         from audit.runner.external.start import start
 
         return start
+    if name == "load":
+        from audit.tracker.frames import load
+
+        return load
     if name == "AuditError":
         from audit.base.errors import AuditError
 

@@ -12,6 +12,7 @@ MODULES = {
     "atari": "ale_py",
     "sb3": "stable_baselines3",
     "mlflow": "mlflow",
+    "tensorboard": "tensorboard",
     "search": "optuna",
     "cluster": "distributed",
     "live": "websockets",

@@ -18,13 +18,14 @@ ATTRIBUTES = ".gitattributes"
 ATTRIBUTES_TEXT = b"# Every byte here is hashed, so git must not convert line ends.\n* -text\n"
 MARKDOWN, HTML = "report.md", "report.html"
 CHARTS, ROUTES, WEIGHTS, POLICIES = "charts", "routes", "weights", "policies"
+MEDIA = "media"
 
 RUN_TABLES = ("runs", "skills", "milestones", "sittings", "attempts", "grades", "labels")
 """The tables that say what the records say, and no more."""
 TABLES = (*RUN_TABLES, "metrics", "accounting", "decisions")
 TOP_LEVEL = frozenset(
     {MANIFEST, CHECKSUMS, ENVELOPE, PUBLIC_KEY, ATTRIBUTES, MARKDOWN, HTML}
-).union((CHARTS, ROUTES, WEIGHTS, POLICIES), map("{}.parquet".format, TABLES))
+).union((CHARTS, ROUTES, WEIGHTS, POLICIES, MEDIA), map("{}.parquet".format, TABLES))
 
 
 def table_file(table: str) -> str:

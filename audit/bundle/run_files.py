@@ -9,8 +9,10 @@ from audit.declare.declaration import DEFAULT
 from audit.exams.run_record import RunRecord
 
 RUN_CHARTS = ("discovery", "exams", "controls", "metrics")
-COMPARISON_CHARTS = ("scores", "curves", "profiles")
+COMPARISON_CHARTS = ("scores", "curves", "profiles", "training", "aggregates", "improvement")
 """The only charts that a bundle may hold. Published bundles have these, so none is ever removed."""
+ACROSS_GAMES = "0" * 64
+"""In the place of a profile's hash, for a chart that is of several games."""
 
 _WIDTH = 72
 

@@ -19,6 +19,8 @@ from audit.base.parquet import page_sizes
 from audit.base.schema import Schema, violation_finder
 from audit.base.stored import damage
 from audit.bundle.layout import TABLES, WEIGHTS, Row, columns_of, table_file
+from audit.bundle.rows import to_records
+from audit.exams.run_record import RunRecord, check_stored
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -102,6 +104,14 @@ def read_rows(folder: Path, table: str) -> list[Row]:
 def read_tables(folder: Path) -> dict[str, list[Row]]:
     """Every table but the metrics, which may be too many to hold."""
     return {table: read_rows(folder, table) for table in TABLES if table != "metrics"}
+
+
+def read_records(folder: Path) -> list[RunRecord]:
+    """Of a bundle whose hashes hold. Nothing is computed again."""
+    tables = {name: read_rows(folder, name) for name in ("runs", "skills", "sittings", "attempts")}
+    if any(check_stored(row["declaration"], row["profile"]) for row in tables["runs"]):
+        raise damage(folder / table_file("runs"), "malformed", "it describes no possible run")
+    return to_records(tables)
 
 
 def read_metrics(folder: Path, runs: Collection[str]) -> Iterator[pa.RecordBatch]:

@@ -15,6 +15,7 @@ from audit.base.errors import MALFORMED, AuditError, InputError
 from audit.base.process import tune_process
 from audit.base.version import VERSION
 from audit.cli import (
+    annotate,
     benchmark,
     check,
     compare,
@@ -23,6 +24,7 @@ from audit.cli import (
     eval,
     guard,
     harness,
+    importing,
     mlflow,
     publish,
     read,
@@ -56,6 +58,9 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "ls": read.ls,
     "show": read.show,
     "diff": read.diff,
+    "tag": annotate.tag,
+    "note": annotate.add_note,
+    "import": importing.import_logs,
     "verify": verify.verify,
     "compare": compare.compare,
     "benchmark": benchmark.benchmark,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from audit.base.errors import InputError
-from audit.cli.options import RUNS
+from audit.cli.options import RUNS, Conditions, Tags
 from audit.cli.output import JsonFlag, describe, note, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -31,24 +31,38 @@ def compare(
     ] = None,
     out: Annotated[
         Path | None,
-        Option("--out", metavar="DIR", help="Also write Markdown, HTML, JSON, Parquet and charts."),
+        Option("--out", metavar="DIR", help="Also write CSV, LaTeX, PDF figures, HTML and more."),
     ] = None,
+    references: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The returns that count as 0 and 1, by environment."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Draw this logged metric too; can be repeated."),
+    ] = None,
+    tags: Tags = None,
+    where: Conditions = None,
     seed: Annotated[
         int, Option("--bootstrap-seed", metavar="N", min=0, help="The seed of the resampling.")
     ] = 0,
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare variants and experiments by their final exams.
+    """Compare methods by their final exams, on each environment and across them.
 
-    Each declared seed counts once, and one that did not finish scores lowest. Exits with 1 if a
-    run or a bundle is damaged.
+    Each seed counts once. One that failed scores lowest, and one that is yet to finish leaves its
+    method without a verdict. Exits with 1 if a run or a bundle is damaged.
     """
     from audit.compare.compare import compare as compare_outcomes
     from audit.compare.reading import read_evidence
+    from audit.compare.references import read_references
     from audit.compare.rows import to_json
     from audit.report.comparison_page import comparison_page
     from audit.report.markup import to_markdown
+    from audit.tracker.curves import TRAINING_RETURN
+    from audit.tracker.finding import find_some
+    from audit.tracker.listing import narrow
 
     if markdown and as_json:
         raise InputError("--markdown and --json both print", "drop one, or write both with --out")
@@ -56,8 +70,17 @@ def compare(
         from audit.report.export import check_folder, export_comparison
 
         check_folder(out)
-    evidence = read_evidence([*(paths or ()), *([runs] if runs else ())] or [RUNS])
-    comparison = compare_outcomes(evidence.outcomes, evidence.accounts, baseline, seed)
+    if metrics and not (out or as_json):
+        raise InputError("--metric is for figures, which a terminal cannot show", "add --out DIR")
+    stated = read_references(references) if references else None
+    found = narrow(find_some([*(paths or ()), *([runs] if runs else ())] or [RUNS]), tags, where)
+    evidence = read_evidence(found, [TRAINING_RETURN, *(metrics or ())] if out or as_json else ())
+    comparison = compare_outcomes(evidence.outcomes, evidence.accounts, baseline, seed, stated)
+    if unknown := [name for name in metrics or () if name not in comparison.metrics]:
+        hint = "`audit.load(PATH).metrics` has their names, and so has the page"
+        raise InputError(f"no run has logged a metric called {unknown[0]!r}", hint)
+    if out:
+        export_comparison(comparison, out)
     page = comparison_page(comparison, with_charts=False)
     if as_json:
         findings = [each.as_json() for each in evidence.findings]
@@ -70,10 +93,9 @@ def compare(
                 say()
             _say_block(block)
     if out:
-        export_comparison(comparison, out)
-        note(f"wrote {out / 'comparison.html'}, with its tables and charts beside it")
+        note(f"wrote {out / 'comparison.html'}, with scores.csv, table.tex and figures/ beside it")
     if evidence.findings:
-        note("error: what is damaged was not read, so its declared seeds count as missing")
+        note("error: what is damaged was not read, so its group gets no verdict")
         for finding in evidence.findings:
             note(describe(finding))
         note("hint: restore it from a copy")

@@ -31,6 +31,14 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),
 ]
+Tags = Annotated[
+    list[str] | None,
+    Option("--tag", metavar="TAG", help="Only runs with this tag; can be repeated."),
+]
+Conditions = Annotated[
+    list[str] | None,
+    Option("--where", metavar="KEY=VALUE", help="Only runs with this setting; also != < <= > >=."),
+]
 Workers = Annotated[
     int | None,
     Option(

@@ -22,6 +22,9 @@ def publish(
     weights: Annotated[
         bool, Option("--weights", help="Include the policy files, so that anyone can check them.")
     ] = False,
+    media: Annotated[
+        bool, Option("--media", help="Include logged images, videos, histograms and texts.")
+    ] = False,
     key: Annotated[
         Path | None,
         Option(metavar="FILE", help="An Ed25519 private key; by default yours, made on first use."),
@@ -39,6 +42,7 @@ def publish(
     """Write runs as a signed bundle, with a report."""
     from audit.publish.publish import publish as publish_runs
     from audit.publish.signing_key import default_key_path
+    from audit.tracker.finding import find
 
     own_key = default_key_path()
     had_key = bool(key or unsigned) or own_key.exists()
@@ -46,12 +50,15 @@ def publish(
         paths,
         out,
         weights=weights,
+        media=media,
         key=key,
         unsigned=unsigned,
         decisions=decisions or (_REGISTER if _REGISTER.is_dir() else None),
         replace=replace,
         on_phase=note,
     )
+    if imported := find(paths).imported:
+        note(f"note: left out {count(len(imported), 'imported run')}, which nobody can check")
     if not had_key:
         note(f"made a signing key at {own_key}; give readers {own_key.with_suffix('.pub')}")
     if as_json:

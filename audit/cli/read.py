@@ -1,6 +1,7 @@
 """`audit ls`, `audit show` and `audit diff`: reading runs, without verifying them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,13 +10,14 @@ from typer import Argument, Exit, Option
 
 from audit.base.errors import MALFORMED, EvidenceError
 from audit.base.wording import count
-from audit.cli.options import RUNS, Run
+from audit.cli.options import RUNS, Conditions, Run, Tags
 from audit.cli.output import JsonFlag, note, note_error, say, say_json, say_table
 from audit.cli.tables import say_grades, say_runs, status_of, verdict_json, yes_no
 
 if TYPE_CHECKING:
     from audit.exams.run_record import RunRecord
     from audit.record.usage import Usage
+    from audit.tracker.imported import ImportedRun
 
 
 def ls(
@@ -24,20 +26,26 @@ def ls(
         Argument(metavar="[DIR]...", help="Folders of runs.", show_default="runs"),
     ] = None,
     runs: Annotated[Path | None, Option("--runs", metavar="DIR", help="The same as DIR.")] = None,
+    tags: Tags = None,
+    where: Conditions = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List runs, with their status and claims."""
-    from audit.record.folder import find_runs
+    """List runs, with their status, return, claims and tags."""
+    from audit.tracker.finding import find
+    from audit.tracker.listing import select, summarise
 
     folders = [*(paths or ()), *([runs] if runs else ())]
     if not folders and RUNS.is_dir():
         folders = [RUNS]
-    summaries = [folder.summary_or_damage() for folder in find_runs(folders)]
+    every = list(map(summarise, find(folders).folders))
+    summaries = select(every, tags or (), where or ())
     if as_json:
         say_json({"runs": summaries})
     elif summaries:
         say_runs(summaries)
         note("`audit show RUN` gives the reason for each claim")
+    elif every:
+        note(f"none of {count(len(every), 'run')} has those tags and settings")
     else:
         note("no runs yet; start one with `audit run FILE`")
 
@@ -45,12 +53,17 @@ def ls(
 def show(path: Run, as_json: JsonFlag = False) -> None:
     """Show a run's discoveries, last exam, claims and labels."""
     from audit.exams.run_record import read_indexed
-    from audit.record.folder import find_runs, one_run
+    from audit.record.folder import one_run
+    from audit.tracker.finding import find
+    from audit.tracker.imported import ImportedRun
+    from audit.tracker.listing import summarise
 
-    shown, refusals = [], []
-    for folder in find_runs([path]) or [one_run(path)]:
+    shown, refusals, found = [], [], find([path])
+    imported = [(summarise(each), ImportedRun.read(each)) for each in found.imported]
+    for folder in found.runs if found.folders else [one_run(path)]:
         try:
-            shown.append((folder.summary(), read_indexed(folder, brief=not as_json)))
+            record = read_indexed(folder, brief=not as_json)
+            shown.append((summarise(folder.path), record))
         except EvidenceError as error:  # one damaged run must not hide the rest
             refusals.append(error)
         except MALFORMED:
@@ -60,11 +73,19 @@ def show(path: Run, as_json: JsonFlag = False) -> None:
                 raise
             refusals.append(damage)
     if as_json:
-        say_json({"runs": [summary | _details(record) for summary, record in shown]})
+        say_json(
+            {
+                "runs": [summary | _details(record) for summary, record in shown]
+                + [summary for summary, _ in imported]
+            }
+        )
     else:
         for index, (summary, record) in enumerate(shown):
             say(f"\n\n{summary['path']}" if index else summary["path"])
             _say_run(summary, record)
+        for index, (summary, run) in enumerate(imported, len(shown)):
+            say(f"\n\n{summary['path']}" if index else summary["path"])
+            _say_imported(summary, run)
     for refusal in refusals:
         note_error(refusal)
     if refusals:
@@ -192,9 +213,7 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
         *((each.standing, f"{LABELS[each.key]}, in {each.phase}: {each.why}") for each in refuted),
         *((DECLARED_ONLY, f"in {phase}: {', '.join(names)}") for phase, names in unseen.items()),
     ]
-    for name, value in facts:
-        if value:
-            say(f"  {name:<14}{' '.join(value.split())}")
+    _say_facts(summary, facts)
     if record.skills:
         say()
         rows = (
@@ -205,6 +224,28 @@ def _say_run(summary: dict[str, Any], record: "RunRecord") -> None:
     if sitting := record.final or (record.sittings[-1] if record.sittings else None):
         say(f"\nSitting {sitting.number} ({sitting.kind}), at {sitting.actions:,} actions")
         say_grades(record.grades(sitting))
+
+
+def _say_imported(summary: dict[str, Any], run: "ImportedRun") -> None:
+    from audit.exams.grades import number
+
+    result = "" if run.training_return is None else number(run.training_return)
+    facts = [
+        ("imported", f"from {run.source} ({', '.join(run.formats)}); it earns no claim"),
+        ("game", run.game or "unknown"),
+        ("agent", f"{run.name}, seed {'unknown' if run.seed is None else run.seed}"),
+        ("steps", f"{run.steps:,}"),
+        ("return", result and f"{result}, in the last tenth of training"),
+        *(("warning", ending) for ending in run.endings),
+    ]
+    _say_facts(summary, facts)
+
+
+def _say_facts(summary: dict[str, Any], facts: Sequence[tuple[str, Any]]) -> None:
+    notes = [("your note", each["text"]) for each in summary["notes"]]
+    for name, value in (*facts, ("tags", ", ".join(summary["tags"])), *notes):
+        if value:
+            say(f"  {name:<14}{' '.join(value.split())}")
 
 
 def _spending(usage: "Usage") -> str:

@@ -1,6 +1,6 @@
 """The tables that several commands print."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,20 +23,25 @@ def status_of(summary: Mapping[str, Any]) -> str:
     return f"{summary['status']} ({reason})" if reason else str(summary["status"])
 
 
-def say_runs(summaries: Iterable[Mapping[str, Any]]) -> None:
+def say_runs(summaries: Sequence[Mapping[str, Any]]) -> None:
+    """Returns and tags have a column if any run has one."""
+    from audit.exams.grades import number
     from audit.record.history import CLAIMS
 
-    rows = (
-        (
-            run["path"],
-            status_of(run),
-            f"{run['actions']:,}",
-            len(run["milestones"]),
-            *(yes_no(run["claims"].get(claim, False)) for claim in CLAIMS),
-        )
-        for run in summaries
-    )
-    say_table(("run", "status", "actions", "milestones", *CLAIMS), rows)
+    def row(run: Mapping[str, Any]) -> dict[str, object]:
+        return {
+            "run": run["path"],
+            "status": status_of(run),
+            "actions": f"{run['actions']:,}",
+            "mean return": "" if run["mean_return"] is None else number(run["mean_return"]),
+            "milestones": len(run["milestones"]),
+            **{claim: yes_no(run["claims"].get(claim, False)) for claim in CLAIMS},
+            "tags": ", ".join(run.get("tags", ())),
+        }
+
+    rows = list(map(row, summaries))
+    header = [name for name in rows[0] if any(each[name] != "" for each in rows)] if rows else []
+    say_table(header, ([each[name] for name in header] for each in rows))
 
 
 def verdict_json(record: "RunRecord") -> dict[str, Any]:

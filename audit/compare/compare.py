@@ -1,18 +1,21 @@
-"""From outcomes to a comparison. It reads no file, no clock and no training reward."""
+"""From outcomes to a comparison. It reads no file and no clock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.bundle.accounting import Account
 from audit.compare import cautions
+from audit.compare.aggregate import Aggregate, aggregate
 from audit.compare.cautions import Caution
 from audit.compare.contrasts import Contrast, contrast
 from audit.compare.groups import Group, form_groups
 from audit.compare.outcome import Game, Outcome
-from audit.compare.summary import Summary, summarise
+from audit.compare.references import Reference
+from audit.compare.summary import Summary, mean_of
+from audit.tracker.curves import TRAINING_RETURN
 
 
 @dataclass(frozen=True)
@@ -21,20 +24,36 @@ class Ranking:
 
     game: Game
     summaries: Sequence[Summary]
-    """By IQM and then by mean. Those that sit no exams come last."""
+    """The best first. Imported ones follow, and those with no score come last."""
     contrasts: Sequence[Contrast]
     cautions: Sequence[Caution]
 
     @property
+    def scored(self) -> list[Summary]:
+        return [each for each in self.summaries if each.group.scores]
+
+    @property
     def ranked(self) -> list[Summary]:
-        return [each for each in self.summaries if each.iqm]
+        return [each for each in self.scored if not each.group.imported]
+
+    @property
+    def chance(self) -> float | None:
+        """Its mean return, over all final sittings."""
+        return mean_of(x for each in self.summaries for x in each.group.control("chance"))
 
 
 @dataclass(frozen=True)
 class Comparison:
     rankings: Sequence[Ranking]
+    aggregate: Aggregate | None
     cautions: Sequence[Caution]
+    metrics: Sequence[str]
+    """Those whose curves are drawn."""
     seed: int
+
+    @property
+    def groups(self) -> list[Group]:
+        return [each.group for ranking in self.rankings for each in ranking.summaries]
 
 
 def compare(
@@ -42,25 +61,32 @@ def compare(
     accounts: Sequence[Account] = (),
     baseline: str | None = None,
     seed: int = 0,
+    references: Mapping[str, Reference] | None = None,
 ) -> Comparison:
     """The order of the outcomes does not matter. `seed` is the bootstrap's."""
     groups = form_groups(outcomes, accounts)
-    examined = [group.name for group in groups if group.examined]
+    examined = dict.fromkeys(g.name for g in groups if g.examined and not g.imported)
     if baseline is not None and baseline not in examined:
         raise InputError(f"no group with exams is called {baseline!r}", suggest(baseline, examined))
     by_game = defaultdict(list)
     for group in groups:
         by_game[group.design.game].append(group)
-    games = sorted(by_game, key=lambda game: (game.title, game.sha256))
+    games = sorted(by_game, key=lambda game: game.title)
     rankings = [_rank(game, by_game[game], baseline, seed) for game in games]
-    return Comparison(rankings, list(cautions.overall(groups, accounts)), seed)
+    across = aggregate(groups, references, baseline, seed)
+    logged = {name for group in groups for each in group.outcomes for name in each.curves}
+    metrics = sorted(logged, key=lambda name: (name != TRAINING_RETURN, name))
+    warnings = list(cautions.overall(groups, across, accounts))
+    return Comparison(rankings, across, warnings, metrics, seed)
 
 
 def _rank(game: Game, groups: Sequence[Group], baseline: str | None, seed: int) -> Ranking:
-    summaries = sorted(
-        (summarise(group, seed) for group in groups),
-        key=lambda each: (-each.iqm.value, -(each.mean or 0)) if each.iqm else (1, 0),
-    )
-    ranked = [each.group for each in summaries if each.iqm]
+    def place(each: Summary) -> tuple[int, float, float]:
+        if each.headline is None or each.mean is None:
+            return 2, 0, 0
+        return each.group.imported, -each.headline.value, -each.mean.value
+
+    summaries = sorted((Summary(group, seed) for group in groups), key=place)
+    scored = [[each.group] for each in summaries if each.group.scores]
     warnings = list(cautions.within_game([each.group for each in summaries]))
-    return Ranking(game, summaries, contrast(ranked, baseline, seed), warnings)
+    return Ranking(game, summaries, contrast(scored, baseline, seed), warnings)

@@ -1,21 +1,24 @@
-"""Setting the groups of one game against each other."""
+"""Setting methods against each other, on one game or across several."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 
-from audit.compare.estimates import Estimate, improvement
+from audit.compare.estimates import Estimate
 from audit.compare.fairness import unequal
 from audit.compare.groups import Group
-from audit.compare.ranks import rank_test
+from audit.compare.ranks import improvement, rank_test, stratified_rank_test
 from audit.exams.statistics import ALPHA, holm
 
 ALL_PAIRS = 6
-"""Up to this many groups, each meets every other. Beyond it, each meets the leader."""
+"""Up to this many methods, each meets every other. Beyond it, each meets the leader."""
 
-BETTER, WORSE = "better", "worse"
-NOT_DISTINGUISHABLE, NOT_INDEPENDENT = "not distinguishable", "not independent"
+BETTER, WORSE, NOT_DISTINGUISHABLE = "better", "worse", "not distinguishable"
+NOT_INDEPENDENT, INCOMPLETE = "not independent", "incomplete"
+
+Method = Sequence[Group]
+"""Its group on each game, in the same order for all."""
 
 
 @dataclass(frozen=True)
@@ -25,49 +28,68 @@ class Contrast:
     improvement: Estimate
     """The probability that a run of the first outscores one of the second."""
     p_value: float | None
-    """Corrected across pairs. None if a run of one is a fork of a run of the other."""
+    """Corrected across pairs. None if there is an obstacle."""
+    obstacle: str | None
+    """`INCOMPLETE`, or `NOT_INDEPENDENT` if they share a model or one's run is the other's fork."""
     unequal: tuple[str, ...]
     """The terms on which they did not meet as equals."""
 
     @property
     def verdict(self) -> str:
-        """On the first. The test and the interval must both see a difference."""
-        if self.p_value is None:
-            return NOT_INDEPENDENT
-        _, low, high = self.improvement
-        if self.p_value > ALPHA or low is None or high is None or low <= 0.5 <= high:
+        """On the first. The test must see a difference, and so must an interval."""
+        if self.obstacle or self.p_value is None:
+            return self.obstacle or NOT_DISTINGUISHABLE
+        value, low, high = self.improvement
+        if self.p_value > ALPHA or (low is not None and high is not None and low <= 0.5 <= high):
             return NOT_DISTINGUISHABLE
-        return BETTER if low > 0.5 else WORSE
+        return BETTER if value > 0.5 else WORSE
 
 
-def contrast(ranked: Sequence[Group], baseline: str | None, seed: int) -> list[Contrast]:
-    """The leader is chosen by its results, so its pairs are corrected as if all had been tested."""
+def contrast(ranked: Sequence[Method], baseline: str | None, seed: int) -> list[Contrast]:
+    """The leader is chosen by its results, so its pairs are corrected as if all had been tested.
+
+    Imported runs sat no exam, and are not tested.
+    """
+    ranked = [method for method in ranked if not method[0].imported]
     family = comb(len(ranked), 2)
-    if base := next((group for group in ranked if group.name == baseline), None):
-        pairs = [(group, base) for group in ranked if group is not base]
+    if base := next((method for method in ranked if method[0].name == baseline), None):
+        pairs = [(method, base) for method in ranked if method is not base]
         family = len(pairs)
     elif len(ranked) <= ALL_PAIRS:
         pairs = list(combinations(ranked, 2))
     else:
-        pairs = [(ranked[0], group) for group in ranked[1:]]
-    related = [_related(*pair) for pair in pairs]
+        pairs = [(ranked[0], method) for method in ranked[1:]]
+    obstacles = [_obstacle(*pair) for pair in pairs]
+    scores = [[(a.scores, b.scores) for a, b in zip(*pair, strict=True)] for pair in pairs]
     raw = [
-        1.0 if kin else rank_test(first.scores, second.scores)
-        for (first, second), kin in zip(pairs, related, strict=True)
+        1.0 if obstacle else stratified_rank_test(each, seed) if each[1:] else rank_test(*each[0])
+        for each, obstacle in zip(scores, obstacles, strict=True)
     ]
     corrected = holm(raw + [1.0] * (family - len(pairs)))
     return [
         Contrast(
-            first.name,
-            second.name,
-            improvement(first.scores, second.scores, seed),
-            None if kin else p_value,
-            unequal([first, second]),
+            first[0].name,
+            second[0].name,
+            improvement(own, seed),
+            None if obstacle else p_value,
+            obstacle,
+            tuple(
+                dict.fromkeys(t for both in zip(first, second, strict=True) for t in unequal(both))
+            ),
         )
-        for (first, second), kin, p_value in zip(pairs, related, corrected, strict=False)
+        for (first, second), own, obstacle, p_value in zip(
+            pairs, scores, obstacles, corrected, strict=False
+        )
     ]
 
 
-def _related(first: Group, second: Group) -> bool:
-    lineages = {each.lineage for each in first.outcomes}
-    return any(each.lineage in lineages for each in second.outcomes)
+def _obstacle(first: Method, second: Method) -> str | None:
+    if not all(group.complete for group in (*first, *second)):
+        return INCOMPLETE
+    shared = (_origins(a) & _origins(b) for a, b in zip(first, second, strict=True))
+    return NOT_INDEPENDENT if any(shared) else None
+
+
+def _origins(group: Group) -> set[str]:
+    models = (each.model_sha256 for each in group.outcomes if each.final)
+    return {each.lineage for each in group.outcomes}.union(filter(None, models))

@@ -1,6 +1,6 @@
 """The terms on which groups may fail to meet as equals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from audit.compare.groups import Group
 
@@ -12,13 +12,24 @@ def _budget(group: Group) -> str:
     )
 
 
-TERMS: dict[str, Callable[[Group], str]] = {
+def _any_of(words: Iterable[str]) -> str:
+    return " or ".join(sorted(set(filter(None, words))))
+
+
+_TERMS: dict[str, Callable[[Group], str]] = {
     "budget": _budget,
     "sight": lambda group: ", ".join(sorted(group.declared["sees"])) or "nothing",
     "assistance": lambda group: ", ".join(sorted(group.declared["assistance"])) or "none",
-    "exam rules": lambda group: " or ".join(sorted({each.exam_rules for each in group.outcomes})),
+    "exam rules": lambda group: _any_of(each.exam_rules for each in group.outcomes),
+    "environment": lambda group: _any_of(each.engine for each in group.outcomes),
 }
 
 
+def terms_of(group: Group) -> dict[str, str | None]:
+    """None for one that is not known."""
+    return {term: None if group.imported else told(group) or None for term, told in _TERMS.items()}
+
+
 def unequal(groups: Sequence[Group]) -> tuple[str, ...]:
-    return tuple(term for term, told in TERMS.items() if len(set(map(told, groups))) > 1)
+    terms = list(map(terms_of, groups))
+    return tuple(term for term in _TERMS if len({each[term] for each in terms} - {None}) > 1)

@@ -1,4 +1,4 @@
-"""Which runs count, and together with which. Each seed of a design counts exactly once."""
+"""Which runs count, and together with which. Each seed of a design counts at most once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,47 +6,75 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from audit.base.hashing import json_sha256
 from audit.bundle.accounting import Account
+from audit.compare.estimates import Sample
+from audit.compare.names import game_titles, method_names
 from audit.compare.outcome import Design, Game, Outcome
-from audit.declare.declaration import DEFAULT
+from audit.compare.span import Span, span_of
+from audit.declare.design import promised_seeds
+from audit.tracker.imported import IMPORTED
 
-MISSING, LEFT_OUT = "missing", "left out"
+MISSING, LEFT_OUT, DAMAGED = "missing", "left out", "damaged"
+REPEATED, COPY = "repeated", "copy"
+_PENDING = (MISSING, DAMAGED, "running", "stopped", "dead")
 
 
 @dataclass(frozen=True)
 class Seed:
-    number: int
+    number: int | None
     status: str
     outcome: Outcome | None = None
+
+    @property
+    def pending(self) -> bool:
+        """Whether its result is yet to come, so that it has no score."""
+        unscored = self.outcome is not None and self.outcome.final is None
+        return self.status in _PENDING or (self.status == IMPORTED and unscored)
 
 
 @dataclass(frozen=True)
 class Group:
+    """One method on one game."""
+
     name: str
+    """The method's, which is the same on every game."""
     design: Design
     seeds: tuple[Seed, ...]
     """Those that ran, and those that were declared and did not."""
-    set_aside: tuple[Outcome, ...]
-    """Other runs of the same seeds."""
-    floor: float = 0.0
-    """The score of a seed with no final sitting. It is never above that of one that had one."""
+    set_aside: tuple[tuple[Outcome, str], ...]
+    """Each with the reason: `REPEATED` for another run of a seed, or `COPY` for one of a model."""
+    span: Span
+    """Of its game."""
 
-    def score(self, outcome: Outcome | None) -> float:
-        return self.floor if outcome is None or outcome.score is None else outcome.score
+    def score(self, outcome: Outcome | None) -> float | None:
+        """A run with no final sitting gets the game's lowest, so that failing cannot help."""
+        return self.span.lowest if outcome is None or outcome.score is None else outcome.score
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
         return [seed.outcome for seed in self.seeds if seed.outcome]
 
     @cached_property
+    def counted(self) -> list[Seed]:
+        if not self.examined:
+            return []
+        return [s for s in self.seeds if not s.pending and self.score(s.outcome) is not None]
+
+    @cached_property
     def scores(self) -> list[float]:
-        return [self.score(seed.outcome) for seed in self.seeds]
+        return [self.score(seed.outcome) or 0.0 for seed in self.counted]
 
     @property
-    def unscored(self) -> str:
-        """What a seed with no final sitting counts as, in words."""
-        return f"{self.floor:.4g}, the lowest mean here" if self.design.game.by_return else "0"
+    def sample(self) -> Sample:
+        return self.span.sample(self.scores)
+
+    @property
+    def complete(self) -> bool:
+        return not any(seed.pending or seed.status == LEFT_OUT for seed in self.seeds)
+
+    @property
+    def imported(self) -> bool:
+        return self.design.source_sha256 == IMPORTED
 
     @property
     def declared(self) -> Mapping[str, Any]:
@@ -57,38 +85,70 @@ class Group:
         counts = Counter(seed.status for seed in self.seeds)
         return dict(sorted(counts.items(), key=lambda pair: (pair[0] != "finished", pair[0])))
 
-    @property
+    @cached_property
     def examined(self) -> bool:
         """False for an agent that finishes without a final sitting. Failing is no such excuse."""
         finished = [each for each in self.outcomes if each.status == "finished"]
         return not finished or any(each.final for each in finished)
 
+    def control(self, player: str) -> list[float]:
+        """Its mean return in each seed's final sitting."""
+        finals = (each.final.returns for each in self.outcomes if each.final)
+        return [returns[player] for returns in finals if player in returns]
+
 
 def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -> list[Group]:
-    """`accounts` are those of bundles, which know of runs that they do not hold."""
-    by_design = defaultdict(list)
-    for outcome in _each_once(outcomes):
-        by_design[outcome.design].append(outcome)
-    left_out = defaultdict(set)
+    """`accounts` tell of runs that could not be read, or that a bundle does not hold."""
+    every, by_game = _each_once(outcomes), defaultdict(list)
+    for outcome in every:
+        by_game[outcome.design.game.key].append(outcome)
+    games = _games(by_game)
+    spans = {key: span_of(games[key], own) for key, own in by_game.items()}
+    absent = defaultdict(list)
     for each in accounts:
         if not (each.published or each.parent or each.seed is None or each.status == MISSING):
-            left_out[each.experiment, each.variant, each.declaration_sha256].add(each.seed)
-    groups = [
-        _group(design, own, left_out[design.experiment, design.variant, design.declaration_sha256])
-        for design, own in by_design.items()
-    ]
-    floors = _floors(outcome for own in by_design.values() for outcome in own)
-    groups = [replace(group, floor=floors.get(group.design.game, 0.0)) for group in groups]
-    return sorted(_named(groups), key=lambda group: group.name)
+            absent[each.experiment, each.variant, each.declaration_sha256].append(each)
+    by_design = _by_design(every, games)
+    names = method_names({design: own[0].declared for design, own in by_design.items()})
+    groups = []
+    for design, own in by_design.items():
+        keys = {(design.experiment, design.variant, each.declaration_sha256) for each in own}
+        seeds, set_aside = _seeds(own, [each for key in keys for each in absent[key]])
+        groups.append(Group(names[design], design, seeds, set_aside, spans[design.game.key]))
+    return sorted(groups, key=lambda group: (group.name, group.design.game.title))
 
 
-def _floors(outcomes: Iterable[Outcome]) -> dict[Game, float]:
-    """For each game that is scored by return, the lowest final mean, of a policy or of chance."""
-    means = defaultdict[Game, list[float]](list)
-    for outcome in outcomes:
-        if outcome.final and outcome.final.returns:
-            means[outcome.design.game] += outcome.final.returns
-    return {game: min(values) for game, values in means.items()}
+def _games(outcomes: Mapping[str, Sequence[Outcome]]) -> dict[str, Game]:
+    """One for each key. It has a rule of success only if all of its runs share their profile."""
+    games = {}
+    for key, own in outcomes.items():
+        kinds = {e.design.game for e in own if e.status != IMPORTED} or {own[0].design.game}
+        game = min(kinds, key=lambda each: each.sha256)
+        games[key] = game if len(kinds) == 1 else replace(game, milestones=())
+    titles = game_titles(list(games.values()))
+    return {key: replace(game, title=titles[key]) for key, game in games.items()}
+
+
+def _by_design(
+    outcomes: Sequence[Outcome], games: Mapping[str, Game]
+) -> dict[Design, list[Outcome]]:
+    """A source that a run was forked to, with the same settings, continues the earlier source."""
+    designs = {
+        each.run: replace(each.design, game=games[each.design.game.key]) for each in outcomes
+    }
+    continues: dict[Design, Design] = {}
+
+    def first(design: Design) -> Design:
+        return first(continues[design]) if design in continues else design
+
+    for each in (each for each in outcomes if each.ancestors and each.lineage in designs):
+        own, root = first(designs[each.run]), first(designs[each.lineage])
+        if own != root and replace(own, source_sha256=root.source_sha256) == root:
+            continues[own] = root
+    pooled = defaultdict(list)
+    for each in outcomes:
+        pooled[first(designs[each.run])].append(each)
+    return pooled
 
 
 def _each_once(outcomes: Iterable[Outcome]) -> list[Outcome]:
@@ -98,36 +158,29 @@ def _each_once(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return sorted(once, key=lambda each: (len(each.ancestors), each.started, each.run))
 
 
-def _group(design: Design, outcomes: Sequence[Outcome], left_out: set[int]) -> Group:
+def _seeds(
+    outcomes: Sequence[Outcome], absent: Sequence[Account]
+) -> tuple[tuple[Seed, ...], tuple[tuple[Outcome, str], ...]]:
     """A seed's first run counts, so trying again buys nothing. A fork may only finish it."""
-    counted: dict[int, Outcome] = {}
+    first_runs: dict[str | int, Outcome] = {}
     for each in outcomes:
-        first = counted.setdefault(each.seed, each)
+        key = each.run if each.seed is None else each.seed
+        first = first_runs.setdefault(key, each)
         if first.status != "finished" and first.run in each.ancestors:
-            counted[each.seed] = each
-    seeds = {number: Seed(number, MISSING) for number in outcomes[0].declared["seeds"]}
-    seeds |= {number: Seed(number, LEFT_OUT) for number in left_out}
-    seeds |= {number: Seed(number, each.status, each) for number, each in counted.items()}
-    set_aside = tuple(each for each in outcomes if counted[each.seed] is not each)
-    return Group("", design, tuple(seeds[number] for number in sorted(seeds)), set_aside)
-
-
-def _named(groups: Sequence[Group]) -> list[Group]:
-    """The shortest names that tell the groups apart."""
-    one_experiment = len({group.design.experiment for group in groups}) == 1
-
-    def plain(design: Design) -> str:
-        if design.variant == DEFAULT:
-            return design.experiment
-        return design.variant if one_experiment else f"{design.experiment}/{design.variant}"
-
-    def digest(design: Design) -> str:
-        rest = [design.variant, design.source_sha256, design.game.sha256]
-        return json_sha256([design.declaration_sha256, *rest])[:8]
-
-    uses = Counter(plain(group.design) for group in groups)
-    return [
-        replace(group, name=name if uses[name] == 1 else f"{name}@{digest(group.design)}")
-        for group in groups
-        for name in [plain(group.design)]
-    ]
+            first_runs[key] = each
+    reasons = dict.fromkeys((each.run for each in outcomes), REPEATED)
+    promised = (promised_seeds(each.declared) for each in outcomes if each.status != IMPORTED)
+    seeds: dict[object, Seed] = {n: Seed(n, MISSING) for numbers in promised for n in numbers}
+    for account in absent:
+        unread = account.status == DAMAGED and account.run is None
+        seeds[account.seed] = Seed(account.seed, DAMAGED if unread else LEFT_OUT)
+    models: dict[str, Outcome] = {}
+    for key, each in sorted(first_runs.items(), key=lambda pair: (pair[1].seed or 0, pair[1].run)):
+        if each.final and each.model_sha256 and models.setdefault(each.model_sha256, each) != each:
+            reasons[each.run] = COPY
+            seeds.pop(key, None)
+        else:
+            del reasons[each.run]
+            seeds[key] = Seed(each.seed, each.status, each)
+    ordered = sorted(seeds.values(), key=lambda seed: (seed.number is None, seed.number or 0))
+    return tuple(ordered), tuple((e, reasons[e.run]) for e in outcomes if e.run in reasons)

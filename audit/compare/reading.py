@@ -1,24 +1,36 @@
 """Outcomes from run folders and bundles. Hashes are checked; `audit verify` checks the rest."""
 
 import json
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from audit.base.errors import MALFORMED, EvidenceError, InputError
+from audit.base.errors import MALFORMED, EvidenceError
 from audit.base.findings import Finding
+from audit.base.hashing import json_sha256
+from audit.base.stored import read_stored_json
 from audit.base.workers import parallel_map
 from audit.bundle.accounting import Account
-from audit.bundle.layout import is_bundle, table_file
+from audit.bundle.layout import table_file
+from audit.compare.groups import DAMAGED
 from audit.compare.outcome import Outcome
-from audit.exams.run_record import RunRecord, check_stored
-from audit.record.folder import LEDGER, RunFolder, find_runs, is_run
+from audit.declare.declaration import DEFAULT
+from audit.exams.run_record import RunRecord
+from audit.record.folder import DECLARATION, LEDGER, RunFolder
+from audit.tracker.curves import gather, outlines, read_curves
+from audit.tracker.finding import Found
+from audit.tracker.imported import ImportedRun, is_imported
+from audit.tracker.points import logged
 
 _RUNS_A_JOB = 50
 _BULKY = re.compile(rb'"time":"[^"]*","type":"(actions|metrics|attempt)"}$')
 _COUNT = re.compile(rb'{"count":[0-9]+,')
+_STUDY_FOLDER = re.compile(r"(.+)-[0-9a-f]{8}")
+_RUN_FOLDER = re.compile(
+    r"(?:(?P<variant>.+)-)?seed-(?P<seed>[0-9]{1,18})(?:-(?:fork|anew)-[0-9]+)*"
+)
 
 
 @dataclass
@@ -29,16 +41,13 @@ class Evidence:
     """Of what is damaged, and so gave no outcome."""
 
 
-def read_evidence(paths: Sequence[Path]) -> Evidence:
-    """Every run and bundle at or below the paths. Many runs are read on every core."""
-    runs = [folder.path for folder in find_runs(paths)]
-    bundles = {each.resolve(): each for path in paths for each in _bundles(path)}
-    if not runs and not bundles:
-        message = f"there is no run or bundle in {', '.join(map(str, paths))}"
-        raise InputError(message, "`audit ls` lists runs")
+def read_evidence(found: Found, metrics: Collection[str] = ()) -> Evidence:
+    """With the curves of these metrics. Many runs are read on every core."""
+    runs = found.folders
     jobs = [("runs", runs[n : n + _RUNS_A_JOB]) for n in range(0, len(runs), _RUNS_A_JOB)]
+    published = [_read_bundle(path, metrics) for path in found.bundles]
     evidence = Evidence()
-    for part in [*parallel_map(jobs, _Reader), *map(_read_bundle, bundles.values())]:
+    for part in [*parallel_map(jobs, _Reader, metrics), *published]:
         evidence.outcomes += part.outcomes
         evidence.accounts += part.accounts
         evidence.findings += part.findings
@@ -48,24 +57,55 @@ def read_evidence(paths: Sequence[Path]) -> Evidence:
     return evidence
 
 
+def damaged_account(path: Path) -> Account:
+    """Of a run that cannot be read, from its declaration's copy and its folders' names."""
+    declaration = {}
+    with suppress(EvidenceError):
+        declaration = read_stored_json(path / DECLARATION, "experiment")
+    name = declaration.get("name") or experiment_of(path.parent) or ""
+    match = _RUN_FOLDER.fullmatch(path.name)
+    variant = match and (match["variant"] or DEFAULT)
+    if not match or variant not in (declaration.get("variants") or [DEFAULT]):
+        return Account(name, None, None, None, DAMAGED)  # a folder's own name is private
+    digest = json_sha256(declaration) if declaration else None
+    return Account(name, digest, variant, int(match["seed"]), DAMAGED)
+
+
+def experiment_of(study: Path) -> str | None:
+    match = _STUDY_FOLDER.fullmatch(study.name)
+    return match[1] if match else None
+
+
+@dataclass
 class _Reader:
+    metrics: Collection[str]
+
     def runs(self, paths: Sequence[Path]) -> Evidence:
         evidence = Evidence()
         for path in paths:
             try:
-                evidence.outcomes.append(_read_run(RunFolder(path)))
+                evidence.outcomes.append(
+                    self._imported(path) if is_imported(path) else self._run(path)
+                )
+                continue
             except EvidenceError as error:
                 evidence.findings += error.findings
             except MALFORMED:
                 evidence.findings.append(_malformed(path / LEDGER))
+            evidence.accounts.append(damaged_account(path))
         return evidence
 
+    def _run(self, path: Path) -> Outcome:
+        folder = RunFolder(path)
+        alive, history = folder.has_writer(), folder.read_history(parse=_skim)
+        points = logged(folder, history, sealed_only=True) if self.metrics else ()
+        curves = gather(each for each in points if each[0] in self.metrics)
+        return Outcome.of(RunRecord.from_history(history, alive), outlines(curves))
 
-def _read_run(folder: RunFolder) -> Outcome:
-    alive, history = folder.has_writer(), folder.read_history(parse=_skim)
-    if isinstance(history.declaration.as_json()["game"], dict):  # its episodes are counted
-        history = folder.read_history()
-    return Outcome.of(RunRecord.from_history(history, alive))
+    def _imported(self, path: Path) -> Outcome:
+        run = ImportedRun.read(path)
+        points = run.points() if self.metrics else ()
+        return Outcome.of_imported(run, outlines(gather(e for e in points if e[0] in self.metrics)))
 
 
 def _skim(body: bytes) -> object:
@@ -78,29 +118,19 @@ def _skim(body: bytes) -> object:
     return json.loads(body)
 
 
-def _bundles(path: Path) -> Iterator[Path]:
-    for top, folders, files in os.walk(path):
-        if files and is_run(Path(top)):
-            folders.clear()
-        elif is_bundle(Path(top)):
-            folders.clear()
-            yield Path(top)
-        folders[:] = sorted(name for name in folders if name[0] != ".")
-
-
-def _read_bundle(path: Path) -> Evidence:
+def _read_bundle(path: Path, metrics: Collection[str]) -> Evidence:
     from audit.bundle.manifest import check_seal
-    from audit.bundle.rows import to_records
-    from audit.bundle.tables import read_rows
+    from audit.bundle.tables import read_records, read_rows
 
     if findings := check_seal(path)[1]:
         return Evidence(findings=findings)
     try:
-        tables = {t: read_rows(path, t) for t in ("runs", "skills", "sittings", "attempts")}
-        if any(check_stored(row["declaration"], row["profile"]) for row in tables["runs"]):
-            raise ValueError("a declaration or a profile breaks its schema")
-        accounts = [Account(**row) for row in read_rows(path, "accounting")]
-        return Evidence(list(map(Outcome.of, to_records(tables))), accounts)
+        records = read_records(path)
+        found = read_curves(path, [each.run for each in records], metrics) if metrics else {}
+        return Evidence(
+            [Outcome.of(e, outlines(found[e.run].curves) if found else None) for e in records],
+            [Account(**row) for row in read_rows(path, "accounting")],
+        )
     except EvidenceError as error:
         return Evidence(findings=list(error.findings))
     except MALFORMED:

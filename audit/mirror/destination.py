@@ -12,14 +12,6 @@ from audit.record.folder import is_run
 
 VARIABLE = "MLFLOW_TRACKING_URI"
 HOME = ".mlflow"
-PRIVATE = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "DO_NOT_TRACK": "true",
-    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    "MLFLOW_ENABLE_AI_GATEWAY": "false",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-}
-"""In the environment of every process of ours that imports MLflow, whatever the user's says."""
 
 _SQLITE = "sqlite:///"
 _SERVERS = ("http://", "https://")

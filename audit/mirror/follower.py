@@ -15,9 +15,10 @@ from tempfile import TemporaryDirectory
 
 from audit.base.errors import AuditError
 from audit.base.locks import locked_folder
+from audit.base.mlflow import RUN_TAG
 from audit.exams.run_record import RunRecord
 from audit.mirror import translation
-from audit.mirror.store import RUN_TAG, Remote, Store
+from audit.mirror.store import Remote, Store
 from audit.mirror.translation import Point, milliseconds
 from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder

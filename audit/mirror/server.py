@@ -12,7 +12,8 @@ from tempfile import TemporaryFile
 
 from audit.base.children import Child
 from audit.base.errors import InputError
-from audit.mirror.destination import PRIVATE, MirrorError
+from audit.base.mlflow import PRIVATE
+from audit.mirror.destination import MirrorError
 
 HOST = "127.0.0.1"
 

@@ -1,20 +1,17 @@
-"""The one module that imports MLflow. `MlflowClient` adds no user name, script or git remote."""
+"""The mirror's use of `MlflowClient`, which adds no user name, script or git remote."""
 
-import logging
-import os
 import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from audit.base.errors import AuditError, InputError
 from audit.base.files import create_file, replace_file
+from audit.base.mlflow import RUN_TAG, import_mlflow
 from audit.mirror.destination import (
-    PRIVATE,
     VARIABLE,
     Destination,
     MirrorError,
@@ -22,16 +19,8 @@ from audit.mirror.destination import (
 )
 from audit.mirror.translation import Point
 
-RUN_TAG = "audit.run"
 REPORT = "report.html"
 
-_QUIET = {
-    "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_DISABLE_AGENT_HINT": "true",
-}
-_IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 _RELATIVE = "mlflow-artifacts:/"
 """Artifacts by this scheme lie wherever the server is told, so the embedded store can be moved."""
 _TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
@@ -161,13 +150,6 @@ class Store:
                 else f"delete {self.destination.home}, and `audit mlflow sync` makes it again"
             )
             raise MirrorError(f"cannot mirror to {self.destination}: {reason}", hint) from error
-
-
-def import_mlflow() -> None:
-    """With its telemetry and its messages off. It takes seconds."""
-    os.environ.update(_IMPATIENT | os.environ | _QUIET | PRIVATE)
-    import_module("mlflow")
-    logging.getLogger("mlflow").setLevel(logging.CRITICAL)
 
 
 def _check_reachable(destination: Destination) -> None:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from audit.base.errors import AuditError
+from audit.base.mlflow import import_mlflow
 from audit.mirror.backlog import Backlog
 from audit.mirror.destination import Destination
-from audit.mirror.store import import_mlflow
 from audit.record.folder import is_run
 
 PAUSE = 3.0

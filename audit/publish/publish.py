@@ -9,13 +9,15 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.errors import EvidenceError, InputError
-from audit.base.files import write_durably
+from audit.base.files import copy_durably, write_durably
+from audit.base.hashing import readable
 from audit.base.version import VERSION
 from audit.bundle.accounting import Account
 from audit.bundle.layout import (
     ATTRIBUTES,
     ATTRIBUTES_TEXT,
     HTML,
+    MEDIA,
     POLICIES,
     WEIGHTS,
     Row,
@@ -26,6 +28,7 @@ from audit.bundle.layout import (
 )
 from audit.bundle.manifest import Manifest, seal
 from audit.bundle.rows import to_records, to_rows
+from audit.bundle.run_files import run_slug
 from audit.bundle.signature import fingerprint
 from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches, write_rows
 from audit.decisions.entry import Decision
@@ -41,9 +44,12 @@ from audit.publish.signing_key import signing_key
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
 from audit.record.metrics import series_of
-from audit.report.charts import chart_library, draw_charts
+from audit.report.charts import draw_charts
 from audit.report.contents import Contents
+from audit.report.drawing import chart_library
 from audit.report.render import render_pages, render_routes, renderer_sha256
+from audit.tracker.media import MEDIA as PRIVATE_MEDIA
+from audit.tracker.media import read_items
 from audit.verify.citations import cited_lines
 from audit.verify.levels import Claim, Options, Verification
 from audit.verify.run import stored_in, verify_run
@@ -73,6 +79,7 @@ def publish(
     out: Path,
     *,
     weights: bool = False,
+    media: bool = False,
     key: Path | None = None,
     unsigned: bool = False,
     decisions: Path | None = None,
@@ -83,6 +90,7 @@ def publish(
 
     Args:
         weights: Whether to include each run's policy files and models, the untrained ones too.
+        media: Whether to include the images, videos, histograms and texts that they logged.
         key: A private key file. By default it is the user's own.
         unsigned: Whether to leave the bundle unsigned.
         decisions: A register's folder, whose entries that cite the runs are listed.
@@ -103,6 +111,8 @@ def publish(
         on_phase("writing the tables and the report")
         tables = write_tables(draft, runs, accounts, _citing(register, runs), weights)
         models = _write_weights(draft, runs) if weights else []
+        if media:
+            _write_media(draft, runs)
         manifest = _finish(draft, tables, models, signer)
         on_phase("scanning the bundle for anything private")
         guard(draft, out)
@@ -241,6 +251,15 @@ def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
                 write_durably(draft / weights_file(digest), model)
                 written.add(digest)
     return sorted(written)
+
+
+def _write_media(draft: Path, runs: Sequence[Run]) -> None:
+    for folder, history in runs:
+        if items := read_items(folder.path):
+            place = draft / MEDIA / run_slug(RunRecord.from_history(history, brief=True))
+            write_durably(place / "index.json", readable([each._asdict() for each in items]))
+            for name in {each.file for each in items}:
+                copy_durably(folder.path / PRIVATE_MEDIA / name, place / name)
 
 
 def guard(draft: Path, out: Path) -> None:

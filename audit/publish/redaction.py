@@ -8,6 +8,7 @@ from typing import Any
 from audit.base.hashing import json_sha256
 from audit.bundle.rows import WITHHELD
 from audit.declare.declaration import Declaration
+from audit.declare.design import design_sha256
 from audit.envs.gameboy.profile import SHIPPED
 from audit.envs.spec import EnvironmentSpec
 from audit.exams.run_record import RunRecord
@@ -28,6 +29,7 @@ def redact(record: RunRecord) -> RunRecord:
     declaration = Declaration.from_json(_without_paths("", record.declaration.as_json()))
     profile = _profile(record.profile)
     hashes = {"declaration_sha256": declaration.sha256}
+    hashes["design_sha256"] = design_sha256(record.declaration.as_json())
     if profile is not record.profile:
         hashes["profile_sha256"] = profile.sha256
     return replace(

@@ -12,7 +12,7 @@ from audit.publish.publish import guard, verified_runs, write_tables
 from audit.record.folder import find_runs
 from audit.report.charts import draw_charts
 from audit.report.contents import Contents
-from audit.report.export import check_folder, export_report
+from audit.report.export import check_folder, export_files
 from audit.report.render import render_pages
 from audit.verify.bundle import blaming_the_runs, check_bundle
 from audit.verify.levels import Options, Verification
@@ -27,10 +27,12 @@ class Report:
     """Their ids."""
 
 
-def write_report(path: Path, out: Path, on_phase: Callable[[str], None]) -> Report:
+def write_report(
+    path: Path, out: Path, on_phase: Callable[[str], None], run: str | None = None
+) -> Report:
     """Writes to `out` the report of the bundle at `path`, or of the runs at or below it.
 
-    `on_phase` is told of each step as it begins.
+    `on_phase` is told of each step as it begins. `run` begins the id of a run to single out.
     """
     check_folder(out)
     if not path.is_dir():
@@ -38,16 +40,26 @@ def write_report(path: Path, out: Path, on_phase: Callable[[str], None]) -> Repo
         raise InputError(f"{path} {problem}", "name a run, a folder of runs or a bundle")
     if is_bundle(path):
         with blaming_the_runs(path):
-            contents = _read_bundle(path, on_phase)
+            contents = _choosing(_read_bundle(path, on_phase), run)
             charts = draw_charts(contents)
             pages = render_pages(contents, charts)
     else:
-        contents = _read_runs(path, out, on_phase)
+        contents = _choosing(_read_runs(path, out, on_phase), run)
         charts = draw_charts(contents)
         pages = render_pages(contents, charts)
-    export_report(charts | pages, out)
+    export_files(charts | pages, out, "report")
     runs = [record.run for record in contents.records]
     return Report(out / HTML, out / MARKDOWN, [out / name for name in charts], runs)
+
+
+def _choosing(contents: Contents, run: str | None) -> Contents:
+    if run is None:
+        return contents
+    found = [record.run for record in contents.records if record.run.startswith(run.lower())]
+    if len(found) != 1:
+        hint = "take an id from the table at the end of the report"
+        raise InputError(f"{len(found)} runs have an id that begins {run!r}", hint)
+    return replace(contents, chosen=found[0])
 
 
 def _read_bundle(path: Path, on_phase: Callable[[str], None]) -> Contents:

@@ -15,7 +15,7 @@ from audit.base.hashing import readable
 from audit.base.locks import is_locked
 from audit.base.stored import damage, read_stored, read_stored_json, refuse_newer
 from audit.record.entries import check_entry
-from audit.record.entry_types import ActionsEntry, AttemptEntry, Entry, MetricsEntry
+from audit.record.entry_types import ActionsEntry, AttemptEntry, EndedEntry, Entry, MetricsEntry
 from audit.record.history import FORMAT, History
 from audit.record.index import INDEX, from_index
 from audit.record.ledger import BrokenChainError, Parser, Position, read_entries, skimming
@@ -86,7 +86,9 @@ class RunFolder:
         except EvidenceError as error:
             known = {"status": "damaged", "reason": error.message, "milestones": [], "claims": {}}
             return (
-                dict.fromkeys([*sorted(_SEAL_KEYS), "mean_return"]) | known | {"path": str(self.path), "actions": 0}
+                dict.fromkeys([*sorted(_SEAL_KEYS), "mean_return"])
+                | known
+                | {"path": str(self.path), "actions": 0}
             )
 
     def read_history(
@@ -153,6 +155,11 @@ class RunFolder:
     def entries(
         self, history: History, kind: Literal["attempt"]
     ) -> Iterator[tuple[AttemptEntry, bool]]: ...
+
+    @overload
+    def entries(
+        self, history: History, kind: Literal["ended"]
+    ) -> Iterator[tuple[EndedEntry, bool]]: ...
 
     def entries(
         self, history: History, kind: str, since: Position | None = None

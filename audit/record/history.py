@@ -188,7 +188,9 @@ class History:
     def seal(self) -> dict[str, Any]:
         """The contents of seal.json: the ledger's length and head, and a summary for listings."""
         checkpoint: Mapping[str, Any] = self.sealed.checkpoint or {}
-        result: dict[str, Any] = {} if self.sealed.mean_return is None else {"mean_return": self.sealed.mean_return}
+        result: dict[str, Any] = (
+            {} if self.sealed.mean_return is None else {"mean_return": self.sealed.mean_return}
+        )
         return result | {
             "version": FORMAT,
             "run": self.run,

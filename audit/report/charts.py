@@ -1,98 +1,54 @@
-"""The report's charts, as SVG. Equal contents give equal bytes, whatever the user's matplotlibrc.
+"""The charts of each run in a report.
 
 The colours are Okabe and Ito's, and none carries a meaning that a shape or a number does not.
 """
 
-import io
-import platform
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import Any
 
-import matplotlib
-import matplotlib.style
 import numpy as np
-from matplotlib import ft2font
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from audit.bundle.run_files import chart_file
 from audit.exams.claims import verdict
 from audit.exams.run_record import RunRecord
-from audit.report.comparison_charts import figures as comparison_figures
+from audit.report.comparison_charts import SCREEN_WIDTH, draw
 from audit.report.contents import Contents
-from audit.report.curves import Metrics
-from audit.report.markup import one_line
+from audit.report.drawing import INK, MUTED, RULE, compact, number_ticks, shortened, to_svgs
+from audit.report.plots import Plots
 from audit.report.timeline import Graded, deciding, timeline
 from audit.report.wording import skill_name, task_name
+from audit.tracker.curves import Metrics
 
 MAX_SITTINGS = 30
 """Columns in the chart of exams over time. More are sampled evenly."""
 
-_WIDTH = 6.6  # inches, like every length here
-_NAME_LENGTH = 32
+_WIDTH = 5.6  # inches, like every length here
+_NAME_LENGTH = 28
 _MAX_DOTS = 200
-_INK, _MUTED, _RULE, _BLUE, _VERMILION = "#1d2630", "#586573", "#dbe0e6", "#0072b2", "#d55e00"
+_BLUE, _VERMILION = "#0072b2", "#d55e00"
 _CONTROLS = {
-    "chance": ("X", _MUTED),
+    "chance": ("X", MUTED),
     "untrained": ("D", "#009e73"),
     "rote": ("s", "#e69f00"),
     "blind": ("^", "#cc79a7"),
 }
 _SHADES = LinearSegmentedColormap.from_list("passes", ["#f1f5f9", "#8fc3e4", "#00558a"])
-_STYLE: dict[str, Any] = {
-    "font.size": 10,
-    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "text.parse_math": False,
-    "text.color": _INK,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "playaudit",
-    "axes.axisbelow": True,
-    "axes.edgecolor": _MUTED,
-    "axes.labelcolor": _MUTED,
-    "axes.spines.left": False,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "grid.color": _RULE,
-    "grid.linewidth": 0.6,
-    "legend.frameon": False,
-    "legend.handletextpad": 0.3,
-    "legend.columnspacing": 1.2,
-    "xtick.color": _MUTED,
-    "ytick.left": False,
-    "ytick.labelcolor": _INK,
-}
-
-
-def chart_library() -> dict[str, str]:
-    """What the charts' bytes depend on, apart from the contents and playaudit."""
-    version = matplotlib.__version__
-    if ft2font.__freetype_build_type__ != "local":  # text is measured by the system's FreeType
-        version += f"+freetype{ft2font.__freetype_version__}"
-    return {"matplotlib": version, "architecture": platform.machine()}
 
 
 def draw_charts(contents: Contents) -> dict[str, bytes]:
     charts = to_svgs(
         (chart_file(record, name), figure)
-        for record in contents.records
+        for record in contents.detailed
         for name, figure in _figures(record, contents.metrics[record.run])
     )
-    comparison = contents.comparison
-    return charts | to_svgs(comparison_figures(comparison) if comparison else ())
-
-
-def to_svgs(figures: Iterable[tuple[str, Figure]]) -> dict[str, bytes]:
-    """The figures must be made as they are asked for, which is when the style holds."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # Text stays text, so the reader's fonts supply what matplotlib's lack.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return {file: _svg(figure) for file, figure in figures}
+    plots = Plots(contents.comparison) if contents.comparison else ()
+    return charts | to_svgs((each.file, draw(each.panels(), SCREEN_WIDTH)) for each in plots)
 
 
 def _figures(record: RunRecord, metrics: Metrics) -> Iterator[tuple[str, Figure]]:
@@ -128,7 +84,7 @@ def _discovery(record: RunRecord) -> Figure:
         if own or not kept:
             axes.plot([found[row] for row in own], own, "o", label=label, markersize=7, **style)
     axes.set(xlim=(-0.02 * end, 1.02 * end), xlabel="training actions")
-    _count_ticks(axes.xaxis, 5)
+    number_ticks(axes.xaxis, 5, whole=True)
     axes.grid(axis="y")
     _legend(axes)
     return figure
@@ -148,12 +104,12 @@ def _exams(record: RunRecord, graded: list[Graded]) -> Figure:
             if forgotten:
                 cell.set(edgecolor=_VERMILION, linewidth=1.8)
             elif not grade.attempts:
-                cell.set(facecolor="white", edgecolor=_RULE, hatch="////")
+                cell.set(facecolor="white", edgecolor=RULE, hatch="////")
             axes.add_artist(cell)
             words = f"{passes}/{grade.attempts}" if len(shown) <= 8 and grade.attempts else ""
             mark = "×" if forgotten else "•" if grade.competent and not words else ""
             if words or mark:
-                colour = "white" if rate > 0.72 else _INK
+                colour = "white" if rate > 0.72 else INK
                 text = axes.text(column, row, mark + words, color=colour, size=8.5)
                 text.set(ha="center", va="center", weight="bold" if grade.competent else "normal")
     columns = range(len(shown) - 1, -1, -ceil(len(shown) / 8))
@@ -176,7 +132,7 @@ def _controls(record: RunRecord, graded: Graded) -> Figure:
     for row in range(0, len(grades), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
     mark = grades[0].pass_mark / grades[0].attempts
-    axes.axvline(mark, color=_MUTED, linestyle=(0, (3, 3)), linewidth=0.9)
+    axes.axvline(mark, color=MUTED, linestyle=(0, (3, 3)), linewidth=0.9)
     low, high = zip(*(grade.interval() for grade in grades), strict=True)
     axes.hlines(rows - 0.28, low, high, color=_BLUE, linewidth=2)
     axes.plot(rates("policy"), rows - 0.28, "o", color=_BLUE, markersize=7.5, label="policy")
@@ -200,10 +156,10 @@ def _returns(graded: Graded) -> Figure:
         levels = row + np.linspace(-0.27, 0.27, len(totals))
         axes.plot(totals, levels, "o", color=colour, markersize=3.5, markeredgewidth=0, alpha=0.55)
         if player in grade.returns:
-            axes.vlines(grade.returns[player], row - 0.4, row + 0.4, color=_INK, linewidth=1.8)
+            axes.vlines(grade.returns[player], row - 0.4, row + 0.4, color=INK, linewidth=1.8)
     axes.set(xlabel="return")
     axes.grid(axis="x")
-    _count_ticks(axes.xaxis, 6, whole=False)
+    number_ticks(axes.xaxis, 6)
     return figure
 
 
@@ -217,15 +173,15 @@ def _returns_over_time(graded: list[Graded]) -> Figure:
         axes.plot(actions, means, f"-{marker}", color=colour, markersize=5, label=player)
     axes.set(xlabel="training actions", ylabel="mean return")
     axes.grid(axis="y")
-    _count_ticks(axes.xaxis, 5)
-    _count_ticks(axes.yaxis, 4, whole=False)
+    number_ticks(axes.xaxis, 5, whole=True)
+    number_ticks(axes.yaxis, 4)
     _legend(axes)
     return figure
 
 
 def _metrics(metrics: Metrics) -> Figure:
     names = sorted(metrics.curves)
-    columns = min(len(names), 2 if len(names) <= 4 else 3)
+    columns = min(len(names), 2)
     height = 0.25 + 1.45 * ceil(len(names) / columns)
     figure, cell = Figure((_WIDTH, height)), _WIDTH / columns
     for index, name in enumerate(names):
@@ -237,18 +193,18 @@ def _metrics(metrics: Metrics) -> Figure:
         steps, low, mean, high = metrics.curves[name].outline()
         axes.fill_between(steps, low, high, color="#c9e1f1", linewidth=0)
         axes.plot(steps, mean, "o" if len(steps) == 1 else "-", color=_BLUE, linewidth=1.2)
-        axes.set_title(_short(name, 66 // columns), size=9.5, loc="left", y=1)
-        axes.tick_params(labelsize=8, labelcolor=_MUTED, pad=2)
+        axes.set_title(shortened(name, 60 // columns), size=9.5, loc="left", y=1)
+        axes.tick_params(labelsize=8, labelcolor=MUTED, pad=2)
         axes.grid(axis="y")
-        _count_ticks(axes.xaxis, 3)
-        _count_ticks(axes.yaxis, 3, whole=False)
-    figure.text(0.5, 0.1 / height, "training actions", ha="center", color=_MUTED)
+        number_ticks(axes.xaxis, 3, whole=True)
+        number_ticks(axes.yaxis, 3)
+    figure.text(0.5, 0.1 / height, "training actions", ha="center", color=MUTED)
     return figure
 
 
 def _rows(names: Sequence[str], row_height: float) -> tuple[Figure, Axes]:
     """Axes with a row for each name. Margins are reckoned, since measuring them draws it twice."""
-    labels = [_short(name, _NAME_LENGTH) for name in names]
+    labels = [shortened(name, _NAME_LENGTH) for name in names]
     left, below, above = 0.3 + 0.078 * max(map(len, labels)), 0.55, 0.34
     height = below + above + row_height * len(labels)
     figure = Figure((_WIDTH, height))
@@ -263,31 +219,6 @@ def _legend(axes: Axes) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0, fontsize=9)
 
 
-def _count_ticks(axis: Axis, ticks: int, whole: bool = True) -> None:
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=whole))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _compact(value)))
-
-
-def _compact(value: float) -> str:
-    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if unit <= abs(value) < 1000 * unit:
-            return f"{value / unit:.4g}{suffix}"
-    return f"{value:.4g}"
-
-
 def _sitting_name(graded: Graded) -> str:
     sitting = graded.sitting
-    return _compact(float(f"{sitting.actions:.3g}")) if sitting.kind == "training" else sitting.kind
-
-
-def _short(text: str, limit: int) -> str:
-    line = one_line(text).replace("\ufffe", "").replace("\uffff", "")  # XML cannot hold these
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def _svg(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(
-        file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    )
-    return file.getvalue()
+    return compact(float(f"{sitting.actions:.3g}")) if sitting.kind == "training" else sitting.kind

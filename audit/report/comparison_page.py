@@ -1,13 +1,14 @@
 """A comparison in words and tables: the same blocks make the terminal, Markdown and HTML."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from audit.base.wording import count
-from audit.bundle.run_files import COMPARISON_CHARTS, comparison_chart_file
+from audit.compare.aggregate import Aggregate
 from audit.compare.cautions import Caution
 from audit.compare.compare import Comparison, Ranking
-from audit.compare.contrasts import BETTER, NOT_DISTINGUISHABLE, WORSE, Contrast
-from audit.compare.estimates import RESAMPLES, Estimate
+from audit.compare.contrasts import BETTER, INCOMPLETE, NOT_DISTINGUISHABLE, WORSE, Contrast
+from audit.compare.estimates import FEWEST_SEEDS, RESAMPLES, Estimate
+from audit.compare.groups import Group
 from audit.compare.summary import Progress, Summary
 from audit.report.markup import (
     Badge,
@@ -17,137 +18,191 @@ from audit.report.markup import (
     Heading,
     Page,
     Paragraph,
+    Quiet,
     Table,
     Text,
 )
-
-MAX_DRAWN = 6
-"""Groups in a chart of curves and in the table by milestone. JSON and Parquet hold them all."""
-MAX_ROWS_DRAWN = 30
+from audit.report.plots import MAX_LINES, Plot, Plots
+from audit.report.returns_table import (
+    Cell,
+    Grid,
+    Spell,
+    aggregates_table,
+    returns_table,
+    speller,
+    speller_of,
+)
 
 _SCORES = {
-    False: "A run's score is its pass rate in the final sitting, averaged over all of the game's "
-    "milestones. What it did not discover counts 0, as does a run that did not finish.",
-    True: "With no rule of success, a run's score is its mean return in the final sitting. A run "
-    "that did not finish gets the lowest mean return there is, of a policy or of chance.",
+    False: "On a Game Boy game, a run's score is its pass rate in the final sitting, averaged over "
+    "all of the game's milestones. What it did not discover counts 0, as does a run that failed.",
+    True: "On an environment, a run's score is its mean return in the final sitting. A run that "
+    "failed gets the lowest mean return there is, of a policy, an untrained one or chance.",
 }
-_CAPTIONS = {
-    "scores": "Each seed's score, and the interquartile mean with its 95% interval.",
-    "curves": "Learning curves: the interquartile mean of each run's latest frozen exam, with its "
-    "95% band. The last point is the final sitting.",
-    "profiles": "Performance profiles: the share of runs that score above each threshold, with its "
-    "95% band.",
-}
-
-
-def chart_files(ranking: Ranking) -> dict[str, str]:
-    """The file of each chart that a ranking has."""
-    charts = COMPARISON_CHARTS if ranking.ranked else ()
-    return {chart: comparison_chart_file(ranking.game.sha256, chart) for chart in charts}
 
 
 def comparison_page(comparison: Comparison, with_charts: bool = True) -> Page:
-    summaries = (each for ranking in comparison.rankings for each in ranking.summaries)
-    names = {each.group.design.experiment for each in summaries}
+    names = {group.design.experiment for group in comparison.groups}
     title = names.pop() if len(names) == 1 else f"{len(names):,} experiments compared"
     return Page(title, [b for b in blocks(comparison) if with_charts or not isinstance(b, Figure)])
 
 
-def blocks(comparison: Comparison) -> Iterator[Block]:
+def blocks(comparison: Comparison, with_table: bool = True) -> Iterator[Block]:
+    plots = Plots(comparison)
+    if with_table and len(comparison.rankings) > 1:
+        yield Heading(2, "Methods by environments")
+        yield from grid_blocks(returns_table(comparison))
     yield from _cautions(comparison.cautions)
+    if comparison.aggregate:
+        yield from _across(comparison.aggregate)
+        yield from _figures(plots.across(comparison.aggregate))
     for ranking in comparison.rankings:
         yield Heading(2, f"Comparison on {ranking.game.title}")
         yield Paragraph(headline(ranking))
-        yield _scores(ranking)
-        if ranking.contrasts:
-            yield _contrasts(ranking.contrasts)
+        yield _returns(ranking) if ranking.game.by_return else _scores(ranking)
+        yield from _contrasts(ranking.contrasts)
         yield from _cautions(ranking.cautions)
-        yield from _figures(ranking)
-        if not ranking.game.by_return:
+        yield from _figures(plots.within(ranking))
+        if ranking.game.milestones:
             yield from _milestones(ranking)
     kinds = sorted({ranking.game.by_return for ranking in comparison.rankings})
     yield Paragraph(
-        f"{' '.join(_SCORES[by_return] for by_return in kinds)} "
-        "Training reward plays no part. IQM is the interquartile mean over seeds. Its "
-        f"interval and that of P(better) come from {RESAMPLES:,} resamples of each group's seeds "
-        f"(bootstrap seed {comparison.seed}). p is Mann and Whitney's, corrected across pairs.",
+        f"{' '.join(_SCORES[by_return] for by_return in kinds)} IQM is the interquartile mean. "
+        f"Intervals need {FEWEST_SEEDS} seeds. They come from {RESAMPLES:,} resamples (bootstrap "
+        f"seed {comparison.seed}), and allow for a seed that does worse or better than any that "
+        "was run. p is Mann and Whitney's, corrected across the pairs of its table.",
         "aside",
     )
 
 
+def grid_blocks(grid: Grid) -> Iterator[Block]:
+    def text(cell: Cell) -> Text:
+        more = [Quiet(cell.interval)] * bool(cell.interval)
+        return cell.value, *more, *[Badge(f"({cell.remark})", "warn")] * bool(cell.remark)
+
+    rows = [(name, *map(text, cells)) for section in grid.sections for name, cells in section]
+    yield Table(grid.header, rows, range(1, len(grid.header)))
+    yield Paragraph(grid.caption, "aside")
+
+
 def headline(ranking: Ranking) -> str:
-    ranked = ranking.ranked
+    return _verdict([[each.group] for each in ranking.ranked], ranking.contrasts)
+
+
+def overall_headline(across: Aggregate) -> str:
+    own = [each.groups for each in across.methods if not each.groups[0].imported]
+    return _verdict(own, across.contrasts)
+
+
+def _verdict(ranked: Sequence[Sequence[Group]], contrasts: Sequence[Contrast]) -> str:
     if len(ranked) < 2:
         return f"{'Only one' if ranked else 'No'} group has exams, so there is nothing to rank."
-    verdicts = [each.verdict for each in ranking.contrasts]
-    decided = [each for each in ranking.contrasts if each.verdict in (BETTER, WORSE)]
+    verdicts = [each.verdict for each in contrasts]
+    decided = [each for each in contrasts if each.verdict in (BETTER, WORSE)]
+    if set(verdicts) == {INCOMPLETE}:
+        return "There is no verdict yet, since seeds are missing or unfinished."
+    waiting = verdicts.count(INCOMPLETE)
+    rest = f" {count(waiting, 'pair')} must wait for missing seeds." if waiting else ""
     if set(verdicts) == {NOT_DISTINGUISHABLE}:
         return "The groups are not distinguishable on this evidence: their order may be luck."
     if not decided:
-        return "No group is shown to be better: their order may be luck."
-    leader, found = ranked[0].name, f"Groups differ in {len(decided)} of {len(verdicts)} pairs"
+        return f"No group is shown to be ahead: their order may be luck.{rest}"
+    leader, found = ranked[0][0].name, f"Groups differ in {len(decided)} of {len(verdicts)} pairs"
     wins = [each for each in decided if each.first == leader and each.verdict == BETTER]
-    if len(wins) == len(ranked) - 1:
-        others = wins[0].second if len(wins) == 1 else "every other group"
+    if len(wins) == len(ranked) - 1 or len(wins) == len(decided):
+        everyone = len(wins) == len(ranked) - 1 > 1
+        others = "every other group" if everyone else " and ".join(each.second for each in wins)
         found = f"{leader} is better than {others}"
     if any(pair.unequal for pair in decided):
         found += ", but not on equal terms"
-    unfinished = sum(seed.status != "finished" for each in ranked for seed in each.group.seeds)
-    if unfinished:
-        counted = ranked[0].group.unscored
-        found += f". This counts {count(unfinished, 'missing or unfinished run')} as {counted}"
-    return f"{found}."
+    seeds = (seed for method in ranked for group in method for seed in group.counted)
+    if failed := sum(not (seed.outcome and seed.outcome.final) for seed in seeds):
+        found += f". This counts {count(failed, 'run')} with no final sitting as lowest"
+    return f"{found}.{rest}"
+
+
+def _across(across: Aggregate) -> Iterator[Block]:
+    yield Heading(2, "Across environments")
+    yield Paragraph(overall_headline(across))
+    yield from grid_blocks(aggregates_table(across))
+    yield from _contrasts(across.contrasts)
+    rows = [
+        (title, *map(speller([low, high]), (low, high)), basis)
+        for title, (low, high, basis) in across.references.items()
+    ]
+    yield Table(("Environment", "Counts as 0", "Counts as 1", "These are"), rows, (1, 2))
+
+
+def _returns(ranking: Ranking) -> Table:
+    spell = speller_of(ranking)
+
+    def row(each: Summary) -> tuple[Text, ...]:
+        more = each.deviation, each.iqm and each.iqm.value, each.untrained
+        figures = (
+            *_estimate(each, each.mean, spell),
+            *("-" if x is None else spell(x) for x in more),
+        )
+        return each.name, str(len(each.group.seeds)), *figures, _runs(each.group)
+
+    rows = list(map(row, ranking.summaries))
+    if ranking.chance is not None:
+        rows.append(("chance", "", spell(ranking.chance), *[""] * 5))
+    header = "Group", "Seeds", "Mean return", "95% interval", "SD", "IQM", "Untrained", "Runs"
+    return Table(header, rows, range(1, 7), wide=True)
 
 
 def _scores(ranking: Ranking) -> Table:
-    large = any(each.iqm and abs(each.iqm.value) >= 10 for each in ranking.summaries)
-    form = ".1f" if large else ".3f"
-
     def row(each: Summary) -> tuple[Text, ...]:
-        runs = ", ".join(f"{number} {status}" for status, number in each.group.statuses.items())
-        figures = ("no exams", "-", "-")
-        if each.iqm:
-            figures = f"{each.iqm.value:{form}}", _interval(each.iqm, form), f"{each.mean:{form}}"
-        return each.name, str(len(each.group.seeds)), *figures, runs
+        mean = f"{each.mean.value:.3f}" if each.mean else "-"
+        figures = *_estimate(each, each.iqm, "{:.3f}".format), mean
+        return each.name, str(len(each.group.seeds)), *figures, _runs(each.group)
 
     header = "Group", "Seeds", "IQM", "95% interval", "Mean", "Runs"
-    return Table(header, list(map(row, ranking.summaries)), range(1, 5))
+    return Table(header, list(map(row, ranking.summaries)), range(1, 5), wide=True)
 
 
-def _contrasts(contrasts: Sequence[Contrast]) -> Table:
+def _estimate(summary: Summary, found: Estimate | None, spell: Spell) -> tuple[str, str]:
+    if found is None:
+        return "none yet" if summary.group.examined else "no exams", "-"
+    return spell(found.value), _interval(found, spell)
+
+
+def _runs(group: Group) -> str:
+    return ", ".join(f"{number} {status}" for status, number in group.statuses.items())
+
+
+def _contrasts(contrasts: Sequence[Contrast]) -> Iterator[Table]:
     def row(each: Contrast) -> tuple[Text, ...]:
-        badges = [Badge(each.verdict, "good" if each.verdict == BETTER else "plain")]
+        tone = {BETTER: "good", INCOMPLETE: "warn"}.get(each.verdict, "plain")
+        badges = [Badge(each.verdict, tone)]
         if each.unequal:
             badges.append(Badge(f"(unequal {', '.join(each.unequal)})", "warn"))
         p_value = "-" if each.p_value is None else f"{each.p_value:.3f}".replace("0.000", "<0.001")
-        chance = f"{each.improvement.value:.2f}", _interval(each.improvement, ".2f")
+        chance = f"{each.improvement.value:.2f}", _interval(each.improvement, "{:.2f}".format)
         return each.first, each.second, *chance, p_value, tuple(badges)
 
-    header = "Group", "Against", "P(better)", "95% interval", "p", "Verdict"
-    return Table(header, list(map(row, contrasts)), range(2, 5))
+    if contrasts:
+        header = "Group", "Against", "P(better)", "95% interval", "p", "Verdict"
+        yield Table(header, list(map(row, contrasts)), range(2, 5), wide=True)
 
 
-def _figures(ranking: Ranking) -> Iterator[Block]:
-    for name, file in chart_files(ranking).items():
-        limit = MAX_ROWS_DRAWN if name == "scores" else MAX_DRAWN
-        cut = f" The first {limit} groups are drawn." if len(ranking.ranked) > limit else ""
-        yield Figure(file, _CAPTIONS[name] + cut)
+def _figures(plots: Iterable[Plot]) -> Iterator[Block]:
+    return (Figure(each.file, each.caption, each.title) for each in plots)
 
 
 def _milestones(ranking: Ranking) -> Iterator[Block]:
     def row(label: str, summary: Summary, each: Progress) -> tuple[Text, ...]:
-        median, (attempts, passes, by_chance) = each.quartiles[1], each.pooled
+        median, (attempts, passes, by_chance), rate = each.quartiles[1], each.pooled, each.pass_rate
         return (
             label,
             summary.name,
             f"{each.reached} of {len(summary.group.seeds)}",
             f"over {summary.horizon:,}" if median is None else f"{median:,}",
-            f"{each.pass_rate.value:.0%}" if summary.iqm else "-",
-            _interval(each.pass_rate, ".0%") if summary.iqm else "-",
+            *((f"{rate.value:.0%}", _interval(rate, "{:.0%}".format)) if rate else "--"),
             *(f"{n}/{attempts}" if attempts else "-" for n in (passes, by_chance)),
         )
 
-    summaries = ranking.summaries[:MAX_DRAWN]
+    summaries = [each for each in ranking.summaries if each.milestones][:MAX_LINES]
     every = zip(*(each.milestones for each in summaries), strict=True)
     reached = [by_group for by_group in every if any(each.reached for each in by_group)]
     rows = [
@@ -159,13 +214,13 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
     if rows:
         discovery = "Milestone", "Group", "Reached", "Median actions"
         header = *discovery, "Pass rate", "95% interval", "Policy", "Chance"
-        yield Table(header, rows, range(2, 8))
+        yield Table(header, rows, range(2, 8), wide=True)
     total = len(ranking.game.milestones)
-    whose = f"The first {MAX_DRAWN} groups" if len(ranking.summaries) > MAX_DRAWN else "Runs"
+    whose = f"The first {MAX_LINES} groups" if len(ranking.summaries) > MAX_LINES else "Runs"
     yield Paragraph(
         f"{whose} reached {len(reached)} of the game's {total}. Medians are Kaplan and Meier's: "
-        "a run that never got there is censored where it ended. The pass rate is over all seeds; "
-        "policy and chance count the final attempts of those that sat the skill.",
+        "a run that never got there is censored where it ended. The pass rate is over all seeds "
+        "that count; policy and chance count the final attempts of those that sat the skill.",
         "aside",
     )
 
@@ -175,6 +230,6 @@ def _cautions(cautions: Sequence[Caution]) -> Iterator[Block]:
         yield Bullets([each.message for each in cautions], "limits")
 
 
-def _interval(estimate: Estimate, form: str) -> str:
+def _interval(estimate: Estimate, spell: Spell) -> str:
     _, low, high = estimate
-    return "none" if low is None else f"{low:{form}} to {high:{form}}"
+    return "none" if low is None or high is None else f"{spell(low)} to {spell(high)}"

@@ -34,12 +34,19 @@ class Badge:
 
 
 @dataclass(frozen=True)
+class Quiet:
+    """What matters less than the text beside it, such as an interval."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Link:
     text: str
     anchor: str
 
 
-Span = str | Code | Badge | Link
+Span = str | Code | Badge | Quiet | Link
 Text = Span | tuple[Span, ...]
 
 
@@ -85,13 +92,15 @@ class Table:
     numeric: Sequence[int] = ()
     """The columns that are aligned to the right."""
     wide: bool = False
-    """On a phone, each row's name then goes above its other cells."""
+    """On a phone, each row is then a card, with its cells under their headings."""
 
 
 @dataclass(frozen=True)
 class Figure:
     file: str
     caption: str
+    title: str
+    """For a reader who cannot see it."""
 
 
 @dataclass(frozen=True)
@@ -164,8 +173,8 @@ def _markdown(block: Block) -> str:
             head, *body = (" | ".join(map(_inline, row)) for row in (header, *rows))
             rule = " | ".join("--:" if n in numeric else "---" for n in range(len(header)))
             return "\n".join(f"| {line} |" for line in (head, rule, *body))
-        case Figure(file, caption):
-            return f"![Chart]({file})\n\n*{_inline(caption)}*"
+        case Figure(file, caption, title):
+            return f"![{_inline(title)}]({file})\n\n*{_inline(caption)}*"
         case Commands(lines):
             return "\n".join(["```sh", *lines, "```"])
         case Fold(summary, blocks, is_open):
@@ -185,6 +194,8 @@ def _markdown_span(span: Span) -> str:
             return f"`{text}`"
         case Badge(text, tone):
             return _inline(text) if tone == "plain" else f"**{_inline(text)}**"
+        case Quiet(text):
+            return _inline(text)
         case Link(text, anchor):
             return f"[{_inline(text)}](#{anchor})"
         case str():

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from audit.base.wording import count, sentence
+from audit.base.wording import count, listed, sentence
 from audit.bundle.layout import ROUTES
 from audit.bundle.rows import withheld_keys
 from audit.bundle.run_files import chart_file, run_slug
+from audit.declare.design import promised_seeds
 from audit.envs.routes import length
 from audit.exams.claims import success, verdict
 from audit.exams.labels import LABELS, SUPPORTED, labels
 from audit.exams.reasons import cautions, mean_beside_threshold
 from audit.exams.run_record import RunRecord
 from audit.report.claims import limits, success_rule, task, training_reward, verdicts
-from audit.report.curves import Metrics
 from audit.report.markup import (
     Badge,
     Block,
@@ -34,6 +34,7 @@ from audit.report.markup import (
 from audit.report.resources import resources
 from audit.report.sittings import ExamSections
 from audit.report.wording import skill_name, withheld_kinds
+from audit.tracker.curves import Metrics
 
 
 @dataclass
@@ -47,8 +48,7 @@ class RunReport:
     bundled: bool
     """Whether there is a bundle, with routes and tables to point to."""
 
-    def blocks(self) -> Iterator[Block]:
-        yield from self._lead()
+    def sections(self) -> Iterator[Block]:
         exams = ExamSections(self.record, self.bundled)
         for title, section in (
             ("What may not be claimed", self._limits),
@@ -69,12 +69,13 @@ class RunReport:
     def _declared(self) -> dict[str, Any]:
         return self.record.declaration.as_json()
 
-    def _lead(self) -> Iterator[Block]:
+    def lead(self) -> Iterator[Block]:
         record, declared = self.record, self._declared
         status = Badge(record.status, "plain" if record.status == "finished" else "warn")
         why = f" ({record.reason})" if record.reason else ""
         met = Badge("met", "good") if success(record) else Badge("not met", "warn")
-        rule, seeds = success_rule(record), record.declaration.seeds
+        rule, seeds = success_rule(record), promised_seeds(declared)
+        promised = f"{len(seeds):,} declared; " if seeds else ""
         yield Paragraph(declared["question"], "question")
         yield verdicts(record)
         for caution in cautions(record):
@@ -85,7 +86,7 @@ class RunReport:
                 ("Mean return", mean_beside_threshold(record)),
                 ("Success rule", (met, rule) if rule and "success" in declared else rule or "none"),
                 ("Reward in training", training_reward(record)),
-                ("Seeds", f"{len(seeds):,} declared; this run is seed {record.seed}"),
+                ("Seeds", f"{promised}this run is seed {record.seed}"),
                 ("Status", (status, f"after {count(record.actions, 'action')}{why}")),
                 ("Hypothesis", declared.get("hypothesis")),
                 ("Would refute it", declared.get("would_change_mind")),
@@ -186,7 +187,7 @@ class RunReport:
             return
         start = record.profile.origin
         caption = f"When each milestone was first reached by a route that replays from {start}."
-        yield Figure(chart_file(record, "discovery"), caption)
+        yield Figure(chart_file(record, "discovery"), caption, "Milestones by training actions")
         retained = verdict(record).retained
         rows = [
             (
@@ -209,13 +210,15 @@ class RunReport:
         if not metrics.curves:
             return
         caption = "The mean, and the range around it. What was logged in training proves no claim."
-        yield Figure(chart_file(self.record, "metrics"), caption)
+        yield Figure(
+            chart_file(self.record, "metrics"), caption, f"Curves of {listed(metrics.curves)}"
+        )
         rows = [
             (
                 name,
                 f"{curve.points:,}",
                 f"{curve.not_finite:,}",
-                *(f"{value:.4g}" for value in (*curve.extremes, curve.last)),
+                *(f"{value:.6g}" for value in (*curve.extremes, curve.last)),
             )
             for name, curve in sorted(metrics.curves.items())
         ]

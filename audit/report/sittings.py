@@ -45,7 +45,7 @@ class ExamSections:
                 "An outline and × mark forgetting: competent before, and not now. Hatching is a "
                 "skill that was locked, because its prerequisite was not competent."
             )
-            yield Figure(chart_file(record, "exams"), caption)
+            yield Figure(chart_file(record, "exams"), caption, "Passes by skill and sitting")
         rows = [
             (
                 f"{each.sitting.number}, {each.sitting.kind}",
@@ -60,7 +60,7 @@ class ExamSections:
     def _returns_over_time(self) -> Iterator[Block]:
         if len(self._timeline) > 1:
             caption = "The mean return in each sitting, for the policy and for chance."
-            yield Figure(chart_file(self.record, "exams"), caption)
+            yield Figure(chart_file(self.record, "exams"), caption, "Mean return by sitting")
         rows = [
             (
                 f"{each.sitting.number}, {each.sitting.kind}",
@@ -102,7 +102,7 @@ class ExamSections:
         )
         if any(grade.kind == "chain" for grade in last.grades):
             caption += " A chain runs from power-on to its milestone, with no restore."
-        yield Figure(chart_file(self.record, "controls"), caption)
+        yield Figure(chart_file(self.record, "controls"), caption, "Pass rates of each player")
         policy, *controls = map(str.capitalize, players)
         header = ("Task", policy, "95% interval", *controls, "p", "Standing")
         rows = [self._grade(grade, players) for grade in last.grades]
@@ -116,7 +116,7 @@ class ExamSections:
 
     def _episodes(self, grade: Grade) -> Iterator[Block]:
         caption = "A dot is one episode's return, and a bar is the mean."
-        yield Figure(chart_file(self.record, "controls"), caption)
+        yield Figure(chart_file(self.record, "controls"), caption, "Returns of each player")
         header = ["Player", "Plays", "Mean return", "Passed", "p"]
         rows = [
             [

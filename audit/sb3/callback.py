@@ -101,6 +101,6 @@ class AuditCallback(BaseCallback):
         declaration, seed, options = self._arguments
         settings = settings_of(self.model) | read_settings(options.get("settings"))
         run = start(declaration, seed, **{**options, "settings": settings})
-        run._driver.picks_up_scalars = False  # they are the logger's
+        run._driver.picks_up_tensorboard = False  # it is the logger's
         _latest[:] = self._own[:] = [(self.model, repr(self._arguments), run)]
         return run

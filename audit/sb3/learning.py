@@ -1,19 +1,23 @@
 """One call of `learn`, as a loop of a run whose turns are its rollouts."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from math import prod
 from types import FrameType
 from typing import Any
 
 import torch
+from stable_baselines3.common import logger
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import KVWriter
 
 from audit.base.errors import InputError
 from audit.runner.external.driver import Driver
 from audit.runner.external.loops import Loops
 from audit.sb3.model import namespaces_of, things_to_track
 from audit.sb3.policy import policy_of
+from audit.tracker import encoding
+from audit.tracker.media import Encoded
 
 
 class Learning:
@@ -144,8 +148,8 @@ class RandomSearch(Learning):
         super().end()
 
 
-class _Log(KVWriter):
-    """Takes the numbers of the model's logger, but for those of its clock."""
+class _Log(logger.KVWriter):
+    """Takes what the model's logger records, but for its clock."""
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -154,12 +158,28 @@ class _Log(KVWriter):
         self, key_values: dict[str, Any], key_excluded: dict[str, Any], step: int = 0
     ) -> None:
         for name, value in key_values.items():
-            if not (name.startswith("time/") or isinstance(value, str)):
-                with suppress(InputError):  # a figure, or a video
+            with suppress(InputError):  # what the logger takes must not fail the program
+                if encode := _encoder(value):
+                    self._driver.log_media(name, encode, None)
+                elif not name.startswith("time/"):
                     self._driver.log({name: value})
 
     def close(self) -> None:
         pass
+
+
+def _encoder(value: Any) -> Callable[[], Encoded] | None:
+    """None for a number."""
+    match value:
+        case str():
+            return lambda: encoding.text(value)
+        case logger.Image():
+            return lambda: encoding.image(encoding.from_layout(value.image, value.dataformats))
+        case logger.Video():
+            return lambda: encoding.from_batch_of_videos(value.frames, value.fps)
+        case logger.Figure():
+            return lambda: encoding.image(value.figure)
+    return (lambda: encoding.histogram(value)) if prod(getattr(value, "shape", ())) > 1 else None
 
 
 def _begin_new_episodes(model: Any) -> None:

@@ -14,8 +14,10 @@ from audit.base.findings import Finding
 from audit.base.stored import damage, read_stored
 from audit.base.text import read_text
 from audit.base.wording import count
+from audit.bundle.accounting import ONE_SEED, lone_seeds
 from audit.bundle.layout import (
     ENVELOPE,
+    MEDIA,
     PUBLIC_KEY,
     TABLES,
     Tables,
@@ -149,6 +151,8 @@ def _check_claims(
         return False  # nothing can be computed from rows that break the rules
     options.on_phase("computing the claims and routes again")
     result.notes += _notes(tables, records)
+    if any(name.startswith(f"{MEDIA}/") for name in manifest["files"]):
+        result.notes.append("its media are what training logged, on the publisher's word")
     findings = [*claims.check_tables(tables, records), *claims.check_listing(manifest, records)]
     for record in records:
         for file in route_files(record):
@@ -191,6 +195,7 @@ def _notes(tables: Tables, records: Sequence[RunRecord]) -> Iterator[str]:
         if keys := withheld_keys(record.declaration):
             what = f"{withheld_kinds(record)} are withheld from its declaration"
             yield f"{record.title}: {what} ({', '.join(keys)})"
+    yield from (f"{name}: {ONE_SEED}" for name in lone_seeds(records))
     if absent := sum(not row["published"] for row in tables["accounting"]):
         total = len(tables["accounting"])
         verb = "is" if absent == 1 else "are"

@@ -10,9 +10,11 @@ one by its place in the bundle. Where the runs pass their recount and nothing is
 - Each route file holds its route, after comments.
 - There is no other file than those that the format has for these runs.
 
-Nothing is shown of the views: the pages, the charts, the routes' comments and the labels' reasons.
+Nothing is shown of logged media, or of the views: the pages, the charts, the routes' comments and
+the labels' reasons.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from audit.base.findings import Finding
@@ -25,6 +27,7 @@ from audit.bundle.layout import (
     HTML,
     MANIFEST,
     MARKDOWN,
+    MEDIA,
     PUBLIC_KEY,
     RUN_TABLES,
     TABLES,
@@ -37,18 +40,22 @@ from audit.bundle.layout import (
 from audit.bundle.manifest import Manifest
 from audit.bundle.rows import to_rows, withheld_keys
 from audit.bundle.run_files import (
+    ACROSS_GAMES,
     COMPARISON_CHARTS,
     RUN_CHARTS,
     RouteFile,
     chart_file,
     comparison_chart_file,
     route_files,
+    run_slug,
 )
+from audit.declare.design import design_sha256
 from audit.exams.run_record import RunRecord, check_stored
 
 MAX_COMMENT_BYTES = 1 << 16
 """Of one route file."""
 
+_MEDIA_FILE = re.compile(r"index\.json|[0-9a-f]{64}\.(png|gif|webp|mp4|webm|json|txt)")
 _PROSE = {"labels": {"why"}, "runs": {"reasons"}}
 """By table, the columns that are views."""
 
@@ -73,6 +80,10 @@ def check_tables(tables: Tables, records: Sequence[RunRecord]) -> Iterator[Findi
         original = record.binding["original_declaration_sha256"]
         if original != record.declaration.sha256 and not withheld_keys(record.declaration):
             yield _recount("runs", f"{run} was bound to another declaration")
+        design = design_sha256(record.declaration.as_json())
+        whole = set(withheld_keys(record.declaration)) <= {"source"}
+        if whole and record.binding.get("design_sha256", design) != design:
+            yield _recount("runs", f"{run} names another design than its declaration's")
         if (record.tally is None) == record.declaration.kind.plays_live:
             yield _recount("runs", f"{run} has a tally that does not fit its agent")
         if record.observed_actions < record.actions:
@@ -97,12 +108,17 @@ def check_listing(manifest: Manifest, records: Sequence[RunRecord]) -> Iterator[
     required = {*digests, *map(table_file, TABLES), MARKDOWN, HTML}
     if manifest["signer"]:
         required.add(PUBLIC_KEY)
-    optional: set[str] = set()
+    optional = {comparison_chart_file(ACROSS_GAMES, chart) for chart in COMPARISON_CHARTS}
     for record in records:
         required.update(file.name for file in route_files(record))
         optional.update(chart_file(record, chart) for chart in RUN_CHARTS)
         game = record.profile.sha256
         optional.update(comparison_chart_file(game, chart) for chart in COMPARISON_CHARTS)
+    folders = {f"{MEDIA}/{run_slug(record)}" for record in records}
+    for name in listed:
+        folder, _, file = name.rpartition("/")
+        if folder in folders and _MEDIA_FILE.fullmatch(file):
+            optional.add(name)
     for name in sorted(listed.keys() - required - optional):
         yield Finding(name, "unexpected", "the tables give no such file")
     for name in sorted(required):

@@ -49,8 +49,10 @@ def _folder_of(file: Path) -> Path:
 
 def _verify_other(result: Verification, path: Path, options: Options, against: str | None) -> None:
     """Imported late: they take longer to load than a large checkpoint does to hash."""
+    from audit.bundle.accounting import ONE_SEED, lone_seeds
     from audit.decisions.register import is_register
     from audit.decisions.verify import verify_register
+    from audit.exams.run_record import RunRecord
     from audit.verify.citations import check_citation
     from audit.verify.run import verify_run
 
@@ -62,5 +64,6 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     if not runs and not register:
         hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"
         raise InputError(f"there is nothing to verify in {path}", hint)
-    for folder in runs:
-        verify_run(result, folder, options)
+    sound = (history for folder in runs if (history := verify_run(result, folder, options)))
+    lone = lone_seeds(RunRecord.from_history(history, brief=True) for history in sound)
+    result.notes += [f"{name}: {ONE_SEED}" for name in lone]

@@ -26,7 +26,8 @@ def check_views(result: Verification, path: Path, manifest: Manifest, tables: Ta
         why = "the report and charts are not vouched for, since another playaudit rendered them"
         result.views = Level(NOT_VOUCHED_FOR, [why, remedy])
         return
-    from audit.report.charts import chart_library, draw_charts  # matplotlib is slow to import
+    from audit.report.charts import draw_charts  # matplotlib is slow to import
+    from audit.report.drawing import chart_library
 
     contents = Contents.read(path, tables, manifest["weights"], manifest["signer"])
     listed = manifest["files"]

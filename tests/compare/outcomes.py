@@ -6,11 +6,12 @@ from audit.compare.compare import compare
 from audit.compare.outcome import Design, Exam, Game, Outcome, PassCounts
 from audit.compare.rows import to_tables
 
-GAME = Game("0" * 64, "A game", tuple((key, key.upper()) for key in "abcd"))
+GAME = Game("0" * 64, "0" * 64, "A game", tuple((key, key.upper()) for key in "abcd"))
 DECLARED = {
     "budget": {"actions": 1000},
     "sees": ["pixels"],
     "assistance": [],
+    "agent": {"kind": "random"},
     "exams": {"attempts": 10, "pass": 8, "shorten": 20_000},
 }
 
@@ -34,6 +35,7 @@ def outcome(variant, seed, passes, declared=None, game=GAME, digest="1", **more)
         "design": Design("study", variant, digest * 64, None, game),
         "declared": DECLARED | {"seeds": [seed]} | (declared or {}),
         "exam_rules": str((DECLARED | (declared or {}))["exams"]),
+        "declaration_sha256": digest * 64,
         "run": f"{next(_ids):064x}",
         "ancestors": (),
         "seed": seed,

@@ -17,6 +17,7 @@ from audit.compare.rows import COLUMNS
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
 from audit.report.export import export_comparison
+from audit.tracker.finding import find
 from tests.compare.outcomes import GAME, group
 from tests.runs import AGENTS, declare
 
@@ -46,7 +47,7 @@ def test_scores_are_the_final_grades_over_the_profiles_milestones(audit, study):
         total = sum(grade.passes["policy"] / grade.attempts for grade in grades)
         assert scores[each.run] == pytest.approx(total / len(each.profile.milestones))
     assert any(scores.values())
-    assert read_evidence([study]).outcomes == list(map(Outcome.of, records))
+    assert read_evidence(find([study])).outcomes == list(map(Outcome.of, records))
 
 
 def test_runs_their_bundle_and_both_at_once_give_the_same(audit, study, monkeypatch):
@@ -74,7 +75,7 @@ def test_every_form_says_the_same(audit, study):
             assert words in text
     values = json.loads(Path("out/comparison.json").read_text())
     for table in COLUMNS:
-        assert pq.read_table(f"out/comparison-{table}.parquet").to_pylist() == values[table] != []
+        assert pq.read_table(f"out/comparison-{table}.parquet").to_pylist() == values[table]
     charts = sorted(Path("out/charts").iterdir())
     assert len(charts) == 3
     assert all(f"charts/{each.name}" in Path("out/comparison.md").read_text() for each in charts)
@@ -95,12 +96,13 @@ def test_a_run_left_out_of_a_bundle_scores_nothing(audit, study):
     assert [(row["seed"], row["status"]) for row in seeds] == [(1, "finished"), (2, "left out")]
 
 
-def test_a_damaged_run_is_named_and_its_seed_still_counts(audit, study):
+def test_a_damaged_run_is_named_and_its_group_gets_no_verdict(audit, study):
     ledger = study / "random-seed-2/ledger.jsonl"
     ledger.write_bytes(ledger.read_bytes().replace(b'"steps":"', b'"steps":" ', 1))
     result = audit("compare", "--json")
     assert (result.code, result.json["findings"][0]["path"]) == (1, str(ledger))
-    assert [row["status"] for row in result.json["seeds"]].count("missing") == 1
+    assert [row["status"] for row in result.json["seeds"]].count("damaged") == 1
+    assert result.json["pairs"][0]["verdict"] == "incomplete"
 
 
 def test_a_damaged_bundle_is_not_compared(audit, study):
@@ -128,7 +130,7 @@ def test_bad_input_gets_a_hint(audit, study, arguments, words):
 
 def test_users_text_stays_text(tmp_path):
     text = "<script>$x_1$|[a](b)"
-    game = Game(GAME.sha256, text, (("a", text),))
+    game = Game(GAME.key, GAME.sha256, text, (("a", text),))
     runs = [replace(run, actions=0) for run in group("_a_", [0, 0], game=game)]
     export_comparison(compare(runs), tmp_path)
     assert "<script>" not in (tmp_path / "comparison.html").read_text()

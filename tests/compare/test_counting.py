@@ -56,27 +56,26 @@ def test_exams_during_training_draw_the_curve_and_do_not_rank():
     assert curve == {0: 0, 500: 1, 1000: 14 / 80}
 
 
-def test_failed_stopped_and_missing_runs_stay_in_the_denominator():
+def test_a_failed_seed_scores_nothing_and_an_unfinished_one_is_not_scored():
     declared = {"seeds": [0, 1, 2, 3]}
     runs = [outcome("x", 0, 80, declared)]
     for seed, status in ((1, "failed"), (2, "stopped")):
         runs.append(outcome("x", seed, None, declared, status=status, training=(exam(80, 1),)))
     found = tables(runs)
-    assert counted(found) == [
-        (0, "finished", 1),
-        (1, "failed", 0),
-        (2, "stopped", 0),
-        (3, "missing", 0),
-    ]
-    assert found["groups"][0]["mean"] == found["milestones"][0]["pass_rate"] == 0.25
-    assert [(row["threshold"], row["share"]) for row in found["profiles"]] == [(0, 0.25), (1, 0)]
-    assert "seed 1 (failed); seed 3 (missing); seed 2 (stopped)" in warned(found)["incomplete"]
+    assert counted(found) == [(0, "finished", 1), (1, "failed", 0)]
+    assert [row["score"] for row in found["seeds"]][2:] == [None, None]
+    assert found["groups"][0]["mean"] == found["milestones"][0]["pass_rate"] == 0.5
+    assert [(row["threshold"], row["share"]) for row in found["profiles"]] == [(0, 0.5), (1, 0)]
+    assert "seed 3 (missing); seed 2 (stopped)" in warned(found)["incomplete"]
+    assert "counted as 0: seed 1 (failed)" in warned(found)["failed"]
 
 
-def test_a_win_that_may_rest_on_absent_runs_says_so():
-    begun = [outcome("x", 0, 50, {"seeds": list(range(5))})]
-    expected = "y is better than x. This counts 4 missing or unfinished runs as 0."
-    assert said(begun + group("y", HIGH)) == expected
+def test_missing_seeds_hold_back_a_verdict_and_failed_ones_are_named_in_it():
+    begun = group("x", LOW, declared={"seeds": list(range(6))})
+    assert said(begun + group("y", HIGH)).startswith("There is no verdict yet")
+    failed = [*begun, outcome("x", 5, None, status="failed")]
+    expected = "y is better than x. This counts 1 run with no final sitting as lowest."
+    assert said(failed + group("y", HIGH)) == expected
 
 
 def test_a_run_reached_twice_counts_once_as_its_later_copy():
@@ -122,8 +121,14 @@ def test_changed_declarations_are_never_pooled():
 
 
 def test_different_games_are_not_ranked_against_each_other():
-    other = Game("f" * 64, "CartPole-v1", (("a", "Success"),))
-    found = tables(group("x", LOW) + group("y", [20, 10], game=other))
+    other = Game("f" * 64, "f" * 64, "CartPole-v1", (("a", "Success"),))
+    found = tables(
+        group("x", LOW)
+        + [
+            replace(e, design=replace(e.design, experiment="pole"))
+            for e in group("default", [20, 10], game=other)
+        ]
+    )
     assert (found["pairs"], [row["rank"] for row in found["groups"]]) == ([], [1, 1])
     assert found["groups"][1]["iqm"] == 0.75
     assert "different-games" in warned(found)

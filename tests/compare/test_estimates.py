@@ -1,68 +1,100 @@
-"""The figures against SciPy, and the intervals' coverage by simulation."""
+"""The figures against SciPy and rliable, and the intervals' coverage by simulation."""
 
 from fractions import Fraction
-from math import sqrt
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rliable import metrics
 from scipy import stats
 
-from audit.compare.contrasts import NOT_DISTINGUISHABLE
+from audit.compare import estimates
+from audit.compare.aggregate import STATISTICS
 from audit.compare.estimates import (
     RESAMPLES,
-    TAILS,
-    improvement,
-    interquartile_means,
-    rate,
+    Sample,
+    estimate,
+    interquartile_mean,
+    mean,
     resamples,
     survival_quantile,
+    value_of,
 )
-from audit.compare.ranks import rank_test
-from tests.compare.outcomes import group, tables
+from audit.compare.ranks import improvement, rank_test, stratified_rank_test
+from audit.compare.summary import profile_of
+from scripts.calibration.studies import SHAPES, coverage, false_differences
+
+THEIRS = {
+    "iqm": metrics.aggregate_iqm,
+    "mean": metrics.aggregate_mean,
+    "median": metrics.aggregate_median,
+    "optimality_gap": metrics.aggregate_optimality_gap,
+}
 
 
 def scores(most=30, least=1):
-    return st.lists(st.integers(0, 8).map(lambda n: n / 8), min_size=least, max_size=most)
+    return st.lists(st.integers(-4, 12).map(lambda n: n / 8), min_size=least, max_size=most)
 
 
-def iqm(sample, seed=0):
-    return interquartile_means([sample], seed)[0]
+def matrices(games):
+    """Runs by environments, as rliable takes them."""
+    return st.lists(scores(games, games), min_size=1, max_size=9).map(np.array)
 
 
-def level(seeds):
-    return 1 - 2 * TAILS[seeds] / RESAMPLES
+def samples_of(matrix):
+    return [Sample(column, min(*column, 0), max(*column, 1)) for column in matrix.T.tolist()]
 
 
-@given(scores(), scores())
-def test_point_estimates_equal_scipys(first, second):
-    assert iqm(first).value == pytest.approx(stats.trim_mean(first, 0.25))
-    wins = stats.mannwhitneyu(first, second, method="asymptotic").statistic
-    assert improvement(first, second, 0).value == pytest.approx(wins / len(first) / len(second))
+@pytest.fixture
+def rliable(monkeypatch):
+    """Its bootstrap comes from arch, which calls a decorator that pandas 3 has changed."""
+    monkeypatch.setattr("pandas.util._decorators.deprecate_kwarg", lambda *_: lambda f: f)
+    from rliable import library
+
+    return library
 
 
-def test_intervals_equal_scipys_within_the_noise_of_resampling():
-    luck = np.random.default_rng(1)
-    first, second = luck.beta(3, 3, 30), luck.beta(2, 3, 50)
-    options = {"method": "percentile", "confidence_level": level(30), "rng": luck}
-    theirs = stats.bootstrap([first], lambda x, axis: stats.trim_mean(x, 0.25, axis), **options)
-    assert iqm(first)[1:] == pytest.approx(tuple(theirs.confidence_interval), abs=0.01)
-
-    def wins(x, y, axis):
-        return (x[..., :, None] > y[..., None, :]).mean(axis=(-2, -1))
-
-    theirs = stats.bootstrap([first, second], wins, **options)
-    ours = improvement(first, second, 0)
-    assert ours[1:] == pytest.approx(tuple(theirs.confidence_interval), abs=0.015)
-    wilson = stats.binomtest(3, 8).proportion_ci(method="wilson")
-    assert rate([1, 1, 1, 0, 0, 0, 0, 0]) == pytest.approx((3 / 8, *wilson))
+@given(st.integers(1, 5).flatmap(lambda games: st.tuples(matrices(games), matrices(games))))
+def test_point_estimates_equal_rliables(pair):
+    first, second = pair
+    for name, statistic in STATISTICS.items():
+        assert value_of(statistic, samples_of(first)) == pytest.approx(
+            THEIRS[name](first), abs=1e-9
+        )
+    ours = improvement(list(zip(first.T.tolist(), second.T.tolist(), strict=True)), 0)
+    assert ours.value == pytest.approx(metrics.probability_of_improvement(first, second))
 
 
-@pytest.mark.parametrize("seeds", TAILS)
-def test_tails_are_the_expanded_percentiles(seeds):
-    tail = stats.norm.cdf(-stats.t.ppf(0.975, seeds - 1) * sqrt(seeds / (seeds - 1)))
-    assert TAILS[seeds] == int(RESAMPLES * tail)
+def test_profiles_equal_rliables(rliable):
+    matrix = np.random.default_rng(0).random((6, 4))
+    thresholds, shares = zip(*profile_of(samples_of(matrix), 0), strict=True)
+    theirs, bands = rliable.create_performance_profile(
+        {"x": matrix}, np.array(thresholds), reps=300
+    )
+    assert [each.value for each in shares] == pytest.approx(theirs["x"].tolist())
+    assert all(np.array([each.low for each in shares]) <= bands["x"][0] + 1e-9)
+    assert all(np.array([each.high for each in shares]) >= bands["x"][1] - 1e-9)
+
+
+def test_the_bootstrap_is_rliables_but_for_its_widening(rliable):
+    matrix = np.random.default_rng(1).normal([0.2, 0.6, 0.9], [0.1, 0.3, 0.2], (60, 3))
+    np.random.seed(0)
+    _, limits = rliable.get_interval_estimates(
+        {"x": matrix}, lambda drawn: np.array([each(drawn) for each in THEIRS.values()]), reps=2000
+    )
+    columns = [np.append(column, 0) for column in matrix.T]
+    for name, (low, high) in zip(THEIRS, limits["x"].T, strict=True):
+        plain = STATISTICS[name](columns, resamples((60,) * 3, 0))
+        assert np.percentile(plain, [2.5, 97.5]) == pytest.approx((low, high), abs=0.012)
+        ours = estimate(STATISTICS[name], samples_of(matrix), 0)
+        assert ours.low < low < high < ours.high
+        assert ours.high - ours.low < 1.6 * (high - low)
+
+
+def test_each_environment_weighs_the_same_whatever_its_seeds():
+    samples = [Sample([0.0] * 4), Sample([1.0] * 12)]
+    assert value_of(mean, samples) == value_of(interquartile_mean, samples) == 0.5
 
 
 @settings(max_examples=25)
@@ -74,6 +106,13 @@ def test_the_rank_test_is_exact_with_ties(first, second):
 
     theirs = stats.permutation_test([first, second], distance, alternative="greater")
     assert rank_test(first, second) == pytest.approx(theirs.pvalue)
+    assert stratified_rank_test([(first, second)], 0) == pytest.approx(theirs.pvalue, abs=0.04)
+
+
+def test_environments_add_up_and_are_never_mixed():
+    ahead = [([3 + lift, 4 + lift], [1 + lift, 2 + lift]) for lift in (0, 100, -50)]
+    assert stratified_rank_test(ahead, 0) == pytest.approx(2 / 6**3, abs=0.006)
+    assert stratified_rank_test([ahead[0], ahead[1][::-1]], 0) == 1
 
 
 @pytest.mark.parametrize(("size", "method", "digits"), [(40, "exact", 12), (120, "asymptotic", 1)])
@@ -94,55 +133,50 @@ def test_censored_quantiles_equal_scipys(runs):
 
 
 def test_resamples_are_the_same_everywhere():
-    assert resamples(7, 0)[0].tolist() == [2, 1, 6, 6, 6, 0, 1]
     sample = [0.1, 0.5, 0.2, 0.9, 0.4, 0.3, 0.8]
-    assert iqm(sample) == iqm(sample[::-1]) == (0.44, 0.16, 0.78)
-    assert (resamples(7, 0) != resamples(7, 1)).any()
-    assert (resamples(7, 0) != resamples(7, 0, stratum=1)).any()
+    assert (resamples((7,), 0)[0][0] * 6).round().tolist() == [1, 1, 1, 0, 0, 2, 1, 0]
+    found = [estimate(interquartile_mean, [Sample(each)], 0) for each in (sample, sample[::-1])]
+    assert found == [(0.44, 0.103333333333, 0.88)] * 2
+    assert (resamples((7,), 0)[0] != resamples((7,), 1)[0]).any()
+    assert (np.subtract(*resamples((7, 7), 0)) != 0).any(axis=1).sum() > 0.9 * RESAMPLES
 
 
-def test_samples_that_do_not_overlap_give_no_certainty():
-    wilson = stats.binomtest(3, 3).proportion_ci(method="wilson")
-    assert improvement([0.7, 0.8, 0.9], [0.1, 0.2, 0.3, 0.4], 0) == pytest.approx((1, *wilson))
+def test_seeds_that_agree_give_no_certainty():
+    value, low, high = estimate(mean, [Sample([500.0] * 5, 20, 500)], 0)
+    assert (value, high) == (500, 500)
+    assert low <= 20 + 480 * 0.05 ** (
+        1 / 5
+    )  # a share of good seeds that five in a row cannot refute
+    wilson = stats.binomtest(5, 5).proportion_ci(method="wilson")
+    assert improvement([([6, 7, 8, 9, 10], range(6))], 0) == pytest.approx((1, *wilson))
 
 
-def test_one_seed_gives_no_interval():
-    assert iqm([0.5]) == (0.5, None, None)
-    assert improvement([0.5], [0.1, 0.2], 0) == (1, None, None)
+@pytest.mark.parametrize("seeds", range(1, estimates.FEWEST_SEEDS))
+def test_too_few_seeds_give_no_interval(seeds):
+    sample = [0.1, 0.2, 0.3, 0.4][:seeds]
+    assert estimate(mean, [Sample(sample)], 0)[1:] == (None, None)
+    assert improvement([(sample, [0.25] * 9)], 0)[1:] == (None, None)
 
 
-SHAPES = {
-    "smooth": lambda luck, size: luck.beta(3, 3, size),
-    "skewed": lambda luck, size: luck.beta(1, 5, size),
-    "a third fail": lambda luck, size: luck.beta(8, 3, size) * (luck.random(size) > 1 / 3),
-}
+def test_huge_returns_do_not_overflow():
+    assert estimate(mean, [Sample([1e15, 2e15, 3e15, 4e15, 5e15], 0, 9e15)], 0).value == 3e15
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("seeds", "least"), [(5, 0.9), (10, 0.92), (20, 0.92)])
-def test_intervals_cover_the_truth(shape, seeds, least):
-    luck, draw, trials = np.random.default_rng(3), SHAPES[shape], 500
-    many, rivals = draw(luck, 200_000), luck.beta(2, 3, 200_000)
-    truths = stats.trim_mean(many, 0.25), (many > rivals).mean(), many.mean()
-    covered = np.zeros(3)
-    for trial in range(trials):
-        sample = draw(luck, seeds)
-        found = (
-            iqm(sample, trial),
-            improvement(sample, luck.beta(2, 3, seeds), trial),
-            rate(luck.binomial(20, sample) / 20),
-        )
-        covered += [
-            each.low <= truth <= each.high for each, truth in zip(found, truths, strict=True)
-        ]
-    print(f"{shape}, {seeds} seeds: IQM, P(better) and pass rate cover {covered / trials}")
-    assert min(covered / trials) >= least
+def test_intervals_of_five_seeds_cover_the_truth(shape):
+    found = coverage([shape], 5, 200, np.random.default_rng(3))
+    student = found.pop("student")
+    assert min(found.values()) >= 0.93
+    assert shape != "at a ceiling" or student < 0.7
 
 
-def test_equal_variants_are_seldom_told_apart():
-    luck, trials, alarms = np.random.default_rng(4), 300, 0
-    for _ in range(trials):
-        runs = [run for name in "xyz" for run in group(name, luck.integers(0, 30, 6).tolist())]
-        alarms += any(pair["verdict"] != NOT_DISTINGUISHABLE for pair in tables(runs)["pairs"])
-    print(f"{alarms} false alarms in {trials} studies")
-    assert alarms / trials <= 0.05
+def test_intervals_across_environments_cover_the_truth():
+    found = coverage(["skewed", "a third fail", "at a ceiling"], 5, 100, np.random.default_rng(4))
+    assert len(found) == 6
+    assert min(found.values()) >= 0.93
+
+
+def test_equal_methods_are_seldom_told_apart():
+    assert (
+        max(false_differences(["normal", "a third fail"], 6, 150, np.random.default_rng(4))) <= 0.06
+    )

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from audit.mirror.destination import PRIVATE
+from audit.base.mlflow import PRIVATE
 
 os.environ.update(PRIVATE)  # these tests import MLflow themselves
 

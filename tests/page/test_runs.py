@@ -71,9 +71,9 @@ def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(site, page):
     site.show(page, "runs")
     page.get_by_role("checkbox", name="Choose pole").press("Space")
     page.get_by_role("button", name="Compare 1 run").press("Enter")
-    expect(page.get_by_role("heading", level=2)).to_have_text(["Comparison on CartPole-v1"])
-    expect(page.get_by_role("row", name="pole").first).to_contain_text("1.000")
-    expect(page.locator("svg.chart")).to_have_count(3)
+    expect(page.get_by_role("heading", level=2)).to_contain_text(["Comparison on CartPole-v1"])
+    expect(page.get_by_role("row", name="pole").first).to_contain_text("500.0")
+    expect(page.locator("svg.chart")).to_have_count(2)
     assert_usable(page)
 
     page.get_by_role("link", name="Decisions").press("Enter")

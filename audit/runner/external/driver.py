@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,16 @@ from audit.exams.reasons import cautions, reasons
 from audit.exams.run_record import RunRecord
 from audit.mirror.background import mirroring
 from audit.policies.actors import PolicyError
-from audit.runner.external import scalars
+from audit.runner.external import tensorboard
 from audit.runner.external.examining import Exams
 from audit.runner.external.interrupts import Interrupts
+from audit.runner.external.tensorboard import Listener
 from audit.runner.external.training import Training
 from audit.runner.recorder import Recorder
 from audit.runner.reopening import how_to_examine
 from audit.runner.stopping import NO_POLICY
+from audit.tracker import media
+from audit.tracker.media import Encoded
 
 _FLUSH_SECONDS = 0.25
 _open: list["Driver"] = []
@@ -43,7 +46,7 @@ class Driver:
         """The request that its loop has heeded."""
         self.in_block = self.ended = False
         self.passed_over = recorder.writer.history.finished
-        self.picks_up_scalars = True
+        self.picks_up_tensorboard = True
         self._runs, self._held, self._told = runs, ExitStack(), False
         self._earlier_error = getattr(sys, "last_value", None)
         if self.passed_over:
@@ -66,18 +69,22 @@ class Driver:
                 numbers[str(name)] = float(value.item() if hasattr(value, "item") else value)
             except (TypeError, ValueError, RuntimeError, OverflowError):
                 message = f"the metric {name!r} is not a number: {value!r:.60}"
-                raise InputError(message, "log one number at a time, such as its mean") from None
-        if step is None and not self.training.muted:
-            self.training.environments.shared.catch_up()
-        at = self.recorder.actions if step is None else int(step)
-        if not 0 <= at < 2**63:
-            raise InputError(f"step {at} is out of range", "count steps from 0")
+                raise InputError(
+                    message, "log one number, or use log_histogram or log_image"
+                ) from None
+        at = self._step(step)
         if not self.training.muted:
             with self.recorder.lock:
                 self.recorder.metrics.add(at, numbers)
 
+    def log_media(self, name: str, encode: Callable[[], Encoded], step: int | None) -> None:
+        if not self.training.muted:
+            at, encoded = self._step(step), encode()
+            with self.recorder.lock:
+                media.store(self.recorder.writer.folder.path, str(name), at, encoded)
+
     def track(self, things: Mapping[str, Any]) -> None:
-        scalars.listen()
+        tensorboard.listen()
         self.training.track(things)
         self._count_updates()
 
@@ -163,6 +170,14 @@ class Driver:
     def _trained(self) -> bool:
         return self.recorder.writer.history.sealed.claims["activity"]
 
+    def _step(self, given: int | None) -> int:
+        if given is None and not self.training.muted:
+            self.training.environments.shared.catch_up()
+        step = self.recorder.actions if given is None else int(given)
+        if not 0 <= step < 2**63:
+            raise InputError(f"step {step} is out of range", "count steps from 0")
+        return step
+
     def _hold(self) -> None:
         recorder, shared = self.recorder, self.training.environments.shared
 
@@ -170,8 +185,12 @@ class Driver:
             shared.forked = shared.muted = True
 
         def log_scalars(values: Mapping[str, Any], step: int | None) -> None:
-            if self.picks_up_scalars:
+            if self.picks_up_tensorboard:
                 self.log(values, step)
+
+        def log_media(name: str, encode: Callable[[], Encoded], step: int | None) -> None:
+            if self.picks_up_tensorboard and not shared.forked:
+                self.log_media(name, encode, step)
 
         with ExitStack() as held:
             held.enter_context(mirroring(self._runs, [recorder.writer.folder.path]))
@@ -180,7 +199,7 @@ class Driver:
             held.callback(setattr, shared, "muted", True)
             held.callback(self.interrupts.stop_listening)
             held.enter_context(in_forks(leave_to_parent))
-            held.enter_context(scalars.picking_up(log_scalars))
+            held.enter_context(tensorboard.picking_up(Listener(log_scalars, log_media)))
             _open.append(self)
             held.callback(_open.remove, self)
             self._held = held.pop_all()

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any, Generic, TypeVar
 
 from audit.base.errors import InputError, StoppedError
-from audit.runner.external import frames, scalars
+from audit.runner.external import frames, tensorboard
 from audit.runner.external.checkpoints import ITEM, KEEP_GOING, OVER_ITEMS
 from audit.runner.external.driver import Driver
 from audit.runner.external.variables import Namespace
@@ -111,7 +111,7 @@ class Loops:
             namespaces: What training changes, beside the variables of the user's own code.
         """
         self._driver.end_loop(spent=False)
-        scalars.listen()
+        tensorboard.listen()
         self._has_turns = self._training.begin_loop(kind, namespaces)
         self._driver.loop = self._latest = kind
         self._within = within

@@ -11,6 +11,7 @@ from audit.exams.reasons import reasons
 from audit.runner.external.checkpoints import OVER_ITEMS
 from audit.runner.external.driver import Driver
 from audit.runner.external.loops import Loops
+from audit.tracker import encoding
 
 T = TypeVar("T")
 
@@ -90,11 +91,23 @@ class Run:
         **more: SupportsFloat,
     ) -> None:
         """Logs numbers, or NumPy or torch scalars, at `step`: by default, the count of actions."""
-        self._require_open()
-        if not (self._driver.is_open or self._driver.passed_over):
-            hint = "to go on after a loop, put it in `with audit.start(...) as run`"
-            raise InputError(f"{self.path} has ended with its loop", hint)
-        self._driver.log({**metrics, **more} if metrics else more, step)
+        self._logger.log({**metrics, **more} if metrics else more, step)
+
+    def log_image(self, name: str, image: Any, step: int | None = None) -> None:
+        """An array or tensor, a Pillow image, a matplotlib figure or a file. Media are private."""
+        self._logger.log_media(name, lambda: encoding.image(image), step)
+
+    def log_video(self, name: str, frames: Any, step: int | None = None, fps: float = 30) -> None:
+        """Frames, as `env.render()` gives them, or an MP4, WebM or GIF file."""
+        self._logger.log_media(name, lambda: encoding.video(frames, fps), step)
+
+    def log_histogram(self, name: str, values: Any, step: int | None = None) -> None:
+        """An array or tensor of any shape."""
+        self._logger.log_media(name, lambda: encoding.histogram(values), step)
+
+    def log_text(self, name: str, text: str, step: int | None = None) -> None:
+        """It is shown as it is, and never as markup."""
+        self._logger.log_media(name, lambda: encoding.text(text), step)
 
     def track(self, **things: Any) -> None:
         """Names what checkpoints hold, and a resume restores in place. Call it once.
@@ -147,6 +160,14 @@ class Run:
             raise InputError(f"{self.path} has ended", hint)
         self._driver.finish(policy)
         return self.claims
+
+    @property
+    def _logger(self) -> Driver:
+        self._require_open()
+        if not (self._driver.is_open or self._driver.passed_over):
+            hint = "to go on after a loop, put it in `with audit.start(...) as run`"
+            raise InputError(f"{self.path} has ended with its loop", hint)
+        return self._driver
 
     def _require_own_process(self, hint: str = "") -> None:
         if os.getpid() != self._process:

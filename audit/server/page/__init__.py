@@ -12,6 +12,7 @@ _POLICY = (
     "style-src 'self'",
     "connect-src 'self'",
     "img-src 'self' blob: data:",
+    "media-src blob:",
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",

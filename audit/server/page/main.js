@@ -7,13 +7,17 @@ import { tokenForm } from "./common/token-form.js";
 import { playView } from "./play/view.js";
 import { comparisonView } from "./runs/comparison.js";
 import { decisionsView } from "./runs/decisions.js";
+import { importedView } from "./runs/imported.js";
 import { listView } from "./runs/list.js";
+import { overlayView } from "./runs/overlay.js";
 import { runView } from "./runs/run.js";
 
 // A view takes {id, query, signal} and returns its element. The signal aborts when it is left.
 const VIEWS = {
   play: playView,
   runs: (place) => (place.id ? runView(place) : listView(place)),
+  imported: importedView,
+  curves: overlayView,
   compare: comparisonView,
   decisions: decisionsView,
 };

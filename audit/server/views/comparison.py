@@ -1,22 +1,27 @@
 """What `audit compare` says, block for block, with the points of its charts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from audit.base.findings import Finding
 from audit.record.folder import RunFolder
 from audit.server.views.models import Point, Series, ViewModel
+from audit.server.views.run_index import Damage, key_of
+from audit.tracker.finding import Found
+from audit.tracker.imported import is_imported
+from audit.tracker.listing import summarise
 
 if TYPE_CHECKING:
-    from audit.compare.compare import Comparison
-    from audit.compare.estimates import Estimate
+    from audit.compare.groups import Group
     from audit.report.markup import Block, Text
+    from audit.report.plots import Plot
 
 
 class Words(ViewModel):
     text: str
     tone: str | None = None
-    """For a verdict: `good`, `plain` or `warn`."""
+    """For a verdict: `good`, `plain` or `warn`. For an interval, `quiet`."""
 
 
 class Prose(ViewModel):
@@ -32,38 +37,83 @@ class Grid(ViewModel):
     """The columns that hold numbers."""
 
 
+class Styled(Series):
+    style: int
+    """The same for a method in every chart."""
+
+
 class Chart(ViewModel):
     kind: Literal["scores", "curves", "profiles"]
+    title: str
     caption: str
-    series: list[Series]
-    """One for each group. In `scores`, the first point is the IQM and the others are seeds."""
+    across: str
+    """What the horizontal axis measures."""
+    steps: bool
+    """Whether each value holds until the next."""
+    series: list[Styled]
+    """One for each group. In `scores`, the first point is an estimate and the others are seeds."""
+
+
+class Member(ViewModel):
+    seed: int | None
+    status: str
+    key: str | None
+    """None for a seed that has no run."""
+
+
+class Members(ViewModel):
+    group: str
+    game: str
+    seeds: list[Member]
 
 
 class Compared(ViewModel):
     blocks: list[Prose | Grid | Chart]
     baselines: list[str]
     """The groups that can be the baseline."""
+    groups: list[Members]
     findings: list[Finding]
-    """Of damaged runs, whose seeds count as missing."""
+    """Of damaged runs, which are not counted."""
 
 
-def compared(folders: Sequence[RunFolder], baseline: str | None) -> Compared:
+def compared(paths: Sequence[Path], root: Path, damage: Damage, baseline: str | None) -> Compared:
     from audit.compare.compare import compare
-    from audit.compare.reading import read_evidence
+    from audit.compare.reading import damaged_account, read_evidence
     from audit.report.comparison_page import blocks
+    from audit.report.plots import Plots
+    from audit.tracker.curves import TRAINING_RETURN
 
-    if not folders:
-        return Compared(blocks=[], baselines=[], findings=[])
-    evidence = read_evidence([folder.path for folder in folders])
-    comparison = compare(evidence.outcomes, baseline=baseline)
+    known = [finding for path in paths for finding in damage.get(path, ())]
+    if not (sound := [path for path in paths if path not in damage]):
+        return Compared(blocks=[], baselines=[], groups=[], findings=known)
+    runs = [RunFolder(path) for path in sound if not is_imported(path)]
+    evidence = read_evidence(Found(runs, list(filter(is_imported, sound)), []), [TRAINING_RETURN])
+    accounts = evidence.accounts + [damaged_account(path) for path in paths if path in damage]
+    comparison = compare(evidence.outcomes, accounts, baseline)
+    plots = {each.file: each for each in Plots(comparison)}
+    keys = {summarise(path)["run"]: key_of(path, root) for path in sound}
     return Compared(
-        blocks=[part for block in blocks(comparison) for part in _convert(block, comparison)],
-        baselines=[summary.name for ranking in comparison.rankings for summary in ranking.ranked],
-        findings=evidence.findings,
+        blocks=[part for block in blocks(comparison) for part in _convert(block, plots)],
+        baselines=list(dict.fromkeys(s.name for each in comparison.rankings for s in each.ranked)),
+        groups=[_members(group, keys) for group in comparison.groups],
+        findings=known + evidence.findings,
     )
 
 
-def _convert(block: "Block", comparison: "Comparison") -> Iterator[Prose | Grid | Chart]:
+def _members(group: "Group", keys: Mapping[str, str]) -> Members:
+    seeds = [(each.number, each.status, each.outcome) for each in group.seeds]
+    seeds += [(run.seed, f"set aside: {why}", run) for run, why in group.set_aside]
+    return Members(
+        group=group.name,
+        game=group.design.game.title,
+        seeds=[
+            Member(seed=number, status=status, key=keys.get(run.run) if run else None)
+            for number, status, run in seeds
+        ],
+    )
+
+
+def _convert(block: "Block", plots: Mapping[str, "Plot"]) -> Iterator[Prose | Grid | Chart]:
     from audit.report.markup import Bullets, Figure, Heading, Paragraph, Table
 
     match block:
@@ -76,45 +126,35 @@ def _convert(block: "Block", comparison: "Comparison") -> Iterator[Prose | Grid 
         case Table(header, rows, numeric):
             cells = [list(map(_words, row)) for row in rows]
             yield Grid(header=list(header), rows=cells, numeric=list(numeric))
-        case Figure(file, caption):
-            yield from _chart(comparison, file, caption)
+        case Figure(file):
+            yield from _charts(plots[file])
 
 
 def _words(text: "Text") -> list[Words]:
+    from audit.report.markup import Quiet
+
     return [
         Words(text=span)
         if isinstance(span, str)
-        else Words(text=span.text, tone=getattr(span, "tone", None))
+        else Words(
+            text=span.text, tone="quiet" if type(span) is Quiet else getattr(span, "tone", None)
+        )
         for span in (text if isinstance(text, tuple) else (text,))
     ]
 
 
-def _chart(comparison: "Comparison", file: str, caption: str) -> Iterator[Chart]:
-    from audit.compare.estimates import Estimate
-    from audit.report.comparison_page import MAX_DRAWN, MAX_ROWS_DRAWN, chart_files
-
-    for ranking in comparison.rankings:
-        files, ranked = chart_files(ranking), ranking.ranked
-        if file == files.get("scores"):
-            series = [
-                _series(
-                    summary.name,
-                    enumerate([summary.curve[-1][1], *map(Estimate, summary.group.scores)]),
-                )
-                for summary in ranked[:MAX_ROWS_DRAWN]
-            ]
-            yield Chart(kind="scores", caption=caption, series=series)
-        elif file == files.get("curves"):
-            series = [_series(summary.name, summary.curve) for summary in ranked[:MAX_DRAWN]]
-            yield Chart(kind="curves", caption=caption, series=series)
-        elif file == files.get("profiles"):
-            series = [_series(summary.name, summary.profile) for summary in ranked[:MAX_DRAWN]]
-            yield Chart(kind="profiles", caption=caption, series=series)
-
-
-def _series(name: str, estimates: Iterable[tuple[float, "Estimate"]]) -> Series:
-    points = [
-        Point(x=x, y=estimate.value, low=estimate.low, high=estimate.high)
-        for x, estimate in estimates
-    ]
-    return Series(name=name, points=points)
+def _charts(plot: "Plot") -> Iterator[Chart]:
+    panels = plot.panels()
+    for panel in panels:
+        is_profile = plot.stem.endswith("profiles")
+        yield Chart(
+            kind="scores" if panel.kind == "rows" else "profiles" if is_profile else "curves",
+            title=panel.across if panels[1:] else plot.title,
+            caption=plot.caption,
+            across=panel.across,
+            steps=panel.kind == "steps",
+            series=[
+                Styled(name=name, style=style, points=[Point(**e._asdict()) for e in points])
+                for name, style, points in panel.series
+            ],
+        )

@@ -1,17 +1,32 @@
-"""A run's metrics, in the buckets that its report draws."""
+"""The metrics of one run, and one metric of many runs laid over each other."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import isfinite
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
+from audit.base.errors import EvidenceError
+from audit.base.hashing import json_sha256
+from audit.declare.declaration import DEFAULT
+from audit.declare.design import differing, short_labels, without_seeds
 from audit.record.folder import RunFolder
-from audit.record.metrics import series_of
-from audit.server.views.entries import with_current_work
 from audit.server.views.models import Point, Series, ViewModel
+from audit.server.views.run_index import key_of, titles
+from audit.tracker.imported import IMPORTED, ImportedRun, is_imported
+from audit.tracker.listing import Summary, summarise
+from audit.tracker.points import logged
 
 if TYPE_CHECKING:
-    from audit.report.curves import Curve
+    from audit.tracker.curves import Outline, Points
 
 MAX_CURVES = 60
+MAX_SETTINGS = 40
+
+Grouping = Literal["group", "run"]
+
+_FINE = 512  # buckets, so that there is something left to smooth
 
 
 class RunCurve(Series):
@@ -28,32 +43,108 @@ class RunCurves(ViewModel):
     left_out: int
 
 
-def curves(folder: RunFolder) -> RunCurves:
-    import numpy as np
+class Line(Series):
+    """A run, or a group's mean with a band of one standard deviation."""
 
-    from audit.report.curves import Curve
-
-    drawn: dict[str, Curve] = {}
-    left_out = set()
-    history = with_current_work(folder, folder.read_history())
-    for entry, current in folder.entries(history, "metrics"):
-        for name, steps, values in series_of(entry) if current else ():
-            if name not in drawn and len(drawn) < MAX_CURVES:
-                drawn[name] = Curve()
-            if name in drawn:
-                drawn[name].add(np.array(steps, np.int64), np.array(values))
-            else:
-                left_out.add(name)
-    outlines = [_outline(name, curve) for name, curve in drawn.items()]
-    return RunCurves(curves=outlines, left_out=len(left_out))
+    runs: list[str]
+    """Their keys."""
+    imported: bool
+    settings: dict[str, Any]
+    """Those that differ between the lines."""
 
 
-def _outline(name: str, curve: "Curve") -> RunCurve:
-    buckets = zip(*curve.outline(), strict=True)
-    return RunCurve(
-        name=name,
-        points=[Point(x=x, y=y, low=low, high=high) for x, low, y, high in buckets],
-        logged=curve.points,
-        not_finite=curve.not_finite,
-        last=curve.last if isfinite(curve.last) else None,
+class Overlay(ViewModel):
+    metric: str | None
+    metrics: list[str]
+    """All that any of the runs logged."""
+    lines: list[Line]
+    going: bool
+    """Whether any of the runs is unfinished."""
+    unread: list[str]
+    """The titles of damaged runs."""
+
+
+def curves(path: Path) -> RunCurves:
+    from audit.tracker.curves import gather
+
+    names: dict[str, int] = {}
+    early = (each for each in _points(path) if names.setdefault(each[0], len(names)) < MAX_CURVES)
+    drawn = [
+        RunCurve(
+            name=name,
+            points=_as_points(curve.outline()),
+            logged=curve.points,
+            not_finite=curve.not_finite,
+            last=curve.last if isfinite(curve.last) else None,
+        )
+        for name, curve in gather(early).items()
+    ]
+    return RunCurves(curves=drawn, left_out=len(names) - len(drawn))
+
+
+def overlay(paths: Sequence[Path], root: Path, metric: str | None, by: Grouping) -> Overlay:
+    from audit.tracker.curves import TRAINING_RETURN, gather, outlines, over_seeds
+
+    names: dict[str, None] = {}
+    wanted, found = metric or TRAINING_RETURN, dict[str, "Outline | None"]()
+    for path in paths:
+        with suppress(EvidenceError):
+            points = (e for e in _points(path) if not names.setdefault(e[0]) and e[0] == wanted)
+            found[str(path)] = outlines(gather(points, _FINE)).get(wanted)
+    if metric is None and names and wanted not in names:
+        return overlay(paths, root, next(iter(names)), by)
+    every = list(map(summarise, paths))
+    titled = list(zip(titles(every), every, strict=True))
+    read = [(title, run) for title, run in titled if run["path"] in found]
+    sets = _groups([run for _, run in read]) if by == "group" else [(t, [run]) for t, run in read]
+    keys = differing([without_seeds(runs[0]["settings"]) for _, runs in sets])[:MAX_SETTINGS]
+    lines = []
+    for name, runs in sorted(sets, key=lambda each: each[0]):
+        held = [(line, _is_going(run)) for run in runs if (line := found[run["path"]])]
+        ended, going = ([line for line, own in held if own is flag] for flag in (False, True))
+        lines.append(
+            Line(
+                name=name,
+                points=_as_points(over_seeds(ended, going)) if held else [],
+                runs=[key_of(Path(run["path"]), root) for run in runs],
+                imported=runs[0]["status"] == IMPORTED,
+                settings={key: runs[0]["settings"].get(key) for key in keys},
+            )
+        )
+    return Overlay(
+        metric=wanted if names else None,
+        metrics=sorted(names),
+        lines=lines,
+        going=any(map(_is_going, every)),
+        unread=[title for title, run in titled if run["path"] not in found],
     )
+
+
+def _is_going(run: Summary) -> bool:
+    return run["status"] in ("running", "stopped", "dead")
+
+
+def _groups(runs: Sequence[Summary]) -> list[tuple[str, list[Summary]]]:
+    """The seeds of each design, under a name that no other has."""
+    designs = defaultdict[str, dict[str, list[Summary]]](lambda: defaultdict(list))
+    for run in runs:
+        name = run["name"] + f"/{run['variant']}" * (run["variant"] != DEFAULT)
+        name += " (imported)" * (run["status"] == IMPORTED)
+        designs[name][json_sha256(without_seeds(run["settings"]))].append(run)
+    groups = []
+    for name, own in designs.items():
+        labels = short_labels([without_seeds(each[0]["settings"]) for each in own.values()])
+        for (digest, members), label in zip(own.items(), labels or [""] * len(own), strict=True):
+            groups.append((f"{name}@{label or digest[:8]}" if len(own) > 1 else name, members))
+    return groups
+
+
+def _points(path: Path) -> Iterable["Points"]:
+    if is_imported(path):
+        return ImportedRun.read(path).points()
+    folder = RunFolder(path)
+    return logged(folder, folder.read_indexed())
+
+
+def _as_points(line: "Outline") -> list[Point]:
+    return [Point(x=x, y=y, low=low, high=high) for x, low, y, high in zip(*line, strict=True)]

@@ -1,7 +1,10 @@
 """One run as its report tells it: claims, labels, milestones and the grade of every exam."""
 
+import shlex
+from pathlib import Path
 from typing import Any
 
+from audit.base.files import is_plain_file
 from audit.base.wording import sentence
 from audit.envs.routes import length
 from audit.exams.claims import basis, success, verdict
@@ -12,13 +15,19 @@ from audit.exams.reasons import cautions, mean_beside_threshold, reasons, why_no
 from audit.exams.results import Skill
 from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
+from audit.record.history import History
 from audit.report.claims import limits, success_rule, task
 from audit.report.resources import resources
 from audit.report.timeline import Graded, deciding, timeline
-from audit.report.wording import run_title, task_name
+from audit.report.wording import task_name
+from audit.runner.reopening import how_to_examine
+from audit.runner.stopping import NO_POLICY
 from audit.server.views.entries import keeps_unsealed
 from audit.server.views.heat import has_positions
 from audit.server.views.models import ViewModel
+from audit.server.views.run_index import title_of
+
+_MAX_LOG = 20_000
 
 
 class RunClaim(ViewModel):
@@ -96,6 +105,10 @@ class RunDetail(ViewModel):
     run: str
     """The hash of its ledger's first line."""
     title: str
+    path: str
+    """Relative to the folder of runs."""
+    overrides: list[tuple[str, Any]]
+    forked_from: str | None
     game: str
     has_positions: bool
     status: str
@@ -104,6 +117,14 @@ class RunDetail(ViewModel):
     actions: int
     """Sealed ones."""
     unsealed_actions: int
+    lost_actions: int
+    """Those that it played after its last checkpoint, if it is not running."""
+    error: str | None
+    """Of a run that failed."""
+    log: str | None
+    """The end of that error's traceback."""
+    next_step: str | None
+    """How to go on, if it has neither finished nor is running."""
     success: bool | None
     """Whether the declared rule of success is met, if there is one."""
     success_rule: str | None
@@ -124,7 +145,7 @@ class RunDetail(ViewModel):
     declaration: dict[str, Any]
 
 
-def detail(folder: RunFolder) -> RunDetail:
+def detail(folder: RunFolder, root: Path) -> RunDetail:
     alive, history = folder.has_writer(), folder.read_history()
     record = RunRecord.from_history(history, alive)
     work = (
@@ -136,7 +157,10 @@ def detail(folder: RunFolder) -> RunDetail:
     last = deciding(graded)
     return RunDetail(
         run=record.run,
-        title=run_title(record),
+        title=title_of(folder.path, root),
+        path=folder.path.relative_to(root).as_posix(),
+        overrides=[(each["key"], each["used"]) for each in record.deviations],
+        forked_from=_parent(record),
         game=task(record),
         has_positions=has_positions(record.profile),
         status=record.status,
@@ -144,6 +168,10 @@ def detail(folder: RunFolder) -> RunDetail:
         started=record.started,
         actions=record.actions,
         unsealed_actions=work.actions - record.actions,
+        lost_actions=history.work.actions - work.actions,
+        error=_error(folder, history),
+        log=_log(folder) if record.status == "failed" else None,
+        next_step=_next_step(folder, record),
         success=success(record),
         success_rule=success_rule(record),
         mean_return=mean_beside_threshold(record),
@@ -172,6 +200,46 @@ def detail(folder: RunFolder) -> RunDetail:
         resources=[RunResource(name=n, amount=a, basis=b) for n, a, b in resources(record)],
         declaration=record.declaration.as_json(),
     )
+
+
+def _parent(record: RunRecord) -> str | None:
+    if not record.parents:
+        return None
+    parent = record.parents[-1]
+    changes = "".join(f"; {each}" for each in parent["differences"][:3])
+    return f"run {parent['run'][:12]}, at checkpoint {parent['checkpoint']}{changes}"
+
+
+def _error(folder: RunFolder, history: History) -> str | None:
+    if history.status != "failed":
+        return None
+    *_, (last, _) = folder.entries(history, "ended")
+    return last.get("detail", last["reason"])[:_MAX_LOG]
+
+
+def _log(folder: RunFolder) -> str | None:
+    path = folder.unsealed / "error.log"
+    if folder.unsealed.is_symlink() or not is_plain_file(path):
+        return None
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _MAX_LOG))
+        return file.read(_MAX_LOG).decode(errors="replace")
+
+
+def _next_step(folder: RunFolder, record: RunRecord) -> str | None:
+    if record.status in ("finished", "running"):
+        return None
+    what = {"dead": "Its process is gone.", "failed": "It failed."}.get(
+        record.status, "It stopped."
+    )
+    if record.reason == NO_POLICY:
+        return f"It is trained and not examined: {how_to_examine(folder)}."
+    if record.declaration.kind.plays_live:
+        return f"{what} To go on, open its turns and press Play."
+    if record.declaration.kind.own_loop:
+        return f"{what} To resume it from its last checkpoint, run its program again."
+    command = f"audit resume {shlex.quote(str(folder.path))}"
+    return f"{what} To resume it from its last checkpoint, run `{command}`."
 
 
 def _milestones(record: RunRecord, skills: list[Skill]) -> list[RunMilestone]:

@@ -3,7 +3,6 @@
 import { h } from "./dom.js";
 
 const WHOLE = new Intl.NumberFormat("en");
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
@@ -20,10 +19,25 @@ export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1
 export const duration = (ms) =>
   ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 
-export function compact(value) {
+export function compact(value, digits = 3) {
   const size = Math.abs(value);
-  return size && (size < 1e-3 || size >= 1e15) ? value.toExponential(1) : COMPACT.format(value);
+  if (size && (size < 1e-4 || size >= 1e15)) return (+value.toPrecision(digits)).toExponential();
+  const notation = digits > 4 && size < 1e9 ? "standard" : "compact";
+  return value.toLocaleString("en", { notation, maximumSignificantDigits: digits });
 }
+
+/** A value to be read, with all of its whole digits. */
+export const exact = (value, digits = 6) =>
+  Math.abs(value) >= 10 ** digits && Math.abs(value) < 1e15
+    ? number(Math.round(value))
+    : compact(+value.toPrecision(digits), Math.max(digits, 5));
+
+export const setting = (value) =>
+  typeof value === "string" ? value : value == null ? "none" : JSON.stringify(value);
+
+/** Keeps both ends, since names often differ only in their last part. */
+export const middleCut = (text, most) =>
+  text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text;
 
 export function ago(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;

@@ -8,7 +8,8 @@ import { openReplay } from "./replay.js";
 
 const task = (grade) => `${grade.kind} ${grade.skill}`;
 
-export function exams(path, sittings, deciding, players) {
+/** `chosen` keeps the cell that is being read, from one drawing to the next. */
+export function exams(path, chosen, sittings, deciding, players) {
   const tasks = new Map(
     sittings.flatMap((each) => each.grades).map((grade) => [task(grade), grade.label]),
   );
@@ -16,8 +17,11 @@ export function exams(path, sittings, deciding, players) {
   if (!tasks.size)
     return h("p.quiet", "No skill had been discovered, so there was nothing to examine.");
   const detail = h("div.attempts", { role: "group", "aria-label": "Attempts" });
-  const last = sittings.find((each) => each.number === deciding);
-  const opening = last.grades.findLast((grade) => grade.kind === "skill" && grade.attempts);
+  const kept = sittings.find((each) => each.number === chosen.sitting);
+  const last = kept ?? sittings.find((each) => each.number === deciding);
+  const opening = kept
+    ? kept.grades.find((grade) => task(grade) === chosen.task)
+    : last.grades.findLast((grade) => grade.kind === "skill" && grade.attempts);
 
   function cell(sitting, key) {
     const grade = sitting.grades.find((each) => task(each) === key);
@@ -31,7 +35,9 @@ export function exams(path, sittings, deciding, players) {
       title: standing,
       "aria-label": `${grade.label}, sitting ${sitting.number}: ${score}, ${standing}`,
       "aria-pressed": grade === opening,
+      "data-key": `${sitting.number} ${key}`,
       onclick: ({ currentTarget }) => {
+        Object.assign(chosen, { sitting: sitting.number, task: key });
         for (const each of grid.querySelectorAll("button"))
           each.ariaPressed = each === currentTarget;
         fill(detail, attempts(path, sitting, grade, players));
@@ -59,8 +65,13 @@ export function exams(path, sittings, deciding, players) {
     h("thead", h("tr", h("th", { scope: "col" }, "Skill"), sittings.map(head))),
     h("tbody", rows),
   );
-  const scroller = h("div.scroll", roving(grid));
-  requestAnimationFrame(() => (scroller.scrollLeft = scroller.scrollWidth));
+  const scroller = h(
+    "div.scroll",
+    { onscroll: () => (chosen.left = scroller.scrollLeft) },
+    roving(grid),
+  );
+  const left = kept ? (chosen.left ?? 0) : null;
+  requestAnimationFrame(() => (scroller.scrollLeft = left ?? scroller.scrollWidth));
   if (opening) fill(detail, attempts(path, last, opening, players));
   const keys = {
     earned: "beats its controls",
@@ -100,9 +111,11 @@ function attempts(path, sitting, grade, players) {
       class: grade.pass_mark ? (passed ? "pass" : "fail") : "return",
       title: name,
       "aria-label": name,
+      "data-key": `${player} ${n}`,
       onclick: () => openReplay(grade.label, source),
     });
-    if (!grade.pass_mark) button.style.setProperty("--share", (total - least) / (most - least || 1));
+    if (!grade.pass_mark)
+      button.style.setProperty("--share", (total - least) / (most - least || 1));
     return button;
   }
   const row = ([player, outcomes]) => [

@@ -23,9 +23,10 @@ const LEVELS = {
   },
 };
 
-/** The panel, and a verdict to put beside the claims. */
+/** The panel, a verdict and an alarm to put above the claims, and a way to check again. */
 export function integrity(path, signal) {
-  const [result, verdict, next] = [
+  const [result, alarm, verdict, next] = [
+    h("div"),
     h("div"),
     h("span.badges", badge("not yet verified")),
     latest(signal),
@@ -35,13 +36,16 @@ export function integrity(path, signal) {
     const passed = levels.filter((level) => level.standing === "passed").map((level) => level.name);
     fill(
       verdict,
-      findings.length
-        ? badge("fails verification: see Integrity", "bad")
-        : badge(passed.join(", "), "good"),
+      findings.length ? badge("fails verification", "bad") : badge(passed.join(", "), "good"),
+    );
+    const advice = "This run is damaged, so its claims do not stand. Restore it from a copy.";
+    fill(
+      alarm,
+      findings.length > 0 &&
+        h("div.failure", { role: "alert" }, h("strong", advice), findingList(findings)),
     );
     return [
       table(["Level", "Standing", "Meaning"], levels.map(row)),
-      findingList(findings),
       notes.length > 0 &&
         h(
           "ul.limits",
@@ -68,6 +72,8 @@ export function integrity(path, signal) {
   return {
     element: panel("Integrity", h("div.stack.tight", result, h("div.row", buttons))),
     verdict,
+    alarm,
+    again: () => check("intact"),
   };
 }
 
@@ -75,7 +81,7 @@ function row({ name, standing, details }) {
   const { shows } = LEVELS[name];
   const meanings = {
     passed: shows,
-    failed: "The findings are below.",
+    failed: "The findings are at the top of the page.",
     inconclusive: details.map(sentence).join(" "),
     "not checked": `Would show that ${shows.toLowerCase()}`,
   };

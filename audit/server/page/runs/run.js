@@ -2,32 +2,35 @@
 
 import { url } from "../common/api.js";
 import { fill, h, whenChanged } from "../common/dom.js";
-import { capital, date, number } from "../common/format.js";
+import { capital, date, number, setting, withCode } from "../common/format.js";
 import { badge, facts, numeric, panel, table } from "../common/parts.js";
-import { loaded } from "../common/states.js";
+import { latest, loaded } from "../common/states.js";
+import { annotations } from "./annotations.js";
 import { curves } from "./curves.js";
 import { exams } from "./exams.js";
 import { heat } from "./heat.js";
 import { integrity } from "./integrity.js";
+import { media } from "./media.js";
 import { milestones } from "./milestones.js";
 
 export function runView({ id, signal }) {
   const path = url`/runs/${id}`;
   const checks = integrity(path, signal);
-  const spare = h("div", checks.element); // a run that cannot be read can still be verified
+  const spare = h("div", checks.alarm, checks.element); // a run that cannot be read can still be verified
   let update;
   const body = loaded(path, {
     signal,
     what: "Reading the ledger",
-    again: (run) => run.status === "running",
-    draw: (run) => (update ??= layout(path, run, checks, signal))(run),
+    again: (run) => run.status !== "finished",
+    draw: (run) => (update ??= layout(url`${id}`, run, checks, signal))(run),
   });
   return h("div.sheet.run", h("a.back", { href: "#/runs" }, "All runs"), body, spare);
 }
 
 /** Builds the parts once. The function that it returns redraws only those that changed. */
-function layout(path, first, checks, signal) {
-  let current = first;
+function layout(key, first, checks, signal) {
+  const path = `/runs/${key}`;
+  let status = first.status;
   const parts = [];
   function part(pick, draw) {
     const element = h("div");
@@ -35,12 +38,21 @@ function layout(path, first, checks, signal) {
     parts.push((run) => show(pick(run)));
     return element;
   }
+  /** A part that asks the server itself, and does so anew whenever `pick` changes. */
+  function asking(pick, ask) {
+    const next = latest(signal);
+    return part(pick, (picked) => ask(next(), picked));
+  }
+  const chosenExam = {};
   const whole = (run) => run;
   const element = h(
     "div.stack",
     part(whole, (run) => heading(run, checks.verdict)),
+    checks.alarm,
+    part((run) => [run.next_step, run.error, run.log], trouble),
     part((run) => run.claims, claims),
     part((run) => run.cautions, cautions),
+    annotations(key, signal),
     h(
       "div.pair",
       h(
@@ -68,15 +80,29 @@ function layout(path, first, checks, signal) {
         "Exams",
         part(
           (run) => [run.sittings, run.deciding, run.players],
-          (each) => exams(path, ...each),
+          (each) => exams(path, chosenExam, ...each),
         ),
       ),
     ),
     panel(
       "Curves",
-      curves(path, signal, () => current.status === "running"),
+      asking(
+        (run) => run.status,
+        (own, now) => curves(key, own, now === "running"),
+      ),
     ),
-    first.has_positions && panel("Visited positions", heat(path, signal)),
+    asking(
+      (run) => run.status,
+      (own, now) => media(key, own, now === "running"),
+    ),
+    first.has_positions &&
+      panel(
+        "Visited positions",
+        asking(
+          (run) => [run.status, Math.floor(Math.log2(1 + run.actions + run.unsealed_actions))],
+          (own) => heat(path, own),
+        ),
+      ),
     h(
       "div.pair",
       panel(
@@ -96,7 +122,8 @@ function layout(path, first, checks, signal) {
   );
   document.title = `${first.title} · playaudit`;
   return (run) => {
-    current = run;
+    if (run.status !== status) checks.again();
+    status = run.status;
     for (const show of parts) show(run);
     return element;
   };
@@ -106,6 +133,8 @@ function heading(run, verdict) {
   const { agent, question } = run.declaration;
   const unsealed =
     run.unsealed_actions > 0 && `, and ${number(run.unsealed_actions)} not yet sealed`;
+  const lost = run.lost_actions > 0 && ` sealed, and ${number(run.lost_actions)} played since`;
+  const overrides = run.overrides.map(([name, value]) => `${name}=${setting(value)}`);
   return h(
     "header.run-heading",
     h(
@@ -124,10 +153,23 @@ function heading(run, verdict) {
       ["Mean return", run.mean_return],
       ["Success rule", run.success_rule],
       ["Agent", agent.kind],
-      ["Actions", [number(run.actions), unsealed]],
+      ["Actions", [number(run.actions), unsealed, lost]],
       ["Started", date(run.started)],
       ["Ended", run.reason],
+      ["Overrides", overrides.join(", ")],
+      ["Forked from", run.forked_from],
+      ["Folder", h("code", run.path)],
     ]),
+  );
+}
+
+function trouble([nextStep, error, log]) {
+  if (!nextStep) return null;
+  return h(
+    error ? "div.failure" : "div.caution",
+    error && h("strong.as-typed", error),
+    h("p", withCode(nextStep)),
+    log && h("details", { open: true }, h("summary", "Log"), h("pre", { tabindex: 0 }, log)),
   );
 }
 

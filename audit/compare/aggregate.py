@@ -1,0 +1,88 @@
+"""Methods across games, on normalised scores, as Agarwal and others (2021) propose."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from audit.compare import estimates
+from audit.compare.contrasts import Contrast, contrast
+from audit.compare.estimates import Estimate, Sample, Statistic
+from audit.compare.groups import Group
+from audit.compare.references import Reference, check_stated, default_reference
+from audit.compare.summary import Steps, profile_of
+
+STATISTICS: dict[str, Statistic] = {
+    "iqm": estimates.interquartile_mean,
+    "mean": estimates.mean,
+    "median": estimates.median,
+    "optimality_gap": estimates.optimality_gap,
+}
+
+
+@dataclass(frozen=True)
+class Overall:
+    """One method on all of the games."""
+
+    groups: Sequence[Group]
+    samples: Sequence[Sample]
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return self.groups[0].name
+
+    @cached_property
+    def figures(self) -> dict[str, Estimate]:
+        return {
+            k: estimates.estimate(each, self.samples, self.seed) for k, each in STATISTICS.items()
+        }
+
+    @cached_property
+    def profile(self) -> Steps:
+        return profile_of(self.samples, self.seed)
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    references: Mapping[str, Reference]
+    """By the title of each game that it covers."""
+    methods: Sequence[Overall]
+    """By IQM."""
+    contrasts: Sequence[Contrast]
+
+
+def aggregate(
+    groups: Sequence[Group], stated: Mapping[str, Reference] | None, baseline: str | None, seed: int
+) -> Aggregate | None:
+    """Over the games and methods that make the largest full table. None without two games."""
+    by_game, by_method = defaultdict(list), defaultdict[str, dict[str, Group]](dict)
+    for group in (group for group in groups if group.scores):
+        by_game[group.design.game.title].append(group)
+    if stated is None:
+        found = {title: default_reference(own) for title, own in by_game.items()}
+        references = {title: each for title, each in found.items() if each}
+    else:
+        check_stated(stated, sorted(by_game))
+        references = dict(stated)
+    for title in by_game.keys() & references.keys():
+        for group in by_game[title]:
+            by_method[group.name][title] = group
+
+    def covering(titles: Sequence[str]) -> list[str]:
+        return [name for name in sorted(by_method) if by_method[name].keys() >= set(titles)]
+
+    choices = sorted({tuple(sorted(own)) for own in by_method.values() if len(own) > 1})
+    if not choices:
+        return None
+    titles = max(
+        choices, key=lambda each: (len(covering(each)) > 1, len(covering(each)) * len(each))
+    )
+    methods = []
+    for name in covering(titles):
+        own = [by_method[name][title] for title in titles]
+        samples = [by_method[name][t].sample.map(references[t].normalise) for t in titles]
+        methods.append(Overall(own, samples, seed))
+    methods.sort(key=lambda each: -each.figures["iqm"].value)
+    contrasts = contrast([each.groups for each in methods], baseline, seed)
+    return Aggregate({title: references[title] for title in titles}, methods, contrasts)

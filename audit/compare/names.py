@@ -1,0 +1,67 @@
+"""What methods and games are called: the shortest names that tell them apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from audit.base.hashing import json_sha256
+from audit.compare.outcome import Design, Game
+from audit.declare.declaration import DEFAULT
+from audit.declare.design import settings_of, short_labels, without_seeds
+from audit.tracker.imported import IMPORTED
+
+
+def game_titles(games: Sequence[Game]) -> dict[str, str]:
+    """By key."""
+    uses = Counter(game.title for game in games)
+    return {g.key: g.title if uses[g.title] == 1 else f"{g.title}@{g.sha256[:8]}" for g in games}
+
+
+def method_names(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, str]:
+    """A method is the same experiment, or the same variant, on several games.
+
+    Whichever of the two only tells the games apart is left out of its name.
+    """
+    labels = _labels(declared)
+    alone = len({design.experiment for design in declared}) == 1
+
+    def whole(design: Design) -> str:
+        if design.variant == DEFAULT or alone:
+            return own(design)
+        return f"{design.experiment}/{design.variant}"
+
+    def own(design: Design) -> str:
+        return design.experiment if design.variant == DEFAULT else design.variant
+
+    def named(stem: Callable[[Design], str]) -> dict[Design, str]:
+        names = {d: "@".join(filter(None, [stem(d), labels.get(d)])) for d in declared}
+        return {
+            d: f"{n} (imported)" if d.source_sha256 == IMPORTED else n for d, n in names.items()
+        }
+
+    stems = whole, own, lambda d: d.experiment, lambda d: "" if d in labels else whole(d)
+    apart = (
+        names
+        for names in map(named, stems)
+        if len({(design.game, name) for design, name in names.items()}) == len(names)
+    )
+    hashed = named(lambda design: f"{whole(design)}@{_digest(design)}")
+    return min([*apart, hashed], key=lambda names: len(set(names.values())))
+
+
+def _labels(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, str]:
+    """For those that share a game and a name: the settings that differ, or else a hash."""
+    namesakes = defaultdict(list)
+    for each in declared:
+        imported = each.source_sha256 == IMPORTED
+        namesakes[each.game, each.experiment, each.variant, imported].append(each)
+    labels: dict[Design, str] = {}
+    for designs in (each for each in namesakes.values() if len(each) > 1):
+        short = short_labels([without_seeds(settings_of(declared[each])) for each in designs]) or []
+        distinct = len(set(short)) == len(designs)
+        labels |= zip(designs, short if distinct else map(_digest, designs), strict=True)
+    return labels
+
+
+def _digest(design: Design) -> str:
+    return json_sha256([design.sha256, design.variant, design.source_sha256])[:8]

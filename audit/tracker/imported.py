@@ -1,0 +1,64 @@
+"""A run that another tool logged, as `audit import` stores it. It has no ledger and no claim."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from audit.base.hashing import file_sha256
+from audit.base.stored import damage, read_stored_json
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from audit.tracker.curves import Points
+
+IMPORTED = "imported"
+"""Its status."""
+FACTS, METRICS = "imported.json", "metrics.parquet"
+
+
+@dataclass(frozen=True)
+class ImportedRun:
+    """schemas/imported-run.schema.json describes the fields."""
+
+    path: Path
+    run: str
+    name: str
+    seed: int | None
+    game: str | None
+    settings: dict[str, Any]
+    source: str
+    formats: list[str]
+    steps: int
+    training_return: float | None
+    endings: list[str]
+    metrics_sha256: str
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        facts = read_stored_json(path / FACTS, "imported-run")
+        del facts["version"]
+        return cls(path, **facts)
+
+    @property
+    def declared(self) -> dict[str, Any]:
+        """What is known of it, in the places that a declaration has for that."""
+        return {"name": self.name, "game": {"gymnasium": self.game}, "agent": self.settings}
+
+    def metrics(self) -> "DataFrame":
+        """With the columns `name`, `step` and `value`."""
+        import pandas as pd
+
+        file = self.path / METRICS
+        if not file.is_file() or file_sha256(file) != self.metrics_sha256:
+            raise damage(file, "altered", "not the file that was imported")
+        return pd.read_parquet(file)
+
+    def points(self) -> Iterator["Points"]:
+        for name, rows in self.metrics().groupby("name", sort=False):
+            yield str(name), rows["step"], rows["value"]
+
+
+def is_imported(path: Path) -> bool:
+    return (path / FACTS).is_file()

@@ -1,0 +1,1 @@
+"""`audit import`: a reader for each tool's logs, and what becomes of what they read."""

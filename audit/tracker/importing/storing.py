@@ -1,0 +1,136 @@
+"""From a log to an imported run. Its method, seed and environment are told, or found."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import pandas as pd
+
+from audit.base.errors import InputError
+from audit.base.files import replace_file
+from audit.base.hashing import json_sha256, readable, sha256
+from audit.base.text import suggest
+from audit.bundle.layout import is_bundle
+from audit.record.folder import is_run
+from audit.tracker.curves import TRAINING_RETURN
+from audit.tracker.imported import FACTS, METRICS, ImportedRun
+from audit.tracker.importing.log import Log
+
+FOLDER = "imported"
+"""In the folder of runs."""
+
+_RETURNS = ("charts/episodic_return", "rollout/ep_rew_mean", "episodic_return", "episode_reward")
+_GAME_KEYS = ("env_id", "gym_id", "env", "env_name", "environment")
+_NAME_KEYS = ("exp_name", "algo", "algorithm")
+_CLEANRL = re.compile(r"(?P<game>.+?)__(?P<name>.+)__(?P<seed>[0-9]{1,10})__[0-9]+")
+_GAME = re.compile(r"[A-Z][A-Za-z0-9]+-v[0-9]+")
+_SEED = re.compile(r"(?i)(?<![a-z])seed[-_= ]?([0-9]{1,10})")
+_COUNTER = re.compile(r"(?i)(?:^|[-_ ])(?:run[-_ ]?)?[0-9]+$")
+_ANY_LOGS = re.compile(r"(?i)(?:tb|tensorboard|monitor|train)?[-_]?(?:logs?|runs?|results)?")
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the user says of the logs."""
+
+    name: str | None = None
+    game: str | None = None
+    seed: int | None = None
+    return_metric: str | None = None
+
+
+def store(log: Log, told: Told, runs: Path) -> ImportedRun:
+    """A run that was imported before keeps its folder, and so its tags and notes."""
+    metrics = {name: points for name, points in log.metrics.items() if points}
+    if returns := _returns(metrics, told.return_metric):
+        metrics[TRAINING_RETURN] = metrics[returns]
+    rows = [(_text(name), *point) for name, points in metrics.items() for point in points]
+    table = pd.DataFrame(rows, columns=["name", "step", "value"]).astype({"value": "float64"})
+    data, run, name = table.to_parquet(), json_sha256(log.source), _text(told.name or _name(log))
+    facts = {
+        "version": 1,
+        "run": run,
+        "name": name,
+        "seed": _seed(log) if told.seed is None else told.seed,
+        "game": _text(told.game or _game(log) or "") or None,
+        "settings": log.settings,
+        "source": log.source,
+        "formats": log.formats,
+        "steps": max(step for _, step, _ in rows),
+        "training_return": _at_the_end(metrics.get(TRAINING_RETURN, [])),
+        "endings": log.endings,
+        "metrics_sha256": sha256(data),
+    }
+    folder = runs / FOLDER / f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40]}-{run[:12]}"
+    folder = next((runs / FOLDER).glob(f"*-{run[:12]}"), folder)
+    replace_file(folder / METRICS, data)
+    replace_file(folder / FACTS, readable(facts))
+    return ImportedRun.read(folder)
+
+
+def check_runs_folder(runs: Path) -> None:
+    place = runs.resolve()
+    if any(is_run(each) or is_bundle(each) for each in (place, *place.parents)):
+        message = f"{runs} is inside a run or a bundle, which must not change"
+        raise InputError(message, "give --runs a folder of runs")
+
+
+def check_told(logs: list[Log], told: Told) -> None:
+    if told.seed is not None and len(logs) > 1:
+        raise InputError(f"--seed is for one run, and these are {len(logs):,}", "import one by one")
+    names = {name for log in logs for name in log.metrics}
+    if told.return_metric is not None and told.return_metric not in names:
+        message = f"no run has a metric called {told.return_metric!r}"
+        raise InputError(message, suggest(told.return_metric, sorted(names)))
+
+
+def _returns(metrics: dict[str, list[tuple[int, float]]], told: str | None) -> str | None:
+    return next(
+        (n for n in ([told] if told else [TRAINING_RETURN, *_RETURNS]) if n in metrics), None
+    )
+
+
+def _at_the_end(points: list[tuple[int, float]]) -> float | None:
+    """The mean over the last tenth of training."""
+    last = max((step for step, _ in points), default=0)
+    values = [x for step, x in points if step >= last - abs(last) / 10 and math.isfinite(x)]
+    return fmean(values) if values else None
+
+
+def _name(log: Log) -> str:
+    """Its settings' word, or else the nearest name that is more than a seed and an environment."""
+    if name := _setting(log, _NAME_KEYS):
+        return name
+    for each in log.names:
+        if match := _CLEANRL.fullmatch(each):
+            return match["name"]
+        rest = _COUNTER.sub("", _GAME.sub("", _SEED.sub("", each)).strip("-_ ")).strip("-_ ")
+        if not _ANY_LOGS.fullmatch(rest):
+            return rest
+    return "unnamed"
+
+
+def _seed(log: Log) -> int | None:
+    if type(seed := log.settings.get("seed")) is int and 0 <= seed < 2**63:
+        return seed
+    for each in log.names[:2]:
+        if match := _CLEANRL.fullmatch(each):
+            return int(match["seed"])
+        if match := _SEED.search(each):
+            return int(match[1])
+    return None
+
+
+def _game(log: Log) -> str | None:
+    found = (match[0] for each in log.names if (match := _GAME.search(each)))
+    return _setting(log, _GAME_KEYS) or next(found, None)
+
+
+def _setting(log: Log, keys: tuple[str, ...]) -> str | None:
+    return next((v for key in keys if isinstance(v := log.settings.get(key), str) and v), None)
+
+
+def _text(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()

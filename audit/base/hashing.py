@@ -32,9 +32,12 @@ def file_sha256(path: Path) -> str:
 
 def files_sha256(paths: Sequence[Path]) -> list[str]:
     """Hashes files on every core, largest first, so that the cores finish together."""
+    sizes = {path: path.stat().st_size for path in paths}
+    if sum(sizes.values()) < 1 << 20:  # which is hashed before a thread has started
+        return list(map(file_sha256, paths))
     from concurrent.futures import ThreadPoolExecutor
 
-    by_size = sorted(paths, key=lambda path: path.stat().st_size, reverse=True)
+    by_size = sorted(paths, key=sizes.__getitem__, reverse=True)
     with ThreadPoolExecutor(cores()) as pool:
         digests = dict(zip(by_size, pool.map(file_sha256, by_size), strict=True))
     return [digests[path] for path in paths]

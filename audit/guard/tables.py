@@ -138,6 +138,9 @@ def _column(label: str, values: Callable[[], Iterable[Any]]) -> Iterator[Part]:
     def lines() -> Iterator[bytes]:
         nonlocal has_blobs
         for value in values():
+            if type(value) is str:  # as nearly all are
+                yield value.encode().replace(b"\n", b"\\n") + b" ;\n"
+                continue
             for leaf in _leaves(value):
                 if isinstance(leaf, bytes) and len(leaf) >= _SHORTEST_BLOB:
                     has_blobs = True
@@ -147,12 +150,23 @@ def _column(label: str, values: Callable[[], Iterable[Any]]) -> Iterator[Part]:
             # The semicolon keeps two rows from being read as one wrapped run of base64.
             yield b";\n" * (value if isinstance(value, _Repeats) else 1)
 
-    yield Part(label, lines(), unit="row")
+    yield Part(label, _gathered(lines()), unit="row")
     if has_blobs:
         for row, value in enumerate(values(), 1):
             for leaf in _leaves(value):
                 if isinstance(leaf, bytes) and len(leaf) >= _SHORTEST_BLOB:
                     yield Part(f"{label}, row {row}", [leaf])
+
+
+def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Every chunk passes through several layers, so there should be few."""
+    held = bytearray()
+    for piece in pieces:
+        held += piece
+        if len(held) >= CHUNK:
+            yield bytes(held)
+            held.clear()
+    yield bytes(held)
 
 
 def _leaves(value: Any) -> Iterator[str | bytes]:

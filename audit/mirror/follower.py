@@ -18,7 +18,7 @@ from audit.base.locks import locked_folder
 from audit.base.mlflow import RUN_TAG
 from audit.exams.run_record import RunRecord
 from audit.mirror import translation
-from audit.mirror.store import Remote, Store
+from audit.mirror.store import REPORT, Remote, Store
 from audit.mirror.translation import Point, milliseconds
 from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder
@@ -63,18 +63,18 @@ class Follower:
         """Attaches the report of a run that has finished, once for each state of its ledger."""
         if not self.report_due or (history := self._history) is None:
             return
-        from audit.publish.publish import publish
+        from audit.publish.report import report_alone
 
         with self._alone(), TemporaryDirectory() as scratch:
             remote = self._remote(store, history, RunRecord.from_history(history, brief=True))
             if remote and remote.tags.get(_REPORT) != history.position.head:
                 try:
-                    bundle = publish([self.folder.path], Path(scratch, "bundle"), unsigned=True)
+                    (report := Path(scratch, REPORT)).write_bytes(report_alone(self.folder))
                 except AuditError:  # its words may name a path, so they stay here
                     self.standing = "mirrored with no report: `audit publish` says why"
                     store.log(remote, tags={_REPORT: "withheld: `audit publish` says why"})
                 else:
-                    store.attach(remote, bundle.report)
+                    store.attach(remote, report)
                     store.log(remote, tags={_REPORT: history.position.head})
                     self.standing = "mirrored"
         self.report_due, self._history = False, None

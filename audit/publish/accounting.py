@@ -9,21 +9,21 @@ from audit.base.errors import EvidenceError
 from audit.base.hashing import json_sha256
 from audit.bundle.accounting import Account, missing_accounts
 from audit.compare.reading import damaged_account, experiment_of
+from audit.publish.reading import Run
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
 from audit.record.integrity import check_run
 
 
-def account_for(
-    published: Sequence[tuple[RunFolder, History]], seen: Iterable[RunFolder]
-) -> list[Account]:
+def account_for(runs: Sequence[Run], seen: Iterable[RunFolder]) -> list[Account]:
     """Accounts for the published runs, the others that were `seen`, and those that lie nearby.
 
     Nearby is beside a published run or, in a folder of runs, in any NAME-HASH folder of its name.
     """
+    published = [(run.folder, run.history) for run in runs]
     names = {history.start["declaration"]["name"] for _, history in published}
     histories = [history for _, history in published]
-    accounts = [replace(_account(history, alive=False), published=True) for history in histories]
+    accounts = list(map(own_account, histories))
     others = {folder.path.resolve() for folder in seen}
     places = {(run.path.resolve().parent, history.declaration.name) for run, history in published}
     for study in {study for study, _ in places}:
@@ -43,6 +43,11 @@ def account_for(
                 histories.append(other)
     promises = [(_account(run, False), run.starts[0]["declaration"]) for run in histories]
     return sorted(accounts + missing_accounts(promises, accounts), key=_order)
+
+
+def own_account(history: History) -> Account:
+    """Of a run that is published."""
+    return replace(_account(history, alive=False), published=True)
 
 
 def _runs_in(folder: Path) -> Iterator[Path]:

@@ -19,6 +19,7 @@ from audit.bundle.layout import (
     HTML,
     MEDIA,
     POLICIES,
+    RUN_TABLES,
     WEIGHTS,
     Row,
     Tables,
@@ -27,7 +28,6 @@ from audit.bundle.layout import (
     weights_file,
 )
 from audit.bundle.manifest import Manifest, seal
-from audit.bundle.rows import to_records, to_rows
 from audit.bundle.run_files import run_slug
 from audit.bundle.signature import fingerprint
 from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches, write_rows
@@ -39,9 +39,9 @@ from audit.exams.run_record import RunRecord
 from audit.guard.folders import scan_paths
 from audit.publish.accounting import account_for
 from audit.publish.destination import check_destination, drafting, install
-from audit.publish.redaction import redact
+from audit.publish.reading import Run, read_runs
 from audit.publish.signing_key import signing_key
-from audit.record.folder import RunFolder, find_runs, is_run
+from audit.record.folder import RunFolder, find_runs
 from audit.record.history import History
 from audit.record.metrics import series_of
 from audit.report.charts import draw_charts
@@ -51,10 +51,8 @@ from audit.report.render import render_pages, render_routes, renderer_sha256
 from audit.tracker.media import MEDIA as PRIVATE_MEDIA
 from audit.tracker.media import read_items
 from audit.verify.citations import cited_lines
-from audit.verify.levels import Claim, Options, Verification
-from audit.verify.run import stored_in, verify_run
-
-Run = tuple[RunFolder, History]
+from audit.verify.levels import Claim
+from audit.verify.run import stored_in
 
 
 @dataclass(frozen=True)
@@ -104,16 +102,18 @@ def publish(
     folders, target = find_runs(paths), Path(os.path.realpath(out))
     check_destination(out)
     register = read_register(decisions) if decisions else []
-    runs = verified_runs(paths, folders, on_phase)
+    runs = read_runs(paths, folders, weights, on_phase)
     signer = None if unsigned else signing_key(key, target, [run.path for run in folders])
     accounts = account_for(runs, folders)
     with drafting(target) as draft:
         on_phase("writing the tables and the report")
-        tables = write_tables(draft, runs, accounts, _citing(register, runs), weights)
+        tables = write_tables(draft, runs, accounts, _citing(register, runs))
         models = _write_weights(draft, runs) if weights else []
         if media:
             _write_media(draft, runs)
-        manifest = _finish(draft, tables, models, signer)
+        signed_by = fingerprint(signer.public_key()) if signer else None
+        contents = Contents.read(draft, tables, models, signed_by)
+        manifest = _finish(draft, contents, signer)
         on_phase("scanning the bundle for anything private")
         guard(draft, out)
         changed = install(draft, out, replace)
@@ -124,7 +124,7 @@ def publish(
         signer=manifest["signer"],
         accounts=tuple(accounts),
         changed=changed,
-        unchecked=tuple(claim for record in to_records(tables) for claim in _unchecked(record)),
+        unchecked=tuple(claim for record in contents.records for claim in _unchecked(record)),
         has_weights=any(name.startswith((WEIGHTS, POLICIES)) for name in manifest["files"]),
     )
 
@@ -136,42 +136,9 @@ def _unchecked(record: RunRecord) -> Iterator[Claim]:
             yield Claim(record.run, record.title, claim, holds[claim], False, why)
 
 
-def verified_runs(
-    paths: Sequence[Path], folders: Sequence[RunFolder], on_phase: Callable[[str], None]
-) -> list[Run]:
-    """Each run once, in an order that does not depend on where it lies. Running ones stay out."""
-    result = Verification()
-    runs: dict[str, Run] = {}
-    for folder in folders:
-        if folder.summary_or_damage()["status"] == "running":
-            if folder.path in filter(is_run, paths):
-                hint = f"wait for it, or stop it by creating the file {folder.path}/STOP"
-                raise InputError(f"{folder.path} is still running", hint)
-        elif history := verify_run(result, folder, Options(on_phase=on_phase)):
-            twin, other = runs.setdefault(history.run, (folder, history))
-            if other.position != history.position:
-                message = f"{twin.path} and {folder.path} are copies of one run that now differ"
-                raise InputError(message, "publish one of them")
-    if result.findings:
-        hint = "restore it from a copy, or name only the sound runs: the report then lists the rest"
-        raise EvidenceError(
-            "a run that does not verify cannot be published or reported", hint, result.findings
-        )
-    if not runs:
-        what = "every run is still running" if folders else "there is no run"
-        raise InputError(f"{what} in {', '.join(map(str, paths))}", "`audit ls` lists runs")
-    return sorted(runs.values(), key=lambda run: _order(run[1]))
-
-
-def _order(history: History) -> tuple[str, str, int, int, str]:
-    start = history.start
-    name = start["declaration"]["name"]
-    return name, start["variant"], start["seed"], len(history.starts), history.run
-
-
 def _citing(register: Sequence[Decision], runs: Sequence[Run]) -> list[Row]:
     hashes = {digest for decision in register for digest in decision.cited_hashes}
-    cited = {history.run: cited_lines(folder, history, hashes) for folder, history in runs}
+    cited = {history.run: cited_lines(folder, history, hashes) for folder, history, _ in runs}
     return [
         {
             "run": run,
@@ -192,31 +159,33 @@ def write_tables(
     runs: Sequence[Run],
     accounts: Sequence[Account],
     decisions: list[Row],
-    weights: bool = False,
 ) -> Tables:
-    """Writes the redacted tables. Returns them as they read back, as a verifier will have them."""
-    records = (redact(RunRecord.from_history(history)) for _, history in runs)
-    tables = to_rows(replace(record, weights=weights) for record in records)
-    tables |= {"accounting": list(map(asdict, accounts)), "decisions": decisions}
-    while tables:
-        write_rows(folder, *tables.popitem())
-    write_metrics(folder, runs)
+    """Writes the redacted tables. Returns them as they read back, as a verifier will have them.
+
+    The runs give up their rows, so that they are never held twice.
+    """
+    for table in RUN_TABLES:
+        write_rows(folder, table, [row for run in runs for row in run.rows.pop(table)])
+    write_rows(folder, "accounting", list(map(asdict, accounts)))
+    write_rows(folder, "decisions", decisions)
+    write_metrics(folder, [(run.folder, run.history) for run in runs])
     return read_tables(folder)
 
 
-def write_metrics(folder: Path, runs: Iterable[Run]) -> None:
-    write_batches(folder, "metrics", (batch for run in runs for batch in _metric_batches(*run)))
+def write_metrics(folder: Path, runs: Iterable[tuple[RunFolder, History]]) -> None:
+    write_batches(folder, "metrics", _metric_batches(runs))
 
 
-def _metric_batches(folder: RunFolder, history: History) -> Iterator[Columns]:
+def _metric_batches(runs: Iterable[tuple[RunFolder, History]]) -> Iterator[Columns]:
     held: dict[str, list[Any]] = {name: [] for name in columns_of("metrics")}
-    for entry, sealed in folder.entries(history, "metrics"):
-        for name, steps, values in series_of(entry):
-            held["run"] += [history.run] * len(steps)
-            held["name"] += [name.encode(errors="backslashreplace").decode()] * len(steps)
-            held["step"] += steps
-            held["value"] += values
-            held["sealed"] += [sealed] * len(steps)
+    for folder, history in runs:
+        for entry, sealed in folder.entries(history, "metrics"):
+            for name, steps, values in series_of(entry):
+                held["run"] += [history.run] * len(steps)
+                held["name"] += [name.encode(errors="backslashreplace").decode()] * len(steps)
+                held["step"] += steps
+                held["value"] += values
+                held["sealed"] += [sealed] * len(steps)
             while len(held["run"]) >= BATCH_ROWS:
                 yield {key: cells[:BATCH_ROWS] for key, cells in held.items()}
                 for cells in held.values():
@@ -225,24 +194,21 @@ def _metric_batches(folder: RunFolder, history: History) -> Iterator[Columns]:
         yield held
 
 
-def _finish(
-    draft: Path, tables: Tables, models: list[str], key: Ed25519PrivateKey | None
-) -> Manifest:
+def _finish(draft: Path, contents: Contents, key: Ed25519PrivateKey | None) -> Manifest:
     """Adds the routes, the views and the manifest to a draft that has its tables and weights."""
-    contents = Contents.read(draft, tables, models, fingerprint(key.public_key()) if key else None)
     charts = draw_charts(contents)
     files = charts | render_pages(contents, charts) | render_routes(contents)
     for name, data in (files | {ATTRIBUTES: ATTRIBUTES_TEXT}).items():
         write_durably(draft / name, data)
     facts = {"playaudit": VERSION, "renderer": renderer_sha256(), "charts": chart_library()}
     runs = [record.run for record in contents.records]
-    return seal(draft, facts | {"runs": runs, "weights": models}, key)
+    return seal(draft, facts | {"runs": runs, "weights": list(contents.weights)}, key)
 
 
 def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
     """Copies the policy files and the models of each final sitting. Returns the models' hashes."""
     written = set()
-    for folder, history in runs:
+    for folder, history, _ in runs:
         record, stored = RunRecord.from_history(history, brief=True), stored_in(folder, history)
         for digest in record.policy_files:
             write_durably(draft / policy_file(digest), stored.policy_file(digest) or b"")
@@ -254,7 +220,7 @@ def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
 
 
 def _write_media(draft: Path, runs: Sequence[Run]) -> None:
-    for folder, history in runs:
+    for folder, history, _ in runs:
         if items := read_items(folder.path):
             place = draft / MEDIA / run_slug(RunRecord.from_history(history, brief=True))
             write_durably(place / "index.json", readable([each._asdict() for each in items]))

@@ -6,10 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from audit.base.errors import EvidenceError, InputError
+from audit.bundle.accounting import Account
 from audit.bundle.layout import HTML, MARKDOWN, is_bundle
-from audit.publish.accounting import account_for
-from audit.publish.publish import guard, verified_runs, write_tables
-from audit.record.folder import find_runs
+from audit.publish.accounting import account_for, own_account
+from audit.publish.publish import guard, write_tables
+from audit.publish.reading import Run, read_runs
+from audit.record.folder import RunFolder, find_runs
 from audit.report.charts import draw_charts
 from audit.report.contents import Contents
 from audit.report.export import check_folder, export_files
@@ -72,12 +74,23 @@ def _read_bundle(path: Path, on_phase: Callable[[str], None]) -> Contents:
     return Contents.read(path, tables, manifest["weights"], manifest["signer"])
 
 
+def report_alone(folder: RunFolder) -> bytes:
+    """The HTML report of one run, with no look at the others of its experiment."""
+    runs = read_runs([folder.path], [folder], False, lambda phase: None)
+    contents = replace(_contents(runs, [own_account(runs[0].history)], Path(HTML)), accounted=False)
+    return render_pages(contents, draw_charts(contents))[HTML]
+
+
 def _read_runs(path: Path, out: Path, on_phase: Callable[[str], None]) -> Contents:
-    """By way of the tables that publishing would write, so that no more can leave than there."""
     folders = find_runs([path])
-    runs = verified_runs([path], folders, on_phase)
+    runs = read_runs([path], folders, False, on_phase)
+    return _contents(runs, account_for(runs, folders), out)
+
+
+def _contents(runs: list[Run], accounts: list[Account], out: Path) -> Contents:
+    """By way of the tables that publishing would write, so that no more can leave than there."""
     with TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        tables = write_tables(draft, runs, account_for(runs, folders), decisions=[])
+        tables = write_tables(draft, runs, accounts, decisions=[])
         guard(draft, out)
         return replace(Contents.read(draft, tables, weights=[], signer=None), bundled=False)

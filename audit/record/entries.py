@@ -10,9 +10,9 @@ from audit.record.metrics import series_of
 def check_entry(entry: Entry) -> None:
     """Raises ValueError with the reason, unless the entry fits."""
     if entry.get("type") != "metrics":  # whose many points are checked more quickly below
-        if too_deep(entry, MAX_JSON_DEPTH):
+        text = canonical(entry)  # which refuses NaN and infinity, whatever the schema allows
+        if text.count(b"{") + text.count(b"[") > MAX_JSON_DEPTH and too_deep(entry, MAX_JSON_DEPTH):
             raise ValueError(f"it is nested more than {MAX_JSON_DEPTH} levels deep")
-        canonical(entry)  # which refuses NaN and infinity, even where the schema allows anything
     if violation := first_violation(entry, "ledger-entry"):
         raise ValueError(violation)
     if entry["type"] == "metrics":

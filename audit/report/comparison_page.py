@@ -148,7 +148,7 @@ def _returns(ranking: Ranking) -> Table:
     if ranking.chance is not None:
         rows.append(("chance", "", spell(ranking.chance), *[""] * 5))
     header = "Group", "Seeds", "Mean return", "95% interval", "SD", "IQM", "Untrained", "Runs"
-    return Table(header, rows, range(1, 7), wide=True)
+    return Table(header, rows, range(1, 7))
 
 
 def _scores(ranking: Ranking) -> Table:
@@ -158,7 +158,7 @@ def _scores(ranking: Ranking) -> Table:
         return each.name, str(len(each.group.seeds)), *figures, _runs(each.group)
 
     header = "Group", "Seeds", "IQM", "95% interval", "Mean", "Runs"
-    return Table(header, list(map(row, ranking.summaries)), range(1, 5), wide=True)
+    return Table(header, list(map(row, ranking.summaries)), range(1, 5))
 
 
 def _estimate(summary: Summary, found: Estimate | None, spell: Spell) -> tuple[str, str]:
@@ -183,7 +183,7 @@ def _contrasts(contrasts: Sequence[Contrast]) -> Iterator[Table]:
 
     if contrasts:
         header = "Group", "Against", "P(better)", "95% interval", "p", "Verdict"
-        yield Table(header, list(map(row, contrasts)), range(2, 5), wide=True)
+        yield Table(header, list(map(row, contrasts)), range(2, 5))
 
 
 def _figures(plots: Iterable[Plot]) -> Iterator[Block]:
@@ -214,7 +214,7 @@ def _milestones(ranking: Ranking) -> Iterator[Block]:
     if rows:
         discovery = "Milestone", "Group", "Reached", "Median actions"
         header = *discovery, "Pass rate", "95% interval", "Policy", "Chance"
-        yield Table(header, rows, range(2, 8), wide=True)
+        yield Table(header, rows, range(2, 8))
     total = len(ranking.game.milestones)
     whose = f"The first {MAX_LINES} groups" if len(ranking.summaries) > MAX_LINES else "Runs"
     yield Paragraph(

@@ -33,6 +33,8 @@ class Contents:
     signer: str | None
     bundled: bool = True
     """False for runs that were not published, so that there are no tables or routes to point to."""
+    accounted: bool = True
+    """False if no other run of the same experiments was looked for."""
     chosen: str | None = None
     """The one run to have sections, if one was asked for."""
 

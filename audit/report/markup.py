@@ -91,8 +91,11 @@ class Table:
     rows: Sequence[Sequence[Text]]
     numeric: Sequence[int] = ()
     """The columns that are aligned to the right."""
-    wide: bool = False
-    """On a phone, each row is then a card, with its cells under their headings."""
+
+    @property
+    def wide(self) -> bool:
+        """On a phone, each row is then a card, with its cells under their headings."""
+        return len(self.header) > 4
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def _claims_by_group(contents: Contents) -> Table:
         return title, *cells.values()
 
     header = "Runs for which each holds", *map(str.capitalize, claims)
-    return Table(header, [row(*each) for each in groups.items()], wide=True)
+    return Table(header, [row(*each) for each in groups.items()])
 
 
 def _is_at_stake(claim: str, record: RunRecord) -> bool:

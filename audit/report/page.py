@@ -57,7 +57,7 @@ def compose(contents: Contents) -> Page:
             record = report.record
             blocks += Heading(2, contents.titles[record.run], run_slug(record)), *report.lead()
         blocks += report.sections()
-    blocks += _accounting(contents)
+    blocks += _accounting(contents) if contents.accounted else ()
     return Page(title, [*blocks, *(_decisions(contents) if contents.bundled else ())])
 
 
@@ -71,7 +71,7 @@ def _study(contents: Contents) -> Iterator[Block]:
     rows = [
         _claims(each, contents.titles[each.run], each.run in detailed) for each in contents.records
     ]
-    yield _folded_if_long(Table(("Run", *map(str.capitalize, CLAIMS)), rows, wide=True))
+    yield _folded_if_long(Table(("Run", *map(str.capitalize, CLAIMS)), rows))
     if len(detailed) < len(contents.records):
         yield Paragraph(
             (
@@ -134,7 +134,7 @@ def _accounting(contents: Contents) -> Iterator[Block]:
         "declaration or a changed one, and each declared seed that had no run."
     )
     header = "Experiment", "Variant", "Seed", "Standing", "Run", "Declaration"
-    yield _folded_if_long(Table(header, list(map(row, contents.accounts)), wide=True))
+    yield _folded_if_long(Table(header, list(map(row, contents.accounts))))
 
 
 def _decisions(contents: Contents) -> Iterator[Block]:

@@ -106,7 +106,7 @@ class ExamSections:
         policy, *controls = map(str.capitalize, players)
         header = ("Task", policy, "95% interval", *controls, "p", "Standing")
         rows = [self._grade(grade, players) for grade in last.grades]
-        yield Table(header, rows, range(1, len(header) - 1), wide=True)
+        yield Table(header, rows, range(1, len(header) - 1))
         beaten = " and ".join(last.grades[0].p_values)
         note = f"p is Fisher's one-sided exact test against {beaten}, with Holm's correction."
         yield Paragraph(note, "aside")
@@ -128,7 +128,7 @@ class ExamSections:
             ]
             for name, passes in grade.passes.items()
         ]
-        yield Table(header, rows, range(2, 5), wide=True)
+        yield Table(header, rows, range(2, 5))
         measure = "return" if grade.by_return else "rate of success"
         yield Paragraph(
             f"p is for the policy's mean {measure} being above that control's, and is the larger "
@@ -173,7 +173,7 @@ class ExamSections:
                 f"Sitting {sitting.number} ({sitting.kind}) at {count(sitting.actions, 'action')}: "
                 f"{count(len(sitting.attempts), 'attempt')}"
             )
-            table = Table(("Task", *map(str.capitalize, players)), rows, wide=True)
+            table = Table(("Task", *map(str.capitalize, players)), rows)
             yield Fold(summary, [table], open=sitting.kind == "final")
 
 

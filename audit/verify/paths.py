@@ -52,9 +52,8 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     from audit.bundle.accounting import ONE_SEED, lone_seeds
     from audit.decisions.register import is_register
     from audit.decisions.verify import verify_register
-    from audit.exams.run_record import RunRecord
     from audit.verify.citations import check_citation
-    from audit.verify.run import verify_run
+    from audit.verify.run import verify_record
 
     register = not is_run(path) and (against is not None or is_register(path))
     if register:
@@ -64,6 +63,6 @@ def _verify_other(result: Verification, path: Path, options: Options, against: s
     if not runs and not register:
         hint = "name a run, a folder of runs, a checkpoint, a bundle or a decision register"
         raise InputError(f"there is nothing to verify in {path}", hint)
-    sound = (history for folder in runs if (history := verify_run(result, folder, options)))
-    lone = lone_seeds(RunRecord.from_history(history, brief=True) for history in sound)
+    sound = filter(None, (verify_record(result, folder, options) for folder in runs))
+    lone = lone_seeds(record for _, record in sound)
     result.notes += [f"{name}: {ONE_SEED}" for name in lone]

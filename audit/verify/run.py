@@ -26,6 +26,14 @@ from audit.verify.replay import environment_for, replay_record, settle_replay
 
 def verify_run(result: Verification, folder: RunFolder, options: Options) -> History | None:
     """Adds to `result`. Returns the run's history if nothing at all was found."""
+    verified = verify_record(result, folder, options)
+    return verified[0] if verified else None
+
+
+def verify_record(
+    result: Verification, folder: RunFolder, options: Options
+) -> tuple[History, RunRecord] | None:
+    """The same, with the record that was checked."""
     options.on_phase(f"reading {folder.path}")
     before, where = len(result.findings), str(folder.path / LEDGER)
     integrity = check_run(folder)
@@ -51,7 +59,7 @@ def verify_run(result: Verification, folder: RunFolder, options: Options) -> His
     whole = options.training or (options.plays and record.tally)
     if whole and len(result.findings) == before:
         _replay_training(result, folder, history, record, options)
-    return history if len(result.findings) == before else None
+    return (history, record) if len(result.findings) == before else None
 
 
 def stored_in(folder: RunFolder, history: History) -> Stored:

@@ -65,7 +65,7 @@ def open_run(tracker, page, title):
 
 def test_a_run_is_followed_through_a_kill_and_a_resume_to_its_end(page, tmp_path):
     exams = {"every": 300, "attempts": 1, "share": 0.9, "shorten": 100}
-    declaration = declare(tmp_path, "archive", 3500, exams=exams, frames=240)
+    declaration = declare(tmp_path, "archive", 50_000, exams=exams, frames=240)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
     server, training = Server(tmp_path), launch("run", declaration, **quiet)
     try:
@@ -87,8 +87,11 @@ def test_a_run_is_followed_through_a_kill_and_a_resume_to_its_end(page, tmp_path
         )
         points = page.get_by_role("img", name=re.compile("^cells: ")).get_attribute("aria-label")
         training = launch(*command.text_content().split()[1:], **quiet)
+        run_past(tmp_path / "runs", 1300)
+        training.send_signal(signal.SIGSTOP)
         expect(status).to_have_text("running")
         (folder.path / "STOP").touch()
+        training.send_signal(signal.SIGCONT)
         training.wait()
         assert invoke(["exam", str(folder.path), "--final"]) == 0
         expect(status).to_have_text("finished")

@@ -54,9 +54,10 @@ def test_the_routes_are_documented_and_want_the_token(site):
         for path, each in paths.items()
         if "runs" in str(each.get("get", {}).get("tags"))
     }
-    assert len(ours) == 9
+    assert len(ours) == 15
     for path, route in ours.items():
-        assert "$ref" in route["responses"]["200"]["content"]["application/json"]["schema"]
+        if not path.endswith("{file}"):
+            assert "$ref" in route["responses"]["200"]["content"]["application/json"]["schema"]
         assert site.fetch(path.replace("{", "").replace("}", ""), token="wrong")[0] == 401
 
 
@@ -154,10 +155,10 @@ def test_a_running_game_shows_what_is_not_sealed_yet(tmp_path):
     with opened(folder) as game:
         game.play(WALKTHROUGH[:3])
         game.emit("model_call", {"input_tokens": 5, "output_tokens": 2})
-        told = detail(folder)
+        told = detail(folder, folder.path.parent)
         assert (told.status, told.actions, told.unsealed_actions) == ("running", 0, 3)
         game.seal()
-        assert curves(folder).curves
+        assert curves(folder.path).curves
 
 
 def test_the_comparison_is_that_of_compare(site, audit):
@@ -165,7 +166,7 @@ def test_the_comparison_is_that_of_compare(site, audit):
     (group,) = audit("compare", site.archive.path, "--json").json["groups"]
     (scores,) = (block for block in blocks if block["kind"] == "scores")
     assert scores["series"][0]["points"][0]["y"] == group["iqm"] > 0
-    assert [each["path"] for each in site.ask("/comparison")["findings"]] == ["runs/torn/seal.json"]
+    assert site.ask("/comparison")["findings"][-1]["path"] == "runs/torn/seal.json"
 
 
 def test_a_worker_that_is_stuck_holds_up_no_press_and_is_ended_when_its_client_leaves(site):

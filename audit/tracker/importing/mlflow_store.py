@@ -18,7 +18,6 @@ from audit.base.mlflow import RUN_TAG, import_mlflow
 from audit.tracker.importing.log import Log
 
 _SQLITE = b"SQLite format 3\0"
-_NOT_METRICS = shutil.ignore_patterns("artifacts", "models", "traces")
 
 
 def is_store(path: Path) -> bool:
@@ -93,7 +92,14 @@ def _pages(search: Any, *arguments: Any) -> Iterator[Any]:
 
 def _copy_folder(path: Path, copy: Path, endings: dict[str | None, list[str]]) -> str:
     """One broken line would make MLflow give up the whole run, so the copy ends before it."""
-    shutil.copytree(path, copy, ignore=_NOT_METRICS, copy_function=shutil.copyfile)
+
+    def bulky(folder: str, names: list[str]) -> list[str]:
+        parts = Path(folder).relative_to(path).parts
+        return (
+            names if parts[2:] == ("artifacts",) or parts[1:] in (("models",), ("traces",)) else []
+        )
+
+    shutil.copytree(path, copy, ignore=bulky, copy_function=shutil.copyfile)
     for file in filter(Path.is_file, list(copy.glob("*/*/metrics/**/*"))):
         lines, name = file.read_bytes().splitlines(keepends=True), file.relative_to(copy)
         sound = next((n for n, line in enumerate(lines) if not _is_point(line)), len(lines))

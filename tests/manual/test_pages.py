@@ -5,6 +5,7 @@ walk, which lays out what the page takes for granted and takes its other blocks 
 words. Whatever a walk leaves is run after it.
 """
 
+from audit.compare.references import read_references
 import gzip
 import json
 import os
@@ -130,8 +131,20 @@ def cartridge(reader):
 def comparing(reader):
     shutil.copytree(reader.fixture("study"), "runs")
     shutil.copytree(reader.fixture("bundle"), "evidence")
+    reader.save("CartPole-v1: {low", "references.yaml")
+    assert read_references(Path("references.yaml"))["Acrobot-v1"].normalise(-80) == 1
     reader.finish()
     assert "random" in Path("comparison/comparison.md").read_text()
+
+
+@walk("docs/tracking.md")
+def tracking(reader):
+    shutil.copytree(reader.fixture("study"), "runs")
+    Path("old-logs").mkdir()
+    Path("old-logs/monitor.csv").write_text('#{"t_start": 1.0}\nr,l,t\n9.0,9,0.1\n')
+    reader.finish()
+    assert "Ask why it stalls" in reader.printed
+    assert len(list(Path("runs/imported").glob("dqn-*"))) == 1
 
 
 @walk("docs/decisions.md")

@@ -50,6 +50,6 @@ def default_reference(groups: Sequence[Group]) -> Reference | None:
     if chance is None:
         return None
     if game.threshold is not None and game.threshold > chance:
-        return Reference(chance, game.threshold, "chance, and its reward threshold")
+        return Reference(chance, game.threshold, "chance and the reward threshold")
     best = max((score for g in groups if not g.imported for score in g.scores), default=chance)
-    return Reference(chance, best, "chance, and the best run here") if best > chance else None
+    return Reference(chance, best, "chance and the best run here") if best > chance else None

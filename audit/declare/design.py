@@ -1,6 +1,7 @@
 """The settings of a declaration, and which declarations are seeds of one design."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -52,8 +53,8 @@ def promised_seeds(declared: Mapping[str, Any]) -> Sequence[int]:
 
 
 def differing(settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The keys that do not have one value in all of them."""
-    keys = dict.fromkeys(key for each in settings for key in each)
+    """The keys that do not have one value in all of them. Those that more of them have come first."""
+    keys = [key for key, _ in Counter(key for each in settings for key in each).most_common()]
     return [key for key in keys if any(e.get(key) != settings[0].get(key) for e in settings)]
 
 

@@ -33,6 +33,7 @@ from audit.report.returns_table import (
     speller_of,
 )
 
+_LONGEST_VERDICT = 160
 _SCORES = {
     False: "On a Game Boy game, a run's score is its pass rate in the final sitting, averaged over "
     "all of the game's milestones. What it did not discover counts 0, as does a run that failed.",
@@ -107,12 +108,22 @@ def _verdict(ranked: Sequence[Sequence[Group]], contrasts: Sequence[Contrast]) -
         return "The groups are not distinguishable on this evidence: their order may be luck."
     if not decided:
         return f"No group is shown to be ahead: their order may be luck.{rest}"
-    leader, found = ranked[0][0].name, f"Groups differ in {len(decided)} of {len(verdicts)} pairs"
-    wins = [each for each in decided if each.first == leader and each.verdict == BETTER]
-    if len(wins) == len(ranked) - 1 or len(wins) == len(decided):
-        everyone = len(wins) == len(ranked) - 1 > 1
-        others = "every other group" if everyone else " and ".join(each.second for each in wins)
-        found = f"{leader} is better than {others}"
+    beaten: dict[str, list[str]] = {}
+    for each in decided:
+        winner, loser = (each.first, each.second)[:: 1 if each.verdict == BETTER else -1]
+        beaten.setdefault(winner, []).append(loser)
+    winners: dict[str, list[str]] = {}
+    for winner, losers in beaten.items():
+        everyone = len(losers) == len(ranked) - 1 > 1
+        winners.setdefault("every other group" if everyone else " and ".join(losers), []).append(
+            winner
+        )
+    found = "; ".join(
+        f"{' and '.join(names)} {'are' if names[1:] else 'is'} better than {losers}"
+        for losers, names in winners.items()
+    )
+    if len(found) > _LONGEST_VERDICT:
+        found = f"Groups differ in {len(decided)} of {len(verdicts)} pairs"
     if any(pair.unequal for pair in decided):
         found += ", but not on equal terms"
     seeds = (seed for method in ranked for group in method for seed in group.counted)

@@ -65,9 +65,9 @@ def _table(grid: Grid) -> Iterator[str]:
             values, small = [_numbers(each.value) for each in cells], list(map(_small, cells))
             if not stacked:
                 values = [f"{a} {b}".rstrip() for a, b in zip(values, small, strict=True)]
-            yield _line([escaped(name), *values])
+            yield _line([escaped(name), *values]) + "[-0.5ex]" * (stacked and any(small))
             if stacked and any(small):
-                yield _line(["", *small])
+                yield _line(["", *small]) + "[0.3ex]"
     yield from (r"\bottomrule", r"\end{tabular}", r"\end{table}")
 
 

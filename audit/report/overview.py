@@ -94,6 +94,8 @@ def basis(contents: Contents) -> Iterator[Block]:
         else f"Checkable for {count(runs, 'run')}: anyone can have the policy play again."
         for why, runs in why_nots.items()
     ]
+    if why_nots and not contents.bundled:
+        exams = ["Those of policy files become checkable when they are published with --weights."]
     signed: Text = "Not signed."
     if contents.signer:
         key = "which shows who published only if you know the key by another way."
@@ -162,7 +164,7 @@ def _claims_by_group(contents: Contents) -> Table:
         for claim in claims:
             held = sum(each.claims[claim] for each in verdicts)
             tone = "good" if held == len(own) else "plain"
-            cells[claim] = (Badge(f"{'✓ ' * (held == len(own))}{held} of {len(own)}", tone),)
+            cells[claim] = (Badge(f"{held}/{len(own)}", tone),)
         if unseen := sum(bool(each.needed_no_sight) for each in verdicts):
             cells["retention"] += (f"{unseen} with a skill that needed no sight",)
         return title, *cells.values()

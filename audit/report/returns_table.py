@@ -50,7 +50,7 @@ def returns_table(comparison: Comparison) -> Grid:
     seeds = f"{usual} seeds" if usual > 1 else "seeds"
     caption = f"{what.capitalize()} of the frozen final exam: the mean over {seeds}"
     shown = any(cell.interval for _, cells in sections[0] for cell in cells)
-    caption += ", with its 95% interval." if shown else "."
+    caption += ", with a 95% interval that allows for an unseen seed that fails." if shown else "."
     if any(group.imported for group in comparison.groups):
         caption += " Imported runs sat no exam: theirs is the return at the end of training."
     titles = [each.game.title for each in rankings]
@@ -70,7 +70,7 @@ def aggregates_table(across: Aggregate) -> Grid:
     bases = dict.fromkeys(each.basis for each in across.references.values())
     caption = (
         f"Normalised scores over {len(across.references)} environments, with 95% intervals from a "
-        f"stratified bootstrap. The scores 0 and 1 are {'; or '.join(bases)}."
+        f"stratified bootstrap. The scores 0 and 1 are {', or '.join(bases)}."
     )
     return Grid(["Method", *STATISTIC_NAMES.values()], [rows], caption)
 

@@ -85,9 +85,9 @@ def test_the_table_has_means_with_chance_and_untrained_beside_them():
 def test_scores_are_normalised_by_a_default_that_is_named_or_as_stated():
     found = tables(study() + [r for name in "xy" for r in runs(name, [30.0] * 5, "C-v0", None, 10)])
     assert [tuple(row.values()) for row in found["references"]] == [
-        ("A-v0", 10, 100, "chance, and its reward threshold"),
-        ("B-v0", 10, 100, "chance, and its reward threshold"),
-        ("C-v0", 10, 30, "chance, and the best run here"),
+        ("A-v0", 10, 100, "chance and the reward threshold"),
+        ("B-v0", 10, 100, "chance and the reward threshold"),
+        ("C-v0", 10, 30, "chance and the best run here"),
     ]
     assert found["aggregates"][0]["mean"] == pytest.approx((2 * 82 / 90 + 1) / 3)
     stated = dict.fromkeys(("A-v0", "B-v0"), Reference(0, 184, "as stated"))

@@ -5,7 +5,6 @@ walk, which lays out what the page takes for granted and takes its other blocks 
 words. Whatever a walk leaves is run after it.
 """
 
-from audit.compare.references import read_references
 import gzip
 import json
 import os
@@ -19,6 +18,7 @@ import pytest
 
 from audit.base.hashing import file_sha256
 from audit.cli import invoke
+from audit.compare.references import read_references
 from audit.games.practice import IMAGE, LAYOUT
 from audit.server.agent_registry import SHIPPED
 from audit.server.serving import serving

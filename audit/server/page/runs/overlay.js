@@ -74,7 +74,7 @@ export function overlayView({ query, signal }) {
       h("span.named", swatch(line), h("a", { href }, line.name)),
       line.runs.length,
       line.points.length ? exact(line.points.at(-1).y) : h("span.quiet", "not logged"),
-      ...Object.values(line.settings).map(setting),
+      ...Object.values(line.settings).map((value) => (value === null ? "–" : setting(value))),
     ];
   }
 

@@ -53,7 +53,7 @@ def promised_seeds(declared: Mapping[str, Any]) -> Sequence[int]:
 
 
 def differing(settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The keys that do not have one value in all of them. Those that more of them have come first."""
+    """The keys that do not have one value in all of them, the most common first."""
     keys = [key for key, _ in Counter(key for each in settings for key in each).most_common()]
     return [key for key in keys if any(e.get(key) != settings[0].get(key) for e in settings)]
 

@@ -14,8 +14,9 @@ from audit.bundle.manifest import read_manifest, seal
 from audit.bundle.rows import to_rows
 from audit.bundle.signature import fingerprint
 from audit.bundle.tables import read_tables, write_rows
-from audit.report.charts import chart_library, draw_charts
+from audit.report.charts import draw_charts
 from audit.report.contents import Contents
+from audit.report.drawing import chart_library
 from audit.report.render import render_pages, render_routes
 from audit.verify.levels import Options
 from audit.verify.paths import verify

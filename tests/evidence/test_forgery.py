@@ -22,7 +22,7 @@ def forged(resigned_bundle, tmp_path):
 def as_trained(patch):
     """A platform to differ from, and one curve, since each verification draws them all again."""
     patch.setenv("MKL_ENABLE_INSTRUCTIONS", "AVX512_E1")
-    patch.setattr("audit.report.curves.MAX_CURVES", 1)
+    patch.setattr("audit.tracker.curves.MAX_CURVES", 1)
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ from audit.publish import publish as publishing
 from audit.publish.publish import publish, write_metrics
 from audit.publish.redaction import redact
 from audit.record.writer import RunWriter
-from audit.report.curves import BUCKETS, MAX_CURVES, read_curves
+from audit.tracker.curves import BUCKETS, MAX_CURVES, read_curves
 from tests.evidence.bundles import files_of, found
 from tests.runs import declare, execute
 

@@ -26,6 +26,7 @@ class Account:
     run: str | None = None
     parent: str | None = None
     head: str | None = None
+    design_sha256: str | None = None
 
     @property
     def summary(self) -> str:

@@ -55,7 +55,7 @@ def compare(
     method without a verdict. Exits with 1 if a run or a bundle is damaged.
     """
     from audit.compare.compare import compare as compare_outcomes
-    from audit.compare.reading import read_evidence
+    from audit.compare.reading import filtered_out, read_evidence
     from audit.compare.references import read_references
     from audit.compare.rows import to_json
     from audit.report.comparison_page import comparison_page
@@ -73,12 +73,14 @@ def compare(
     if metrics and not (out or as_json):
         raise InputError("--metric is for figures, which a terminal cannot show", "add --out DIR")
     stated = read_references(references) if references else None
-    found = narrow(find_some([*(paths or ()), *([runs] if runs else ())] or [RUNS]), tags, where)
+    every = find_some([*(paths or ()), *([runs] if runs else ())] or [RUNS])
+    found = narrow(every, tags, where)
     evidence = read_evidence(found, [TRAINING_RETURN, *(metrics or ())] if out or as_json else ())
-    comparison = compare_outcomes(evidence.outcomes, evidence.accounts, baseline, seed, stated)
+    accounts = evidence.accounts + filtered_out(every, found)
+    comparison = compare_outcomes(evidence.outcomes, accounts, baseline, seed, stated)
     if unknown := [name for name in metrics or () if name not in comparison.metrics]:
         hint = "`audit.load(PATH).metrics` has their names, and so has the page"
-        raise InputError(f"no run has logged a metric called {unknown[0]!r}", hint)
+        raise InputError(f"no run has a finite value of a metric called {unknown[0]!r}", hint)
     if out:
         export_comparison(comparison, out)
     page = comparison_page(comparison, with_charts=False)

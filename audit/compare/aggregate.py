@@ -8,7 +8,7 @@ from functools import cached_property
 from audit.compare import estimates
 from audit.compare.contrasts import Contrast, contrast
 from audit.compare.estimates import Estimate, Sample, Statistic
-from audit.compare.groups import Group
+from audit.compare.groups import Group, absent_variants
 from audit.compare.references import Reference, check_stated, default_reference
 from audit.compare.summary import Steps, profile_of
 
@@ -27,6 +27,8 @@ class Overall:
     groups: Sequence[Group]
     samples: Sequence[Sample]
     seed: int
+    complete: bool
+    """Whether it has no seed to come, on these games or on others."""
 
     @property
     def name(self) -> str:
@@ -50,12 +52,14 @@ class Aggregate:
     methods: Sequence[Overall]
     """By IQM."""
     contrasts: Sequence[Contrast]
+    games: int
+    """How many there are in the comparison, covered or not."""
 
 
 def aggregate(
     groups: Sequence[Group], stated: Mapping[str, Reference] | None, baseline: str | None, seed: int
 ) -> Aggregate | None:
-    """Over the games and methods that make the largest full table. None without two games."""
+    """Over the games that make the largest full table of our own runs. None without two games."""
     by_game, by_method = defaultdict(list), defaultdict[str, dict[str, Group]](dict)
     for group in (group for group in groups if group.scores):
         by_game[group.design.game.title].append(group)
@@ -72,17 +76,32 @@ def aggregate(
     def covering(titles: Sequence[str]) -> list[str]:
         return [name for name in sorted(by_method) if by_method[name].keys() >= set(titles)]
 
-    choices = sorted({tuple(sorted(own)) for own in by_method.values() if len(own) > 1})
+    examined = [name for name, own in by_method.items() if not _any(own).imported] or [*by_method]
+
+    def size(titles: Sequence[str]) -> tuple[bool, int]:
+        methods = len(set(examined).intersection(covering(titles)))
+        return methods > 1, methods * len(titles)
+
+    sets = {frozenset(by_method[name]) for name in examined}
+    choices = sorted({tuple(sorted(a & b)) for a in sets for b in sets if len(a & b) > 1})
     if not choices:
         return None
-    titles = max(
-        choices, key=lambda each: (len(covering(each)) > 1, len(covering(each)) * len(each))
-    )
-    methods = []
+    titles, methods, unfinished = max(choices, key=size), [], _unfinished(groups)
     for name in covering(titles):
         own = [by_method[name][title] for title in titles]
         samples = [by_method[name][t].sample.map(references[t].normalise) for t in titles]
-        methods.append(Overall(own, samples, seed))
-    methods.sort(key=lambda each: -each.figures["iqm"].value)
-    contrasts = contrast([each.groups for each in methods], baseline, seed)
-    return Aggregate({title: references[title] for title in titles}, methods, contrasts)
+        methods.append(Overall(own, samples, seed, name not in unfinished))
+    methods.sort(key=lambda each: (each.groups[0].imported, -each.figures["iqm"].value))
+    contrasts = contrast([each.groups for each in methods], baseline, seed, unfinished)
+    games = len({group.design.game for group in groups if not group.imported})
+    return Aggregate({title: references[title] for title in titles}, methods, contrasts, games)
+
+
+def _any(groups: Mapping[str, Group]) -> Group:
+    return next(iter(groups.values()))
+
+
+def _unfinished(groups: Sequence[Group]) -> set[str]:
+    """Also a variant that some game's declaration lists, and that has no run there yet."""
+    absent = {variant for _, variant in absent_variants(groups)}
+    return {g.name for g in groups if not g.complete or g.design.variant in absent}

@@ -9,7 +9,7 @@ from audit.bundle.accounting import Account
 from audit.compare.aggregate import Aggregate
 from audit.compare.estimates import FEWEST_SEEDS
 from audit.compare.fairness import terms_of, unequal
-from audit.compare.groups import COPY, DAMAGED, MISSING, REPEATED, Group, Seed
+from audit.compare.groups import COPY, REPEATED, Group, Seed, absent_variants
 from audit.exams.grades import number
 
 _UNEVEN = 1.1  # the ratio of actions from which they count as unequal
@@ -55,13 +55,10 @@ def overall(
             "Imported runs sat no exam. Their score is the return that they logged in the last "
             f"tenth of training, and they earn no claim and no verdict: {names}.",
         )
-    present = {(group.design.experiment, group.design.variant) for group in groups}
-    declared = {(g.design.experiment, v) for g in groups for v in g.declared.get("variants") or ()}
-    if names := listed("/".join(pair) for pair in sorted(declared - present)):
+    if names := listed("/".join(pair) for pair in sorted(absent_variants(groups))):
         yield Caution("absent-variant", f"Declared, but with no run here: {names}.")
     held = {each.run for g in groups for each in (*g.outcomes, *(run for run, _ in g.set_aside))}
-    known = (each for each in accounts if each.status != MISSING and each.run not in held)
-    if absent := {each for each in known if each.run or each.status != DAMAGED}:
+    if absent := {each.run for each in accounts if each.run} - held:
         yield Caution("left-out", f"The publisher left out {count(len(absent), 'run')}.")
 
 
@@ -110,7 +107,8 @@ def _unscored(group: Group) -> Iterator[Caution]:
         lowest, by_return = group.span.lowest, group.design.game.by_return
         how = "0" if not by_return else "the lowest mean return here"
         how += f", {number(lowest)}" if by_return and lowest is not None else ""
-        yield Caution("failed", f"In {group.name}, counted as {how}: {_told(failed)}.")
+        how = "with no score to give them" if lowest is None else f"counted as {how}"
+        yield Caution("failed", f"In {group.name}, {how}: {_told(failed)}.")
 
 
 def _set_aside(group: Group) -> Iterator[Caution]:

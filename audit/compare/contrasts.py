@@ -1,6 +1,6 @@
 """Setting methods against each other, on one game or across several."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
@@ -30,7 +30,7 @@ class Contrast:
     p_value: float | None
     """Corrected across pairs. None if there is an obstacle."""
     obstacle: str | None
-    """`INCOMPLETE`, or `NOT_INDEPENDENT` if they share a model or one's run is the other's fork."""
+    """`INCOMPLETE`, or `NOT_INDEPENDENT` if runs share a model, or one is another's fork."""
     unequal: tuple[str, ...]
     """The terms on which they did not meet as equals."""
 
@@ -45,10 +45,13 @@ class Contrast:
         return BETTER if value > 0.5 else WORSE
 
 
-def contrast(ranked: Sequence[Method], baseline: str | None, seed: int) -> list[Contrast]:
+def contrast(
+    ranked: Sequence[Method], baseline: str | None, seed: int, unfinished: Collection[str] = ()
+) -> list[Contrast]:
     """The leader is chosen by its results, so its pairs are corrected as if all had been tested.
 
-    Imported runs sat no exam, and are not tested.
+    Imported runs sat no exam, and are not tested. `unfinished` names methods that have seeds
+    to come on other games.
     """
     ranked = [method for method in ranked if not method[0].imported]
     family = comb(len(ranked), 2)
@@ -59,7 +62,7 @@ def contrast(ranked: Sequence[Method], baseline: str | None, seed: int) -> list[
         pairs = list(combinations(ranked, 2))
     else:
         pairs = [(ranked[0], method) for method in ranked[1:]]
-    obstacles = [_obstacle(*pair) for pair in pairs]
+    obstacles = [_obstacle(*pair, unfinished) for pair in pairs]
     scores = [[(a.scores, b.scores) for a, b in zip(*pair, strict=True)] for pair in pairs]
     raw = [
         1.0 if obstacle else stratified_rank_test(each, seed) if each[1:] else rank_test(*each[0])
@@ -83,13 +86,12 @@ def contrast(ranked: Sequence[Method], baseline: str | None, seed: int) -> list[
     ]
 
 
-def _obstacle(first: Method, second: Method) -> str | None:
-    if not all(group.complete for group in (*first, *second)):
+def _obstacle(first: Method, second: Method, unfinished: Collection[str]) -> str | None:
+    if not all(group.complete and group.name not in unfinished for group in (*first, *second)):
         return INCOMPLETE
-    shared = (_origins(a) & _origins(b) for a, b in zip(first, second, strict=True))
-    return NOT_INDEPENDENT if any(shared) else None
-
-
-def _origins(group: Group) -> set[str]:
-    models = (each.model_sha256 for each in group.outcomes if each.final)
-    return {each.lineage for each in group.outcomes}.union(filter(None, models))
+    for groups in zip(first, second, strict=True):
+        runs = [each for group in groups for each in group.outcomes]
+        models = [each.model_sha256 for each in runs if each.final and each.model_sha256]
+        if len(set(models)) < len(models) or len({each.lineage for each in runs}) < len(runs):
+            return NOT_INDEPENDENT
+    return None

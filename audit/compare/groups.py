@@ -14,9 +14,9 @@ from audit.compare.span import Span, span_of
 from audit.declare.design import promised_seeds
 from audit.tracker.imported import IMPORTED
 
-MISSING, LEFT_OUT, DAMAGED = "missing", "left out", "damaged"
+MISSING, LEFT_OUT, DAMAGED, FILTERED = "missing", "left out", "damaged", "filtered out"
 REPEATED, COPY = "repeated", "copy"
-_PENDING = (MISSING, DAMAGED, "running", "stopped", "dead")
+_PENDING = (MISSING, DAMAGED, FILTERED, "running", "stopped", "dead")
 
 
 @dataclass(frozen=True)
@@ -107,15 +107,26 @@ def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -
     absent = defaultdict(list)
     for each in accounts:
         if not (each.published or each.parent or each.seed is None or each.status == MISSING):
-            absent[each.experiment, each.variant, each.declaration_sha256].append(each)
+            absent[each.experiment, each.variant].append(each)
     by_design = _by_design(every, games)
     names = method_names({design: own[0].declared for design, own in by_design.items()})
     groups = []
     for design, own in by_design.items():
-        keys = {(design.experiment, design.variant, each.declaration_sha256) for each in own}
-        seeds, set_aside = _seeds(own, [each for key in keys for each in absent[key]])
+        hashes = {None, *(each.declaration_sha256 for each in own)}
+        belong = [
+            each
+            for each in absent[design.experiment, design.variant]
+            if each.declaration_sha256 in hashes or each.design_sha256 == design.sha256
+        ]
+        seeds, set_aside = _seeds(own, belong if design.source_sha256 != IMPORTED else [])
         groups.append(Group(names[design], design, seeds, set_aside, spans[design.game.key]))
     return sorted(groups, key=lambda group: (group.name, group.design.game.title))
+
+
+def absent_variants(groups: Sequence[Group]) -> set[tuple[str, str]]:
+    """Each experiment and variant that is declared, and has no run."""
+    declared = {(g.design.experiment, v) for g in groups for v in g.declared.get("variants") or ()}
+    return declared - {(group.design.experiment, group.design.variant) for group in groups}
 
 
 def _games(outcomes: Mapping[str, Sequence[Outcome]]) -> dict[str, Game]:
@@ -161,7 +172,10 @@ def _each_once(outcomes: Iterable[Outcome]) -> list[Outcome]:
 def _seeds(
     outcomes: Sequence[Outcome], absent: Sequence[Account]
 ) -> tuple[tuple[Seed, ...], tuple[tuple[Outcome, str], ...]]:
-    """A seed's first run counts, so trying again buys nothing. A fork may only finish it."""
+    """A seed's first run counts, so trying again buys nothing. A fork may only finish it.
+
+    Seeds that diverge end with the same weights too, and to count those once would help a method.
+    """
     first_runs: dict[str | int, Outcome] = {}
     for each in outcomes:
         key = each.run if each.seed is None else each.seed
@@ -172,11 +186,12 @@ def _seeds(
     promised = (promised_seeds(each.declared) for each in outcomes if each.status != IMPORTED)
     seeds: dict[object, Seed] = {n: Seed(n, MISSING) for numbers in promised for n in numbers}
     for account in absent:
-        unread = account.status == DAMAGED and account.run is None
-        seeds[account.seed] = Seed(account.seed, DAMAGED if unread else LEFT_OUT)
+        seeds[account.seed] = Seed(account.seed, LEFT_OUT if account.run else account.status)
     models: dict[str, Outcome] = {}
+    one_model = len({each.model_sha256 for each in first_runs.values() if each.final}) == 1
     for key, each in sorted(first_runs.items(), key=lambda pair: (pair[1].seed or 0, pair[1].run)):
-        if each.final and each.model_sha256 and models.setdefault(each.model_sha256, each) != each:
+        model = each.model_sha256 if each.final and (one_model or not each.collapsed) else None
+        if model and models.setdefault(model, each) is not each:
             reasons[each.run] = COPY
             seeds.pop(key, None)
         else:

@@ -33,13 +33,17 @@ def method_names(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, s
     def own(design: Design) -> str:
         return design.experiment if design.variant == DEFAULT else design.variant
 
+    def by_algorithm(design: Design) -> str:
+        """As when one declaration serves several of Stable-Baselines3's."""
+        return "" if labels.get(design, "").startswith("algorithm=") else whole(design)
+
     def named(stem: Callable[[Design], str]) -> dict[Design, str]:
         names = {d: "@".join(filter(None, [stem(d), labels.get(d)])) for d in declared}
         return {
             d: f"{n} (imported)" if d.source_sha256 == IMPORTED else n for d, n in names.items()
         }
 
-    stems = whole, own, lambda d: d.experiment, lambda d: "" if d in labels else whole(d)
+    stems = whole, own, lambda d: d.experiment, by_algorithm
     apart = (
         names
         for names in map(named, stems)

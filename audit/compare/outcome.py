@@ -154,7 +154,7 @@ class Outcome:
             run=run.run,
             ancestors=(),
             seed=run.seed,
-            started="",
+            started=f"{run.started or 0:020.3f} {run.source}",
             status=IMPORTED,
             actions=run.steps,
             discovered={},
@@ -166,6 +166,11 @@ class Outcome:
     @property
     def score(self) -> float | None:
         return self.final.score(len(self.design.game.milestones)) if self.final else None
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether it ended no better than chance."""
+        return self.final is None or (self.score or 0) <= self.final.returns.get("chance", 0)
 
     @property
     def lineage(self) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audit.base.errors import MALFORMED, EvidenceError
@@ -14,9 +14,10 @@ from audit.base.stored import read_stored_json
 from audit.base.workers import parallel_map
 from audit.bundle.accounting import Account
 from audit.bundle.layout import table_file
-from audit.compare.groups import DAMAGED
+from audit.compare.groups import DAMAGED, FILTERED
 from audit.compare.outcome import Outcome
 from audit.declare.declaration import DEFAULT
+from audit.declare.design import design_sha256
 from audit.exams.run_record import RunRecord
 from audit.record.folder import DECLARATION, LEDGER, RunFolder
 from audit.tracker.curves import gather, outlines, read_curves
@@ -57,8 +58,14 @@ def read_evidence(found: Found, metrics: Collection[str] = ()) -> Evidence:
     return evidence
 
 
-def damaged_account(path: Path) -> Account:
-    """Of a run that cannot be read, from its declaration's copy and its folders' names."""
+def filtered_out(every: Found, kept: Found) -> list[Account]:
+    """So that a group which a filter took seeds from is known to be incomplete."""
+    chosen = set(kept.runs)
+    return [unread_account(each.path, FILTERED) for each in every.runs if each not in chosen]
+
+
+def unread_account(path: Path, status: str = DAMAGED) -> Account:
+    """Of a run whose ledger is not read, from its declaration's copy and its folders' names."""
     declaration = {}
     with suppress(EvidenceError):
         declaration = read_stored_json(path / DECLARATION, "experiment")
@@ -66,9 +73,12 @@ def damaged_account(path: Path) -> Account:
     match = _RUN_FOLDER.fullmatch(path.name)
     variant = match and (match["variant"] or DEFAULT)
     if not match or variant not in (declaration.get("variants") or [DEFAULT]):
-        return Account(name, None, None, None, DAMAGED)  # a folder's own name is private
-    digest = json_sha256(declaration) if declaration else None
-    return Account(name, digest, variant, int(match["seed"]), DAMAGED)
+        return Account(name, None, None, None, status)  # a folder's own name is private
+    account = Account(name, None, variant, int(match["seed"]), status)
+    if not declaration:
+        return account
+    hashes = json_sha256(declaration), design_sha256(declaration)
+    return replace(account, declaration_sha256=hashes[0], design_sha256=hashes[1])
 
 
 def experiment_of(study: Path) -> str | None:
@@ -92,7 +102,7 @@ class _Reader:
                 evidence.findings += error.findings
             except MALFORMED:
                 evidence.findings.append(_malformed(path / LEDGER))
-            evidence.accounts.append(damaged_account(path))
+            evidence.accounts.append(unread_account(path))
         return evidence
 
     def _run(self, path: Path) -> Outcome:

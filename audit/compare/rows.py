@@ -155,15 +155,12 @@ def _across(across: Aggregate) -> Iterator[_Cells]:
     yield from (("references", title, *each) for title, each in across.references.items())
     yield from (("aggregate_pairs", each.first, *_pair(each)) for each in across.contrasts)
     for each in across.methods:
-        runs, complete = (
-            sum(len(g.scores) for g in each.groups),
-            all(g.complete for g in each.groups),
-        )
+        runs = sum(len(group.scores) for group in each.groups)
         yield (
             "aggregates",
             each.name,
             runs,
-            complete,
+            each.complete,
             *(x for e in each.figures.values() for x in e),
         )
         yield from (("aggregate_profiles", each.name, at, *share) for at, share in each.profile)

@@ -10,8 +10,11 @@ from audit.declare.kinds import traits_of
 
 _NO_SETTINGS = ("version", "name", "seeds", "variants", "source", "search")
 _WORDS = ("question", "hypothesis", "would_change_mind", "card")
-_SEED = re.compile(r"(?i)(?:^|[._-])seeds?(?:$|_)")
-_OUTPUT = re.compile(r"(?i)log|save|out|run|exp|tensorboard|wandb|video|checkpoint")
+_INCIDENTAL = re.compile(r"(?i)[._-](?:seeds?|device|cuda|gpu|gpu[_-]id)$")
+_OUTPUT = re.compile(
+    r"(?i)[._-](?:logs?|save|out|output|results?|run|exp|experiment|tensorboard|wandb|video"
+    r"|checkpoint)[_-]?(?:dir|path|folder|name|id|log)$"
+)
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -29,10 +32,10 @@ def settings_of(declared: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def without_seeds(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings without what a program makes from its seed or the time, as in `log_dir=logs/3`."""
+    """Settings without the device, or what comes from the seed or time, as `log_dir=logs/3`."""
     settings = dict(given)
     for key, value in given.items():
-        if key.startswith("agent.") and _SEED.search(key):
+        if key.startswith("agent.") and _INCIDENTAL.search(key):
             del settings[key]
         elif key.startswith("agent.") and isinstance(value, str) and _OUTPUT.search(key):
             settings[key] = _DIGITS.sub("0", value)

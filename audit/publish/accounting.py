@@ -8,7 +8,8 @@ from pathlib import Path
 from audit.base.errors import EvidenceError
 from audit.base.hashing import json_sha256
 from audit.bundle.accounting import Account, missing_accounts
-from audit.compare.reading import damaged_account, experiment_of
+from audit.compare.reading import experiment_of, unread_account
+from audit.declare.design import design_sha256
 from audit.publish.reading import Run
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
@@ -64,7 +65,7 @@ def _examine(folder: RunFolder) -> tuple[Account, History | None]:
             return _account(history, alive=True), history
     integrity = check_run(folder)
     if integrity.history is None:
-        return damaged_account(folder.path), None
+        return unread_account(folder.path), None
     account = _account(integrity.history, alive=False)
     if integrity.findings:
         account = replace(account, status="damaged", reason=None, head=None)
@@ -84,6 +85,7 @@ def _account(history: History, alive: bool) -> Account:
         run=history.run,
         parent=start["parent"]["run"] if "parent" in start else None,
         head=None if alive else history.position.head,
+        design_sha256=design_sha256(start["declaration"]),
     )
 
 

@@ -92,7 +92,9 @@ def headline(ranking: Ranking) -> str:
 
 def overall_headline(across: Aggregate) -> str:
     own = [each.groups for each in across.methods if not each.groups[0].imported]
-    return _verdict(own, across.contrasts)
+    covered = len(across.references)
+    part = f" This covers {covered} of {across.games} environments." * (covered < across.games)
+    return _verdict(own, across.contrasts) + part
 
 
 def _verdict(ranked: Sequence[Sequence[Group]], contrasts: Sequence[Contrast]) -> str:
@@ -174,7 +176,7 @@ def _scores(ranking: Ranking) -> Table:
 
 def _estimate(summary: Summary, found: Estimate | None, spell: Spell) -> tuple[str, str]:
     if found is None:
-        return "none yet" if summary.group.examined else "no exams", "-"
+        return "no score" if summary.group.examined else "no exams", "-"
     return spell(found.value), _interval(found, spell)
 
 

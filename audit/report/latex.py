@@ -16,6 +16,11 @@ _OPENING = r"""% Written by `audit compare`. Compile this file, or \input it in 
 _ROWS_A_TABLE = 40
 _COMMANDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum"}
 _COMMANDS |= {"<": "textless", ">": "textgreater", "|": "textbar", "–": "textendash"}
+_GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta lambda mu pi rho sigma tau phi omega"
+_GREEK = {
+    unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): name
+    for name in _GREEK_NAMES.split()
+}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", strict=True))
 
 
@@ -41,6 +46,8 @@ def _character(character: str) -> str:
         return f"{character}{{}}" if character in "-`'!?" else f"{{{character}}}"
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    if (name := _GREEK.get(character)) is not None:
+        return f"$\\{name}$"
     return character if character.isascii() else f"(U+{ord(character):04X})"
 
 

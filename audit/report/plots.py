@@ -89,13 +89,13 @@ class Plots:
             series = [Series(name, MAX_LINES, _row(found)) for name, found in pairs]
             return [Panel("rows", "probability of improvement", "", series, (0.5, "even"))]
 
-        caption = "Normalised scores over all environments, with 95% intervals."
+        caption = "Normalised scores over all environments. A bar is a 95% interval."
         yield plot("aggregates", "Aggregate scores", caption, figures)
-        caption = "The share of all runs that score above each threshold, with its 95% band."
+        caption = "The share of all runs that score above each threshold. A band is a 95% interval."
         yield plot("profiles", "Performance profiles", caption, profiles)
         if across.contrasts:
             caption = (
-                "How often a run of the first outscores one of the second, with 95% intervals."
+                "How often a run of the first outscores one of the second. A bar is a 95% interval."
             )
             yield plot("improvement", "Probability of improvement", caption, improvements)
 
@@ -123,15 +123,17 @@ class Plots:
 
         if scored:
             centre = "mean" if game.by_return else "interquartile mean"
-            caption = f"Each seed's score, and the {centre} with its 95% interval."
+            caption = f"Each seed's score, and the {centre}. A bar is its 95% interval."
             yield plot("scores", "Scores", caption, scores)
         if any(run.training for each in ranked for run in each.group.outcomes) or (
             ranked and not game.by_return
         ):
-            caption = "The interquartile mean of each run's latest frozen exam, with its 95% band."
+            caption = (
+                "The interquartile mean of each run's latest frozen exam. A band is a 95% interval."
+            )
             yield plot("curves", "Exams during training", caption, exams)
         if ranked and not game.by_return:
-            caption = "The share of runs that score above each threshold, with its 95% band."
+            caption = "The share of runs that score above each threshold. A band is a 95% interval."
             profiles = ((each.name, each.profile) for each in ranked)
             yield plot(
                 "profiles", "Performance profiles", caption, lambda: self._profiles(score, profiles)

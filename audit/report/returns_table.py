@@ -65,12 +65,17 @@ def aggregates_table(across: Aggregate) -> Grid:
     rows = []
     for method in across.methods:
         cells = [cell_of(each, "{:.2f}".format) for each in method.figures.values()]
-        complete = all(group.complete for group in method.groups)
-        rows.append((method.name if complete else f"{method.name} (incomplete)", cells))
+        fewest = min(len(group.scores) for group in method.groups)
+        remarks = ["incomplete"] * (not method.complete) + ["1 seed"] * (fewest == 1)
+        rows.append((f"{method.name} ({', '.join(remarks)})" if remarks else method.name, cells))
     bases = dict.fromkeys(each.basis for each in across.references.values())
+    shown = any(cell.interval for _, cells in rows for cell in cells)
+    intervals = (
+        "95% intervals from a stratified bootstrap" if shown else "too few seeds for intervals"
+    )
     caption = (
-        f"Normalised scores over {len(across.references)} environments, with 95% intervals from a "
-        f"stratified bootstrap. The scores 0 and 1 are {', or '.join(bases)}."
+        f"Normalised scores over {len(across.references)} environments, with {intervals}. "
+        f"The scores 0 and 1 are {', or '.join(bases)}."
     )
     return Grid(["Method", *STATISTIC_NAMES.values()], [rows], caption)
 

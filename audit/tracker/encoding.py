@@ -57,7 +57,9 @@ def histogram(values: Any) -> Encoded:
     with _refusing("a histogram", "give an array of numbers"):
         numbers = _array(values).astype(np.float64).ravel()
         finite = numbers[np.isfinite(numbers)]
-        counts, edges = np.histogram(finite, BINS)
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+        margin = 0 if high - low > 1e-9 * abs(high) else max(0.5, abs(high) / 100)
+        counts, edges = np.histogram(finite, BINS, (low - margin, high + margin))
     held = {"edges": edges.tolist(), "counts": counts.tolist()}
     return Encoded(
         "histogram", "json", canonical(held | {"not_finite": len(numbers) - len(finite)})

@@ -8,13 +8,18 @@ from typing import NamedTuple
 from audit.base.errors import InputError
 from audit.bundle.layout import is_bundle
 from audit.record.folder import RunFolder, find_runs
-from audit.tracker.imported import FACTS
+from audit.tracker.imported import FACTS, is_imported
 
 
 class Found(NamedTuple):
     runs: list[RunFolder]
     imported: list[Path]
     bundles: list[Path]
+
+    @classmethod
+    def of(cls, folders: Sequence[Path]) -> "Found":
+        runs = [RunFolder(path) for path in folders if not is_imported(path)]
+        return cls(runs, list(filter(is_imported, folders)), [])
 
     @property
     def folders(self) -> list[Path]:

@@ -14,16 +14,27 @@ from audit.bundle.tables import read_metrics, read_records
 from audit.declare.design import settings_of
 from audit.envs.routes import length
 from audit.exams.claims import verdict
-from audit.exams.run_record import RunRecord, read_record
+from audit.exams.run_record import RunRecord
 from audit.record.folder import RunFolder
-from audit.record.history import CLAIMS
+from audit.record.history import CLAIMS, History
 from audit.tracker.finding import Found, find_some
 from audit.tracker.imported import IMPORTED, ImportedRun
 from audit.tracker.listing import summarise
 from audit.tracker.points import logged
 
 _KEYS = ["run", "experiment", "variant", "game", "seed"]
-_RUNS = [*_KEYS, "status", "imported", "actions", "mean_return", *CLAIMS, "tags", "notes", "path"]
+_RUNS = [
+    *_KEYS,
+    "status",
+    "imported",
+    "actions",
+    "mean_return",
+    "training_return",
+    *CLAIMS,
+    "tags",
+    "notes",
+    "path",
+]
 _METRICS = {"name": "category", "step": "int64", "value": "float64"}
 _ATTEMPTS = [
     *("sitting", "sitting_kind", "training_actions", "kind", "skill", "player", "number"),
@@ -44,6 +55,12 @@ class Results:
 
     def __init__(self, found: Found) -> None:
         rows = [_of_summary(summarise(path)) for path in found.folders]
+        self._histories: dict[Path, History] = {}
+        for row, folder in zip(rows, found.runs, strict=False):
+            try:
+                self._histories[folder.path] = folder.read_history(lean=True)
+            except EvidenceError:
+                row |= {"status": "damaged", "mean_return": None, **dict.fromkeys(CLAIMS, False)}
         self._published: dict[str, RunRecord] = {}
         self._bundles: dict[Path, list[str]] = {}
         for bundle in found.bundles:
@@ -94,14 +111,14 @@ class Results:
         return [row["run"] for row in self._rows if row["path"] == str(bundle)]
 
     def _records(self) -> Iterator[RunRecord]:
-        yield from (
-            read_record(RunFolder(path)) for row, path in self._own() if not row["imported"]
-        )
+        own = (path for row, path in self._own() if not row["imported"])
+        yield from (RunRecord.from_history(self._histories[path]) for path in own)
         yield from (self._published[run] for b in self._bundles for run in self._from_bundle(b))
 
     def _points(self) -> Iterator[pd.DataFrame]:
         for row, path in self._own():
-            points = ImportedRun.read(path).metrics() if row["imported"] else _logged(path)
+            history = self._histories.get(path)
+            points = _logged(path, history) if history else ImportedRun.read(path).metrics()
             yield points.assign(run=row["run"])
         for bundle, runs in self._bundles.items():
             chosen = self._from_bundle(bundle)
@@ -153,10 +170,9 @@ def _settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {"game" if key == "game.gymnasium" else key: value for key, value in settings.items()}
 
 
-def _logged(path: Path) -> pd.DataFrame:
-    folder = RunFolder(path)
+def _logged(path: Path, history: History) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {name: [] for name in _METRICS}
-    for name, steps, values in logged(folder, folder.read_indexed()):
+    for name, steps, values in logged(RunFolder(path), history):
         columns["name"] += [name.encode(errors="backslashreplace").decode()] * len(steps)
         columns["step"] += steps
         columns["value"] += values

@@ -30,6 +30,8 @@ class ImportedRun:
     settings: dict[str, Any]
     source: str
     formats: list[str]
+    started: float | None
+    told: dict[str, Any]
     steps: int
     training_return: float | None
     endings: list[str]

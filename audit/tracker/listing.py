@@ -22,7 +22,7 @@ Summary = dict[str, Any]
 
 _CONDITION = re.compile(r"\s*([^<>=!\s]+)\s*(==?|!=|<=?|>=?)\s*(.*?)\s*", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_OWN_KEYS = ("name", "variant", "seed", "status", "actions", "mean_return")
+_OWN_KEYS = ("name", "variant", "seed", "status", "actions", "mean_return", "training_return")
 
 
 def summarise(path: Path) -> Summary:
@@ -72,6 +72,7 @@ def _imported(path: Path) -> tuple[Summary, Mapping[str, Any]]:
     except EvidenceError as error:
         return summary | common | {"status": "damaged", "reason": error.message, "claims": {}}, {}
     facts = {"run": run.run, "name": run.name, "seed": run.seed, "status": IMPORTED}
+    summary["training_return"] = run.training_return
     counts = {"actions": run.steps, "observed_actions": run.steps, "unsealed_actions": 0}
     rest = {"claims": dict.fromkeys(CLAIMS, False), "unsealed_milestones": []}
     return summary | common | facts | counts | rest, run.declared
@@ -82,7 +83,7 @@ def _values(run: Summary) -> dict[str, Any]:
     settings = run["settings"]
     short = {key.removeprefix("agent."): value for key, value in settings.items()}
     game = {"game": settings.get("game", settings.get("game.gymnasium"))}
-    values: dict[str, Any] = short | settings | game | {key: run[key] for key in _OWN_KEYS}
+    values: dict[str, Any] = short | settings | game | {key: run.get(key) for key in _OWN_KEYS}
     return values
 
 

@@ -158,6 +158,44 @@ def test_what_a_program_makes_from_its_seed_splits_no_group():
         assert design_sha256(declared(1)) != design_sha256(declared(1, **other))
 
 
+@pytest.mark.parametrize("key", ["exploration", "layout", "num_seed_steps", "logit_scale"])
+def test_a_real_setting_always_splits(key):
+    hashes = {design_sha256({"agent": {key: value}}) for value in ("a1", "a2", 1, 2)}
+    assert len(hashes) == 4
+
+
+def test_experiments_that_share_only_a_setting_are_other_methods():
+    found = []
+    for name, game in (("ppo", "A-v0"), ("dqn", "B-v0")):
+        for rate in (1, 2):
+            found += named(name, "default", runs(name, GOOD, game), rate=rate)
+    assert len({row["group"] for row in tables(found)["groups"]}) == 4
+
+
+def test_seeds_that_collapse_to_the_same_weights_all_count():
+    own = runs("x", [*GOOD, *[-1.0] * 5])
+    own = [replace(run, model_sha256="NaN" if run.score < 0 else run.run) for run in own]
+    found = tables(own + runs("y", POOR))
+    assert found["groups"][0]["mean"] == 45.5
+    assert found["pairs"][0]["verdict"] == "not independent"
+
+
+def test_an_environment_that_is_yet_to_be_finished_holds_back_the_verdict_across_all():
+    later = [replace(run, status="stopped", final=None) for run in runs("y", GOOD, "C-v0")]
+    across = compare(study() + runs("x", POOR, "C-v0") + later).aggregate
+    assert [each.verdict for each in across.contrasts] == ["incomplete"]
+    assert overall_headline(across).endswith("This covers 2 of 3 environments.")
+
+
+def test_imported_runs_choose_no_environment():
+    others = [
+        replace(run, status="imported", design=replace(run.design, source_sha256="imported"))
+        for run in study(p=[99.0], q=[98.0])
+    ]
+    across = compare(study(("A-v0", "B-v0", "C-v0")) + others).aggregate
+    assert (len(across.references), [each.name for each in across.methods]) == (3, ["x", "y"])
+
+
 def test_a_fork_to_mended_source_keeps_the_group_together():
     def of_source(run, source, **more):
         return replace(run, design=replace(run.design, source_sha256=source), **more)

@@ -87,8 +87,10 @@ def test_a_run_that_is_going_is_loaded_as_far_as_it_has_come(tmp_path):
     assert seen == [("running", 60, 0)]
 
 
-def test_a_damaged_run_is_a_row_and_hides_no_other(workspace):
-    (first_run().path / "seal.json").write_text("{}")
+@pytest.mark.parametrize("file", ["seal.json", "ledger.jsonl"])
+def test_a_damaged_run_is_a_row_and_hides_no_other(workspace, file):
+    victim = first_run().path / file
+    victim.write_bytes(victim.read_bytes().replace(b'"seed"', b'"Seed"'))
     found = toolkit.load("runs")
     assert sorted(found.runs["status"]) == ["damaged", "finished", "finished"]
     assert found.metrics["run"].nunique() == found.attempts["run"].nunique() == 2
@@ -159,7 +161,7 @@ def test_tags_that_are_added_at_once_are_all_kept(workspace):
         (["ls", "--where", "rate"], "is no condition"),
         (["ls", "--where", "rate>fast"], "is not a number"),
         (["compare", "--tag", "none"], "no run has those tags"),
-        (["compare", "--metric", "los", "--out", "out"], "no run has logged a metric called 'los'"),
+        (["compare", "--metric", "los", "--out", "out"], "a metric called 'los'"),
     ],
 )
 def test_bad_input_gets_a_hint(audit, workspace, arguments, words):
@@ -279,3 +281,23 @@ def test_media_of_sb3s_logger_are_picked_up(tmp_path):
 def test_what_is_no_medium_is_refused(encode, value):
     with pytest.raises(InputError):
         encode(value)
+
+
+def test_nearly_equal_values_make_a_histogram():
+    for values in ([1.0, 1.0 + 4e-16], np.full(2, 1e17), [0, 0]):
+        assert sum(json.loads(encoding.histogram(values).data)["counts"]) == 2
+
+
+def test_a_seed_that_is_hidden_in_any_way_leaves_its_group_incomplete(audit, tmp_path, monkeypatch):
+    def standing(*arguments):
+        found = audit("compare", *arguments, "--json").json
+        return [row["status"] for row in found["seeds"]], found["groups"][0]["complete"]
+
+    monkeypatch.chdir(tmp_path)
+    first, second = (train("runs", seed, log_dir=f"logs/{seed}").path for seed in (4, 5))
+    assert standing() == (["finished"] * 2, True)
+    assert standing("--where", "seed=4") == (["finished", "filtered out"], False)
+    audit("publish", first, "--out", "partial")
+    assert standing("partial") == (["finished", "left out"], False)
+    (second / "ledger.jsonl").write_bytes(b"")
+    assert standing() == (["finished", "damaged"], False)

@@ -85,6 +85,34 @@ def test_what_a_restart_went_back_over_is_dropped(audit, tmp_path, monkeypatch):
     assert points("x") == [(0, 1), (1, 1), (2, 1), (3, 2), (4, 2)]
 
 
+def test_logs_of_other_methods_stay_apart_and_a_seeds_first_run_counts(
+    audit, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    files = ["ppo_lr1e-3/seed1/", "ppo_lr1e-5/seed1/", "sac/seed1/eval/", "both/td3.", "both/ddpg."]
+    files += [f"CartPole-v1__dqn__1__{time}/" for time in range(9, 1, -1)]
+    for score, name in enumerate(files):
+        (path := Path("logs", f"{name}monitor.csv")).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f'#{{"t_start": {score + 1}}}\nr,l,t\n{score},9,0.1\n')
+    audit("import", "logs", "--game", "CartPole-v1")
+    audit("import", "logs")
+    groups = audit("compare", "--json").json["groups"]
+    assert {row["game"] for row in groups} == {"CartPole-v1"}
+    names = ["ppo_lr1e-3", "ppo_lr1e-5", "sac/eval", "td3", "ddpg", "dqn"]
+    assert {row["experiment"]: row["mean"] for row in groups} == dict(
+        zip(names, range(6), strict=True)
+    )
+
+
+def test_a_folder_that_was_used_again_is_not_averaged(audit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for value in (1, 2):
+        with SummaryWriter("log", filename_suffix=str(value)) as writer:
+            writer.add_scalar("x", value, 0)
+    assert "goes back in its steps" in audit("import", "log").err
+    assert points("x") == [(0, 2)]
+
+
 def test_imported_runs_stand_beside_ours_and_earn_nothing(audit, logs):
     for seed in (1, 2):
         train("runs", seed, declared={"game": {"gymnasium": "CartPole-v1"}})

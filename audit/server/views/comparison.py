@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from audit.base.findings import Finding
-from audit.record.folder import RunFolder
 from audit.server.views.models import Point, Series, ViewModel
 from audit.server.views.run_index import Damage, key_of
-from audit.tracker.finding import Found
-from audit.tracker.imported import is_imported
+from audit.tracker.finding import Found, find
 from audit.tracker.listing import summarise
 
 if TYPE_CHECKING:
@@ -78,7 +76,7 @@ class Compared(ViewModel):
 
 def compared(paths: Sequence[Path], root: Path, damage: Damage, baseline: str | None) -> Compared:
     from audit.compare.compare import compare
-    from audit.compare.reading import damaged_account, read_evidence
+    from audit.compare.reading import filtered_out, read_evidence, unread_account
     from audit.report.comparison_page import blocks
     from audit.report.plots import Plots
     from audit.tracker.curves import TRAINING_RETURN
@@ -86,9 +84,9 @@ def compared(paths: Sequence[Path], root: Path, damage: Damage, baseline: str | 
     known = [finding for path in paths for finding in damage.get(path, ())]
     if not (sound := [path for path in paths if path not in damage]):
         return Compared(blocks=[], baselines=[], groups=[], findings=known)
-    runs = [RunFolder(path) for path in sound if not is_imported(path)]
-    evidence = read_evidence(Found(runs, list(filter(is_imported, sound)), []), [TRAINING_RETURN])
-    accounts = evidence.accounts + [damaged_account(path) for path in paths if path in damage]
+    evidence = read_evidence(Found.of(sound), [TRAINING_RETURN])
+    accounts = evidence.accounts + [unread_account(path) for path in paths if path in damage]
+    accounts += filtered_out(find([root]), Found.of(paths))
     comparison = compare(evidence.outcomes, accounts, baseline)
     plots = {each.file: each for each in Plots(comparison)}
     keys = {summarise(path)["run"]: key_of(path, root) for path in sound}

@@ -1,6 +1,5 @@
 """The metrics of one run, and one metric of many runs laid over each other."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from math import isfinite
@@ -8,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from audit.base.errors import EvidenceError
-from audit.base.hashing import json_sha256
-from audit.declare.declaration import DEFAULT
-from audit.declare.design import differing, short_labels, without_seeds
+from audit.declare.design import differing, without_seeds
 from audit.record.folder import RunFolder
 from audit.server.views.models import Point, Series, ViewModel
 from audit.server.views.run_index import key_of, titles
+from audit.tracker.finding import Found
 from audit.tracker.imported import IMPORTED, ImportedRun, is_imported
 from audit.tracker.listing import Summary, summarise
 from audit.tracker.points import logged
@@ -125,18 +123,18 @@ def _is_going(run: Summary) -> bool:
 
 
 def _groups(runs: Sequence[Summary]) -> list[tuple[str, list[Summary]]]:
-    """The seeds of each design, under a name that no other has."""
-    designs = defaultdict[str, dict[str, list[Summary]]](lambda: defaultdict(list))
-    for run in runs:
-        name = run["name"] + f"/{run['variant']}" * (run["variant"] != DEFAULT)
-        name += " (imported)" * (run["status"] == IMPORTED)
-        designs[name][json_sha256(without_seeds(run["settings"]))].append(run)
-    groups = []
-    for name, own in designs.items():
-        labels = short_labels([without_seeds(each[0]["settings"]) for each in own.values()])
-        for (digest, members), label in zip(own.items(), labels or [""] * len(own), strict=True):
-            groups.append((f"{name}@{label or digest[:8]}" if len(own) > 1 else name, members))
-    return groups
+    """As a comparison forms them."""
+    from audit.compare.groups import form_groups
+    from audit.compare.reading import read_evidence
+
+    by_id = {run["run"]: run for run in runs}
+    found = Found.of([Path(run["path"]) for run in runs])
+    groups = form_groups(read_evidence(found).outcomes) if runs else []
+    several = len({group.design.game for group in groups}) > 1
+    return [
+        (g.name + f" on {g.design.game.title}" * several, [by_id[each.run] for each in g.outcomes])
+        for g in groups
+    ]
 
 
 def _points(path: Path) -> Iterable["Points"]:

@@ -25,12 +25,21 @@ def read_events(files: Sequence[Path], log: Log) -> None:
     require("tensorboard", "reading event files")
     metrics: Metrics = defaultdict(list)
     for file in files:
+        own: Metrics = defaultdict(list)
         for event in _events(file, log):
+            log.note_time(event.wall_time)
             if event.session_log.status == event.session_log.START:  # training went back to here
-                for points in metrics.values():
+                for points in (*metrics.values(), *own.values()):
                     points[:] = [point for point in points if point[0] < event.step]
             for value in event.summary.value:
-                _take(value, event.step, metrics, log)
+                _take(value, event.step, own, log)
+        replaced = 0
+        for name, points in (each for each in own.items() if each[1]):
+            earlier = [point for point in metrics[name] if point[0] < points[0][0]]
+            replaced += len(metrics[name]) - len(earlier)
+            metrics[name] = earlier + points
+        if replaced:
+            log.endings.append(f"{file} goes back in its steps, and replaces {replaced:,} points")
     log.take_metrics("TensorBoard", metrics)
 
 

@@ -19,6 +19,11 @@ class Log:
     metrics: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     endings: list[str] = field(default_factory=list)
     """Where each damaged file ended."""
+    started: float | None = None
+
+    def note_time(self, seconds: float) -> None:
+        if 0 < seconds < (self.started or 1e11):
+            self.started = seconds
 
     def add_settings(self, pairs: Iterable[tuple[str, Any]]) -> None:
         """These formats hold most values as text, whatever they were."""

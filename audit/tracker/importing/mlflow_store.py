@@ -70,6 +70,7 @@ def _logs(client: Any, path: Path, endings: dict[str | None, list[str]]) -> Iter
             names = [title] if experiment.name == "Default" else [experiment.name, title]
             log = Log(f"{path.resolve()}#{own}", names, endings=endings[None] + endings[own])
             log.add_settings(sorted(run.data.params.items()))
+            log.note_time((run.info.start_time or 0) / 1000)
             metrics = {}
             for name in run.data.metrics:
                 try:

@@ -37,7 +37,7 @@ def read_monitors(files: Sequence[Path], log: Log) -> None:
         comments = int(bool(lines) and lines[0].lstrip('"').startswith("#"))
         with suppress(ValueError, IndexError, TypeError, KeyError):
             header = json.loads(lines[0][1:].rstrip(","))
-            began = float(header["t_start"])
+            log.note_time(began := float(header["t_start"]))
             if header.get("env_id") not in (None, "None"):
                 log.settings.setdefault("env_id", str(header["env_id"]))
         if len(table := _table(file, lines, comments, ["r", "l", "t"], log)):

@@ -27,7 +27,20 @@ def find_logs(path: Path) -> list[Log]:
         return read_store(path)
     if path.is_dir():
         return list(_below(path))
-    return [log] if (log := _of_folder(path.parent, [path])).formats or log.endings else []
+    return [log] if (log := _of_file(path)).formats or log.endings else []
+
+
+def _of_file(file: Path) -> Log:
+    log = _of_folder(file.parent, [file])
+    log.source = str(file.resolve())
+    log.names[:0] = filter(None, [_own_name(file)])
+    return log
+
+
+def _own_name(file: Path) -> str:
+    """That of a Monitor's file such as ppo.monitor.csv. A vector environment's have numbers."""
+    prefix = file.name.removesuffix("monitor.csv").strip("._-")
+    return prefix if is_monitor_file(file.name) and not prefix.isdigit() else ""
 
 
 def _below(root: Path) -> Iterator[Log]:
@@ -40,7 +53,8 @@ def _below(root: Path) -> Iterator[Log]:
         folders[:] = [each.name for each in inner if each not in stores and not is_run(each)]
         for store in stores:
             yield from read_store(store)
-        log = _of_folder(folder, files)
+        yield from map(_of_file, filter(_own_name, files))
+        log = _of_folder(folder, [each for each in files if not _own_name(each)])
         if (log.formats or log.endings) and not _joins(log, folder, logs.get(folder.parent)):
             logs[folder] = log
     yield from logs.values()

@@ -2,13 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 import pandas as pd
 
-from audit.base.errors import InputError
+from audit.base.errors import EvidenceError, InputError
 from audit.base.files import replace_file
 from audit.base.hashing import json_sha256, readable, sha256
 from audit.base.text import suggest
@@ -24,10 +25,11 @@ FOLDER = "imported"
 _RETURNS = ("charts/episodic_return", "rollout/ep_rew_mean", "episodic_return", "episode_reward")
 _GAME_KEYS = ("env_id", "gym_id", "env", "env_name", "environment")
 _NAME_KEYS = ("exp_name", "algo", "algorithm")
+_EVALUATIONS = ("eval", "evaluation", "test")
 _CLEANRL = re.compile(r"(?P<game>.+?)__(?P<name>.+)__(?P<seed>[0-9]{1,10})__[0-9]+")
 _GAME = re.compile(r"[A-Z][A-Za-z0-9]+-v[0-9]+")
 _SEED = re.compile(r"(?i)(?<![a-z])seed[-_= ]?([0-9]{1,10})")
-_COUNTER = re.compile(r"(?i)(?:^|[-_ ])(?:run[-_ ]?)?[0-9]+$")
+_COUNTER = re.compile(r"(?i)(?:^|_|(?:^|[-_ ])run[-_ ]?)[0-9]+$")
 _ANY_LOGS = re.compile(r"(?i)(?:tb|tensorboard|monitor|train)?[-_]?(?:logs?|runs?|results)?")
 
 
@@ -42,13 +44,21 @@ class Told:
 
 
 def store(log: Log, told: Told, runs: Path) -> ImportedRun:
-    """A run that was imported before keeps its folder, and so its tags and notes."""
+    """A run that was imported before keeps its folder, and so its tags and notes.
+
+    What the user said of it then holds too, unless they now say otherwise.
+    """
+    run = json_sha256(log.source)
+    earlier = next((runs / FOLDER).glob(f"*-{run[:12]}"), None)
+    stated = {key: value for key, value in asdict(told).items() if value is not None}
+    with suppress(EvidenceError, TypeError):
+        told = Told(**(ImportedRun.read(earlier).told if earlier else {}) | stated)
     metrics = {name: points for name, points in log.metrics.items() if points}
     if returns := _returns(metrics, told.return_metric):
         metrics[TRAINING_RETURN] = metrics[returns]
     rows = [(_text(name), *point) for name, points in metrics.items() for point in points]
     table = pd.DataFrame(rows, columns=["name", "step", "value"]).astype({"value": "float64"})
-    data, run, name = table.to_parquet(), json_sha256(log.source), _text(told.name or _name(log))
+    data, name = table.to_parquet(), _text(told.name or _name(log))
     facts = {
         "version": 1,
         "run": run,
@@ -58,13 +68,15 @@ def store(log: Log, told: Told, runs: Path) -> ImportedRun:
         "settings": log.settings,
         "source": log.source,
         "formats": log.formats,
+        "started": log.started,
+        "told": {key: value for key, value in asdict(told).items() if value is not None},
         "steps": max(step for _, step, _ in rows),
         "training_return": _at_the_end(metrics.get(TRAINING_RETURN, [])),
         "endings": log.endings,
         "metrics_sha256": sha256(data),
     }
     folder = runs / FOLDER / f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40]}-{run[:12]}"
-    folder = next((runs / FOLDER).glob(f"*-{run[:12]}"), folder)
+    folder = earlier or folder
     replace_file(folder / METRICS, data)
     replace_file(folder / FACTS, readable(facts))
     return ImportedRun.read(folder)
@@ -103,6 +115,8 @@ def _name(log: Log) -> str:
     """Its settings' word, or else the nearest name that is more than a seed and an environment."""
     if name := _setting(log, _NAME_KEYS):
         return name
+    if log.names[1:] and log.names[0].lower() in _EVALUATIONS:
+        return f"{_name(replace(log, names=log.names[1:]))}/{log.names[0]}"
     for each in log.names:
         if match := _CLEANRL.fullmatch(each):
             return match["name"]

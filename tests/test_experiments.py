@@ -96,3 +96,12 @@ def test_the_study_gave_no_run_more_work_than_another_could_have():
     for run in runs:
         assert run.reason == "work budget"
         assert run.actions + sum(skill.replayed for skill in run.skills) <= work
+
+
+def test_the_readmes_table_is_that_of_the_example_studys_bundle(audit):
+    root = EXPERIMENTS.parent
+    bundle = root / "examples/study/evidence"
+    assert audit("verify", bundle, "--hashes-only").code == 0
+    told = audit("compare", bundle, "--markdown").out
+    assert told.split("\n\n")[2] in (root / "README.md").read_text()
+    assert "ppo and a2c are better than dqn." in told

@@ -49,7 +49,7 @@ def compare(
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare methods by their final exams, on each environment and across them.
+    """Compare methods by their final exams.
 
     Each seed counts once. One that failed scores lowest, and one that is yet to finish leaves its
     method without a verdict. Exits with 1 if a run or a bundle is damaged.

@@ -13,7 +13,7 @@ MAX_CURVES = 24
 """For each run. The table holds every metric; the report draws those that were logged first."""
 TRAINING_RETURN = "episode_return"
 
-_HELD_POINTS = 1 << 14
+_HELD_POINTS = 1 << 12
 _DRAWABLE = 1e100  # so that neither a sum nor an axis overflows
 
 Floats = NDArray[np.float64]

@@ -37,14 +37,15 @@ def test_several_runs_open_with_one_table_of_claims():
 
 def test_one_run_leads_with_its_question_then_verdicts_then_limits(contents):
     report = report_of(contents, contents.records[0])
-    title, question, verdicts, *_ = report.split("\n\n")
+    title, _, _, question, verdicts, *_ = report.split("\n\n")
     assert (title, question[:24]) == ("# practice-ppo", "> Can a recurrent policy")
     assert verdicts.count("holds") == 4
     assert re.findall(r"(?m)^## (.*)", report) == [
+        *("What was claimed", "What that rests on", "Check it yourself"),
         *("What may not be claimed", "Identity", "Information boundary", "Deviations"),
         *("Resources", "Discovery timeline", "Exams over time", "Policy against its controls"),
         *("Every attempt", "Training metrics", "Every run and declared seed"),
-        *("Decisions that cite these runs", "Integrity notes", "Check it yourself"),
+        "Decisions that cite these runs",
     ]
     assert "Not retained: Started the game; Entered the lab." in report
     assert "audit verify . --key" in report

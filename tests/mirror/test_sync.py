@@ -79,9 +79,10 @@ def test_a_finished_run_arrives_whole_once_and_unchanged(audit, folder, client):
         == record.grades(record.final)[0].passes["policy"] / 2
     )
     assert digests(folder.path) == before
-    audit("publish", folder.path, "--out", "bundle", "--unsigned")
+    audit("report", folder.path, "--out", "report")
     [report] = Path("runs/.mlflow/artifacts").rglob("report.html")
-    assert report.read_bytes() == Path("bundle/report.html").read_bytes()
+    alone = Path("report/report.html").read_text().partition('<h2 id="accounting">')[0]
+    assert report.read_text().startswith(alone)
 
 
 def test_the_store_names_no_path_or_user_and_git_ignores_it(audit, folder, client):

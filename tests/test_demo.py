@@ -9,6 +9,7 @@ from audit.exams.claims import verdict
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
 from tests.manual.pages import PAGES
+from tests.privacy.connections import beyond_loopback, needs_strace, watch
 from tests.runs import command
 
 
@@ -23,8 +24,10 @@ def steady_rows(verdicts):
 
 
 @pytest.mark.demo
-def test_the_demo_teaches_its_point(tmp_path):
-    done = subprocess.run(command("demo"), cwd=tmp_path, capture_output=True, text=True, check=True)
+@needs_strace
+def test_the_demo_teaches_its_point_and_stays_on_loopback(tmp_path):
+    done, tried = watch(command("demo"), tmp_path)
+    assert beyond_loopback(tried) == set()
     runs = {each.declaration.name: each for each in map(read_record, find_runs([tmp_path]))}
     archive, ppo = verdict(runs["practice-archive"]), runs["practice-ppo"]
     assert "hall_of_fame" in archive.discovered

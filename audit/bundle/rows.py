@@ -11,7 +11,7 @@ from typing import Any
 
 from audit.bundle.layout import RUN_TABLES, Row, Tables, columns_of
 from audit.bundle.run_files import route_file
-from audit.declare.declaration import Declaration
+from audit.declare.declaration import WITHHELD, Declaration
 from audit.envs.routes import length
 from audit.envs.specs import read_spec
 from audit.exams.claims import basis, success, verdict
@@ -21,9 +21,6 @@ from audit.exams.reasons import reasons
 from audit.exams.results import Sitting, Skill, read_sittings
 from audit.exams.run_record import RunRecord
 from audit.record.usage import Tally
-
-WITHHELD = "(withheld)"
-"""Stands in a published declaration for a private value."""
 
 
 def to_rows(records: Iterable[RunRecord]) -> dict[str, list[Row]]:

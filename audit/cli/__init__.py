@@ -6,6 +6,7 @@ start quickly.
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,7 +38,7 @@ from audit.cli import (
     workspace,
 )
 from audit.cli.conversion import LIGHT_SETTINGS, LightCommand
-from audit.cli.output import note_error, say
+from audit.cli.output import note_error, only_json_on_stdout, say
 
 # In the order of the help.
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
@@ -100,6 +101,14 @@ def command_line(asked: str | None = None) -> Any:
 
 def invoke(arguments: list[str]) -> int:
     """Runs one command line and returns its exit code."""
+    is_json = {"--json", "--sarif"}.intersection(arguments) and {"-h", "--help"}.isdisjoint(
+        arguments
+    )
+    with only_json_on_stdout() if is_json else nullcontext():
+        return _invoke(arguments)
+
+
+def _invoke(arguments: list[str]) -> int:
     asked = arguments[0] if arguments and arguments[0] in COMMANDS else None
     try:
         code = command_line(asked).main(

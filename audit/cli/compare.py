@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from audit.base.errors import InputError
-from audit.cli.options import RUNS, Conditions, Tags
+from audit.cli.options import RUNS, Conditions, Public, Tags
 from audit.cli.output import JsonFlag, describe, note, say, say_json, say_table
+from audit.cli.publish import say_withheld
 
 if TYPE_CHECKING:
     from audit.report.markup import Block, Text
@@ -43,6 +44,7 @@ def compare(
     ] = None,
     tags: Tags = None,
     where: Conditions = None,
+    public: Public = None,
     seed: Annotated[
         int, Option("--bootstrap-seed", metavar="N", min=0, help="The seed of the resampling.")
     ] = 0,
@@ -58,6 +60,8 @@ def compare(
     from audit.compare.reading import filtered_out, read_evidence
     from audit.compare.references import read_references
     from audit.compare.rows import to_json
+    from audit.declare.declaration import WITHHELD
+    from audit.privacy.allow_list import check_released
     from audit.report.comparison_page import comparison_page
     from audit.report.markup import to_markdown
     from audit.tracker.curves import TRAINING_RETURN
@@ -75,7 +79,9 @@ def compare(
     stated = read_references(references) if references else None
     every = find_some([*(paths or ()), *([runs] if runs else ())] or [RUNS])
     found = narrow(every, tags, where)
-    evidence = read_evidence(found, [TRAINING_RETURN, *(metrics or ())] if out or as_json else ())
+    curves = [TRAINING_RETURN, *(metrics or ())] if out or as_json else []
+    evidence = read_evidence(found, curves, (public or []) if out or as_json or markdown else None)
+    check_released((public or ()) if evidence.allowed else (), evidence.allowed)
     accounts = evidence.accounts + filtered_out(every, found)
     comparison = compare_outcomes(evidence.outcomes, accounts, baseline, seed, stated)
     if unknown := [name for name in metrics or () if name not in comparison.metrics]:
@@ -96,6 +102,13 @@ def compare(
             _say_block(block)
     if out:
         note(f"wrote {out / 'comparison.html'}, with scores.csv, table.tex and figures/ beside it")
+    if any(
+        "@" in group.name or WITHHELD in group.name + group.design.game.title
+        for group in comparison.groups
+    ):
+        say_withheld(
+            list(dict.fromkeys(k for each in evidence.allowed for k in each.withheld)), note
+        )
     if evidence.findings:
         note("error: what is damaged was not read, so its group gets no verdict")
         for finding in evidence.findings:

@@ -134,7 +134,7 @@ def _weights_of(bundle: Path) -> list[Path]:
 def _install(root: Path) -> None:
     from audit.guard.hook import install
 
-    hook, kept = install(root)
-    say(f"installed {hook}")
-    if kept:
-        say(f"your earlier hook is now {kept.name}, and runs first")
+    for hook, kept in install(root):
+        say(f"installed {hook}")
+        if kept:
+            say(f"your earlier hook is now {kept.name}, and runs first")

@@ -39,6 +39,10 @@ Conditions = Annotated[
     list[str] | None,
     Option("--where", metavar="KEY=VALUE", help="Only runs with this setting; also != < <= > >=."),
 ]
+Public = Annotated[
+    list[str] | None,
+    Option("--public", metavar="KEY", help="Release a key that is withheld; can be repeated."),
+]
 Workers = Annotated[
     int | None,
     Option(

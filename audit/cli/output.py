@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Annotated, TextIO
 
 import typer
@@ -16,6 +17,8 @@ from audit.base.wording import count
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_data: list[TextIO] = []
+"""The real standard output, while it is kept for JSON."""
 
 
 def printable(text: str) -> str:
@@ -32,7 +35,22 @@ def note(text: str = "") -> None:
 
 
 def say_json(value: object) -> None:
-    say(json.dumps(value, indent=2, allow_nan=False))
+    _write(_data[-1] if _data else sys.stdout, json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def only_json_on_stdout() -> Iterator[None]:
+    """Whatever else is printed meanwhile, by Python, C or a child process, goes to stderr."""
+    with ExitStack() as held:
+        data: TextIO = sys.stdout
+        if data is not None and data is sys.__stdout__ and sys.stderr is not None:
+            data.flush()
+            data = held.enter_context(os.fdopen(os.dup(1), "w"))
+            os.dup2(2, 1)  # for good, since a library may print as the process exits
+        _data.append(data)
+        held.callback(_data.pop)
+        held.enter_context(redirect_stdout(sys.stderr))
+        yield
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

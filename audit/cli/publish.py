@@ -1,14 +1,21 @@
 """`audit publish`."""
 
 import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from audit.base.wording import count
+from audit.base.errors import InputError
+from audit.base.wording import count, listed
+from audit.cli.options import Public
 from audit.cli.output import JsonFlag, note, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from audit.publish.preview import Preview
+    from audit.publish.publish import Published
 
 _REGISTER = Path("decisions")
 
@@ -18,12 +25,16 @@ def publish(
         list[Path],
         Argument(metavar="RUN|RUNS_DIR...", help="Runs, or folders of runs.", show_default=False),
     ],
-    out: Annotated[Path, Option("--out", metavar="DIR", help="The bundle's folder.")],
+    out: Annotated[Path | None, Option("--out", metavar="DIR", help="The bundle's folder.")] = None,
     weights: Annotated[
         bool, Option("--weights", help="Include the policy files, so that anyone can check them.")
     ] = False,
     media: Annotated[
         bool, Option("--media", help="Include logged images, videos, histograms and texts.")
+    ] = False,
+    public: Public = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show all that would leave, and write nothing.")
     ] = False,
     key: Annotated[
         Path | None,
@@ -44,13 +55,19 @@ def publish(
     from audit.publish.signing_key import default_key_path
     from audit.tracker.finding import find
 
+    if out is None and not dry_run:
+        raise InputError(
+            "--out is missing", "name the bundle's folder, or look first with --dry-run"
+        )
     own_key = default_key_path()
-    had_key = bool(key or unsigned) or own_key.exists()
+    had_key = bool(key or unsigned or dry_run) or own_key.exists()
     done = publish_runs(
         paths,
-        out,
+        out or Path("bundle"),
         weights=weights,
         media=media,
+        public=public or (),
+        dry_run=dry_run,
         key=key,
         unsigned=unsigned,
         decisions=decisions or (_REGISTER if _REGISTER.is_dir() else None),
@@ -62,8 +79,41 @@ def publish(
     if not had_key:
         note(f"made a signing key at {own_key}; give readers {own_key.with_suffix('.pub')}")
     if as_json:
-        say_json(asdict(done) | {"path": str(done.path), "report": str(done.report)})
+        shown = {"preview": done.preview and done.preview._asdict()}
+        say_json(asdict(done) | {"path": str(done.path), "report": str(done.report)} | shown)
         return
+    if done.preview:
+        _say_preview(done.preview)
+    else:
+        _say_bundle(done)
+    _say_unchecked(done)
+    say_withheld(done.withheld, say)
+
+
+def say_withheld(keys: Sequence[str], tell: Callable[[str], None]) -> None:
+    """The names of source files are always withheld, and nobody misses them."""
+    if keys := [key for key in keys if key != "source"]:
+        tell(f"Withheld as private: {listed(keys, most=100)}")
+        needed = [key for key in keys if key.startswith("game.options.")]
+        options = " ".join(f"--public {shlex.quote(key)}" for key in needed or keys[:1])
+        what = (
+            "Replay needs the environment's options. To release them"
+            if needed
+            else "To release one"
+        )
+        tell(f"  {what}, add {options}, or list it under `public` in the declaration.")
+
+
+def _say_preview(preview: "Preview") -> None:
+    say("These would leave, beside hashes, numbers and recorded actions:\n")
+    for key, values in preview.values.items():
+        say(f"{key}: {' | '.join(map(str, values))}")
+    say()
+    say_table(("file", "bytes"), ((name, f"{size:,}") for name, size in preview.files.items()))
+    say("\nNothing was written.")
+
+
+def _say_bundle(done: "Published") -> None:
     rows = (
         (
             run.experiment,
@@ -80,6 +130,9 @@ def publish(
     say(f"report  {done.report}")
     if done.has_weights:
         say(f"commit  audit guard --allow {shlex.quote(str(done.path))} lets its weights into git")
+
+
+def _say_unchecked(done: "Published") -> None:
     titles: dict[tuple[str, str], list[str]] = {}
     for each in done.unchecked:
         titles.setdefault((each.claim, each.why), []).append(each.title)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from audit.cli.options import Public
 from audit.cli.output import JsonFlag, note, say, say_json
 
 
@@ -16,12 +17,13 @@ def report(
     run: Annotated[
         str | None, Option("--run", metavar="ID", help="The one run to give sections of its own.")
     ] = None,
+    public: Public = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Render the report of runs or of a bundle."""
     from audit.publish.report import write_report
 
-    done = write_report(path, out, note, run)
+    done = write_report(path, out, note, run, public or ())
     if as_json:
         pages = {"report": str(done.html), "markdown": str(done.markdown)}
         say_json({**pages, "charts": list(map(str, done.charts)), "runs": done.runs})

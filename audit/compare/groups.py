@@ -109,7 +109,7 @@ def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -
         if not (each.published or each.parent or each.seed is None or each.status == MISSING):
             absent[each.experiment, each.variant].append(each)
     by_design = _by_design(every, games)
-    names = method_names({design: own[0].declared for design, own in by_design.items()})
+    names = method_names(by_design)
     groups = []
     for design, own in by_design.items():
         hashes = {None, *(each.declaration_sha256 for each in own)}

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from audit.base.hashing import json_sha256
-from audit.compare.outcome import Design, Game
+from audit.compare.outcome import Design, Game, Outcome
 from audit.declare.declaration import DEFAULT
 from audit.declare.design import settings_of, short_labels, without_seeds
 from audit.tracker.imported import IMPORTED
@@ -14,15 +13,20 @@ from audit.tracker.imported import IMPORTED
 def game_titles(games: Sequence[Game]) -> dict[str, str]:
     """By key."""
     uses = Counter(game.title for game in games)
-    return {g.key: g.title if uses[g.title] == 1 else f"{g.title}@{g.sha256[:8]}" for g in games}
+    titles = {g.key: g.title if uses[g.title] == 1 else f"{g.title}@{g.sha256[:8]}" for g in games}
+    uses = Counter(titles.values())  # two may differ only in what is withheld
+    return {k: t if uses[t] == 1 else f"{t}-{n}" for n, (k, t) in enumerate(titles.items(), 1)}
 
 
-def method_names(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, str]:
+def method_names(runs: Mapping[Design, Sequence[Outcome]]) -> dict[Design, str]:
     """A method is the same experiment, or the same variant, on several games.
 
     Whichever of the two only tells the games apart is left out of its name.
     """
-    labels = _labels(declared)
+    declared = {design: own[0].declared for design, own in runs.items()}
+    # A run's id, since the hash of a design would let anyone test guesses at its settings.
+    digests = {design: own[0].run[:8] for design, own in runs.items()}
+    labels = _labels(declared, digests)
     alone = len({design.experiment for design in declared}) == 1
 
     def whole(design: Design) -> str:
@@ -49,11 +53,13 @@ def method_names(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, s
         for names in map(named, stems)
         if len({(design.game, name) for design, name in names.items()}) == len(names)
     )
-    hashed = named(lambda design: f"{whole(design)}@{_digest(design)}")
+    hashed = named(lambda design: f"{whole(design)}@{digests[design]}")
     return min([*apart, hashed], key=lambda names: len(set(names.values())))
 
 
-def _labels(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, str]:
+def _labels(
+    declared: Mapping[Design, Mapping[str, Any]], digests: Mapping[Design, str]
+) -> dict[Design, str]:
     """For those that share a game and a name: the settings that differ, or else a hash."""
     namesakes = defaultdict(list)
     for each in declared:
@@ -63,9 +69,7 @@ def _labels(declared: Mapping[Design, Mapping[str, Any]]) -> dict[Design, str]:
     for designs in (each for each in namesakes.values() if len(each) > 1):
         short = short_labels([without_seeds(settings_of(declared[each])) for each in designs]) or []
         distinct = len(set(short)) == len(designs)
-        labels |= zip(designs, short if distinct else map(_digest, designs), strict=True)
+        labels |= zip(
+            designs, short if distinct else [digests[each] for each in designs], strict=True
+        )
     return labels
-
-
-def _digest(design: Design) -> str:
-    return json_sha256([design.sha256, design.variant, design.source_sha256])[:8]

@@ -14,6 +14,7 @@ from audit.exams.episodes import checked_returns
 from audit.exams.results import POLICY, Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.statistics import mean
+from audit.privacy.allow_list import AllowList
 from audit.tracker.curves import Outline
 from audit.tracker.imported import IMPORTED, ImportedRun
 
@@ -143,13 +144,18 @@ class Outcome:
         )
 
     @classmethod
-    def of_imported(cls, run: ImportedRun, curves: Mapping[str, Outline] | None = None) -> Self:
-        title, digest = run.game or "an unknown environment", design_sha256(run.declared)
-        game = Game(_environment_key(title, {}), json_sha256(title), title, (), by_return=True)
+    def of_imported(
+        cls, run: ImportedRun, curves: Mapping[str, Outline], allowed: AllowList | None
+    ) -> Self:
+        """With an allow-list, it shows only what that lets leave."""
+        name, title, declared = run.shown(allowed)
+        title, digest = title or "an unknown environment", design_sha256(run.declared)
+        game = Game(_environment_key(run.game or "", {}), json_sha256(title), title, (), True)
+        digest = json_sha256([run.name, digest])
         result = run.training_return
         return cls(
-            design=Design(run.name, DEFAULT, digest, IMPORTED, game),
-            declared=run.declared,
+            design=Design(name, DEFAULT, digest, IMPORTED, game),
+            declared=declared,
             declaration_sha256=digest,
             run=run.run,
             ancestors=(),
@@ -222,7 +228,7 @@ def _game(record: RunRecord) -> Game:
     title = f"{spec.title} ({options})" if options else spec.title
     if not record.whole_episodes:
         return Game(spec.sha256, spec.sha256, title, labels)
-    key = _environment_key(spec.name, spec.options)
+    key = _environment_key(spec.name, spec.options) + record.binding.get("options_sha256", "")
     return Game(
         key, spec.sha256, title, labels if spec.success else (), True, spec.reward_threshold
     )

@@ -19,6 +19,8 @@ from audit.compare.outcome import Outcome
 from audit.declare.declaration import DEFAULT
 from audit.declare.design import design_sha256
 from audit.exams.run_record import RunRecord
+from audit.privacy.allow_list import AllowList
+from audit.privacy.redaction import Redaction
 from audit.record.folder import DECLARATION, LEDGER, RunFolder
 from audit.tracker.curves import gather, outlines, read_curves
 from audit.tracker.finding import Found
@@ -40,18 +42,27 @@ class Evidence:
     accounts: list[Account] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     """Of what is damaged, and so gave no outcome."""
+    allowed: list[AllowList] = field(default_factory=list)
+    """Each run's, if what it shows was redacted."""
 
 
-def read_evidence(found: Found, metrics: Collection[str] = ()) -> Evidence:
-    """With the curves of these metrics. Many runs are read on every core."""
+def read_evidence(
+    found: Found, metrics: Collection[str] = (), public: Sequence[str] | None = None
+) -> Evidence:
+    """With the curves of these metrics. Many runs are read on every core.
+
+    For a comparison that may leave, `public` are the keys that the user has released. A run is
+    taken from its own folder in preference to a bundle.
+    """
     runs = found.folders
     jobs = [("runs", runs[n : n + _RUNS_A_JOB]) for n in range(0, len(runs), _RUNS_A_JOB)]
     published = [_read_bundle(path, metrics) for path in found.bundles]
     evidence = Evidence()
-    for part in [*parallel_map(jobs, _Reader, metrics), *published]:
+    for part in [*published, *parallel_map(jobs, _Reader, metrics, public)]:
         evidence.outcomes += part.outcomes
         evidence.accounts += part.accounts
         evidence.findings += part.findings
+        evidence.allowed += part.allowed
     if not evidence.outcomes:
         hint = "restore it from a copy"
         raise EvidenceError("all that there is to compare is damaged", hint, evidence.findings)
@@ -89,14 +100,15 @@ def experiment_of(study: Path) -> str | None:
 @dataclass
 class _Reader:
     metrics: Collection[str]
+    public: Sequence[str] | None
 
     def runs(self, paths: Sequence[Path]) -> Evidence:
         evidence = Evidence()
         for path in paths:
             try:
-                evidence.outcomes.append(
-                    self._imported(path) if is_imported(path) else self._run(path)
-                )
+                outcome, allowed = self._imported(path) if is_imported(path) else self._run(path)
+                evidence.outcomes.append(outcome)
+                evidence.allowed += filter(None, [allowed])
                 continue
             except EvidenceError as error:
                 evidence.findings += error.findings
@@ -105,17 +117,23 @@ class _Reader:
             evidence.accounts.append(unread_account(path))
         return evidence
 
-    def _run(self, path: Path) -> Outcome:
+    def _run(self, path: Path) -> tuple[Outcome, AllowList | None]:
         folder = RunFolder(path)
         alive, history = folder.has_writer(), folder.read_history(parse=_skim)
         points = logged(folder, history, sealed_only=True) if self.metrics else ()
         curves = gather(each for each in points if each[0] in self.metrics)
-        return Outcome.of(RunRecord.from_history(history, alive), outlines(curves))
+        record = RunRecord.from_history(history, alive)
+        if self.public is None:
+            return Outcome.of(record, outlines(curves)), None
+        redaction = Redaction.of(history, self.public)
+        return Outcome.of(redaction.record(record), outlines(curves)), redaction.allowed
 
-    def _imported(self, path: Path) -> Outcome:
+    def _imported(self, path: Path) -> tuple[Outcome, AllowList | None]:
         run = ImportedRun.read(path)
         points = run.points() if self.metrics else ()
-        return Outcome.of_imported(run, outlines(gather(e for e in points if e[0] in self.metrics)))
+        curves = outlines(gather(each for each in points if each[0] in self.metrics))
+        allowed = None if self.public is None else AllowList(self.public)
+        return Outcome.of_imported(run, curves, allowed), allowed
 
 
 def _skim(body: bytes) -> object:

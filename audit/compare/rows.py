@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from audit.base.hashing import json_sha256
 from audit.compare.aggregate import STATISTICS, Aggregate
 from audit.compare.compare import Comparison, Ranking
 from audit.compare.contrasts import Contrast
@@ -117,7 +118,7 @@ def _group(summary: Summary, rank: int | None, chance: float | None) -> _Cells:
     group, design = summary.group, summary.group.design
     return (
         *("groups", design.experiment, design.variant),
-        *(group.outcomes[0].declaration_sha256, design.game.sha256, rank),
+        *(json_sha256(group.declared), design.game.sha256, rank),
         *(len(group.seeds), group.statuses.get("finished", 0), len(group.scores)),
         *(group.complete, group.imported),
         *_cells(summary.iqm),

@@ -13,6 +13,8 @@ from audit.declare.own_code import OwnName
 from audit.declare.rewards import read_name
 
 DEFAULT = "default"
+WITHHELD = "(withheld)"
+"""Stands in a published declaration for a private value."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Declaration:
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         budget, exams = values["budget"], values["exams"]
         reward = values["reward"]
+        reward = OwnName("", WITHHELD, "") if reward == WITHHELD else reward
         reward = read_name(reward) if isinstance(reward, str) else reward
         return cls(
             name=values["name"],

@@ -8,8 +8,8 @@ from typing import Any
 from audit.base.hashing import json_sha256
 from audit.declare.kinds import traits_of
 
-_NO_SETTINGS = ("version", "name", "seeds", "variants", "source", "search")
-_WORDS = ("question", "hypothesis", "would_change_mind", "card")
+_NO_SETTINGS = ("version", "name", "seeds", "variants", "source", "search", "public")
+WORDS = ("question", "hypothesis", "would_change_mind", "card")
 _INCIDENTAL = re.compile(r"(?i)[._-](?:seeds?|device|cuda|gpu|gpu[_-]id)$")
 _OUTPUT = re.compile(
     r"(?i)[._-](?:logs?|save|out|output|results?|run|exp|experiment|tensorboard|wandb|video"
@@ -28,7 +28,7 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def settings_of(declared: Mapping[str, Any]) -> dict[str, Any]:
     """By their dotted keys, as `--set` takes them."""
-    return dict(flattened({k: v for k, v in declared.items() if k not in _NO_SETTINGS + _WORDS}))
+    return dict(flattened({k: v for k, v in declared.items() if k not in _NO_SETTINGS + WORDS}))
 
 
 def without_seeds(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,9 +44,7 @@ def without_seeds(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def design_sha256(declared: Mapping[str, Any]) -> str:
     """Equal for declarations that differ only in their seeds, or in the variants beside them."""
-    return json_sha256(
-        [without_seeds(settings_of(declared)), [declared.get(key) for key in _WORDS]]
-    )
+    return json_sha256([without_seeds(settings_of(declared)), [declared.get(key) for key in WORDS]])
 
 
 def promised_seeds(declared: Mapping[str, Any]) -> Sequence[int]:

@@ -28,7 +28,7 @@ class OwnName:
     attribute: str
 
     def __str__(self) -> str:
-        return f"{self.folder}{self.module}:{self.attribute}"
+        return f"{self.folder}{self.module}:{self.attribute}".removesuffix(":")
 
     @property
     def path(self) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from audit.declare.declaration import WITHHELD
 from audit.envs.gymnasium.spec import SUCCESS_KEYS
 from audit.exams.results import Skill
 from audit.exams.run_record import RunRecord
@@ -49,7 +50,7 @@ def basis(record: RunRecord) -> dict[str, str]:
     exams = CHECKABLE if can_reexamine(record) else PUBLISHERS_WORD
     return {
         "activity": PUBLISHERS_WORD,
-        "discovery": CHECKABLE,
+        "discovery": PUBLISHERS_WORD if why_not_replayed(record) else CHECKABLE,
         "retention": exams,
         "composition": exams,
     }
@@ -58,6 +59,8 @@ def basis(record: RunRecord) -> dict[str, str]:
 def publishers_word(record: RunRecord) -> dict[str, str]:
     """The claims that no reader of this record can check, each with the reason."""
     claims = {"activity": "nobody else saw the training"}
+    if why := why_not_replayed(record):
+        claims["discovery"] = why
     if record.final and (why := why_not_reexamined(record)):
         claims |= {"retention": why, "composition": why}
     return claims
@@ -67,8 +70,16 @@ def can_reexamine(record: RunRecord) -> bool:
     return why_not_reexamined(record) is None
 
 
+def why_not_replayed(record: RunRecord) -> str | None:
+    """An environment cannot be made without all of its options."""
+    withheld = [key for key, value in record.profile.options.items() if value == WITHHELD]
+    return f"the environment's option {withheld[0]} is withheld" if withheld else None
+
+
 def why_not_reexamined(record: RunRecord) -> str | None:
     """What keeps the reader of this record from having its policy play again."""
+    if why := why_not_replayed(record):
+        return why
     files = bool(record.final and record.final.policy_files)
     if record.declaration.kind.own_code and not files:
         return "its policy is its author's code, which verification never runs"

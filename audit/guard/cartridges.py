@@ -14,6 +14,10 @@ _CLOCK_FOOTERS = (0, 16, 44, 48)
 _SAVE_SIZES = {(kib << 10) + clock for kib in (8, 32, 64, 128) for clock in _CLOCK_FOOTERS}
 _SMALL_SAVE_SIZES = {256, 512, 2048}
 _SAVE_SUFFIXES = (".sav", ".ram", ".srm")
+# For each, where its table of scan lines begins, and its size with no cartridge RAM.
+_EARLY_FORMATS = {4: (8377, 17_645), 5: (8377, 17_653), 6: (8381, 109_816), 7: (8381, 109_818)}
+_CARTRIDGE_RAM = [kib << 10 for kib in (0, 8, 32, 64, 128)]
+_MOST_OPTIONAL = 64  # bytes of sound and of a clock
 # Other formats that come in whole pages, mostly empty: programs, office files, editors' swap
 # files and SQLite's shared memory.
 _PAGED = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xd0\xcf\x11\xe0", b"b0VIM", b"\x18\xe2\x2d\0")
@@ -81,6 +85,8 @@ def _is_pyboy_state(data: bytes) -> bool:
     It starts with the version and some flags. The LCD's registers follow 8 KiB of video memory,
     and then comes the screen, which covers bytes 24,000 to 100,000 whatever precedes it.
     """
+    if data and data[0] in _EARLY_FORMATS:
+        return _is_early_state(data)
     if len(data) < 110_000 or not 8 <= data[0] < 64 or data[1] > 1:
         return False
     version = data[0]
@@ -95,6 +101,21 @@ def _is_pyboy_state(data: bytes) -> bool:
     lanes = [set(data[24_000 + offset : 100_000 : 5]) for offset in range(5)]
     # Each pixel is three bytes of colour, one of alpha and a few attribute bits.
     return any(lanes[last - 1] <= {0, 0xFF} and max(lanes[last]) < 16 for last in range(5))
+
+
+def _is_early_state(data: bytes) -> bool:
+    """Formats 4 to 7 have no mark but their size, a few flags and the table of scan lines.
+
+    Sound, if it was emulated, adds a few bytes before that table.
+    """
+    table, size = _EARLY_FORMATS[data[0]]
+    if not any(0 <= len(data) - size - ram <= _MOST_OPTIONAL for ram in _CARTRIDGE_RAM):
+        return False
+    if max(data[1], *data[14:17]) > 1 or data[3] & 0x0F:  # flags, and the unused half of F
+        return False
+    starts = range(table + 4, table + 4 + _MOST_OPTIONAL)
+    written = any(data[8:14]) or not any(data[2:8192])  # SP and PC are 0 only at power-on
+    return written and any(set(data[at : at + 720 : 5]) <= {0, 1, 16} for at in starts)
 
 
 def _is_first_generation(data: bytes) -> bool:

@@ -22,6 +22,7 @@ _ISSUED = {
         ("an OpenAI or DeepSeek key", rb"sk-(?!1234|0123|abcd)([A-Za-z0-9]{32,})"),
     ),
     b"AIza": (("a Google API key", rb"AIza([\w-]{35})"),),
+    b"AQ.A": (("a Google API key", rb"AQ\.(A[\w-]{40,})"),),
     b"GOCSPX-": (("a Google client secret", rb"GOCSPX-([\w-]{28})"),),
     b"gsk_": (("a Groq key", rb"gsk_([A-Za-z0-9]{40,})"),),
     b"xai-": (("an xAI key", rb"xai-([A-Za-z0-9]{40,})"),),
@@ -31,11 +32,20 @@ _ISSUED = {
     b"tgp_v1_": (("a Together key", rb"tgp_v1_([\w-]{40,})"),),
     b"hf_": (("a Hugging Face token", rb"hf_([A-Za-z0-9]{30,40})"),),
     b"wandb_v1_": (("a Weights & Biases key", rb"wandb_v1_(\w{40,})"),),
-    b"gh[pousr]_": (("a GitHub token", rb"gh[pousr]_([A-Za-z0-9]{36,})"),),
+    b"gh[pousr]_": (
+        ("a GitHub token", rb"gh[pousr]_([A-Za-z0-9]{36,})"),
+        ("a GitHub app's token", rb"ghs_\d+_(ey[\w-]{10,}\.[\w-]{10,}\.[\w-]{20,})"),
+    ),
     b"github_pat_": (("a GitHub token", rb"github_pat_(\w{40,})"),),
     b"glpat-": (("a GitLab token", rb"glpat-([\w-]{20,})"),),
     b"AKIA": (("an AWS access key", rb"AKIA([A-Z0-9]{16})"),),
     b"ASIA": (("an AWS access key", rb"ASIA([A-Z0-9]{16})"),),
+    b"ABSK": (("an Amazon Bedrock key", rb"ABSK([A-Za-z0-9+/]{109,})"),),
+    b"bedrock-api-key-": (("an Amazon Bedrock key", rb"bedrock-api-key-([A-Za-z0-9+/]{200,})"),),
+    b"csk-": (("a Cerebras key", rb"csk-([a-z0-9]{40,})"),),
+    b"fw_": (("a Fireworks key", rb"fw_(?=[a-z0-9]*[A-Z])(?=[A-Za-z]*\d)([A-Za-z0-9]{22,24})"),),
+    b"lsv2_": (("a LangSmith key", rb"lsv2_(?:pt|sk)_([0-9a-f]{32}_[0-9a-f]{10})"),),
+    b"KGAT_": (("a Kaggle token", rb"KGAT_([A-Za-z0-9]{32,})"),),
     b"xox": (("a Slack token", rb"xox[abpr]-\d{6,}-([A-Za-z0-9-]{20,})"),),
     b"pypi-AgE": (("a PyPI token", rb"pypi-AgE([\w-]{50,})"),),
 }
@@ -54,7 +64,11 @@ _NAMED = (
         "an AWS-style secret key",
         rb"secret[_ -]?(?:access[_ -]?)?key%s([a-z0-9/+]{40})(?![\w/+=])" % _ASSIGNED,
     ),
-    ("an API key", rb"api[_-]?key%s(?<![a-z_])([a-z0-9][\w-]{27,200})(?![\w(./+=-])" % _ASSIGNED),
+    (
+        "an API key",
+        rb"api[_-]?key%s(?<![a-z_])((?:[a-z]q\.|[0-9a-f]{32}\.)?[a-z0-9][\w-]{23,200}(?<=[\w.-]{28}))(?![\w(./+=-])"
+        % _ASSIGNED,
+    ),
 )
 _NAMED_PATTERNS = [(what, re.compile(pattern)) for what, pattern in _NAMED]
 

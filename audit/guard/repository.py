@@ -61,19 +61,24 @@ def scan_staged(scanner: Scanner, root: Path, entries: Iterable[Entry]) -> None:
 
 
 def scan_history(scanner: Scanner, root: Path) -> None:
-    """Scans all that any branch, tag or stash reaches, messages too."""
+    """Scans all that any ref, stash or worktree reaches, messages too."""
     if _git(root, "rev-parse", "--is-shallow-repository").strip() == "true":
         scanner.refuse(".", "a shallow clone lacks older history", "run `git fetch --unshallow`")
-    commits = _git(root, "rev-list", "--all", "--reverse", "--topo-order")
+    refs = _git(root, "for-each-ref", "--format=%(objecttype) %(objectname) %(refname)")
+    named = [line.split(" ", 2) for line in refs.split("\n") if line]  # a name may hold U+2028
+    # Only the newest stash is a ref. The others are in its log.
+    has_stash = any(name == "refs/stash" for _, _, name in named)
+    stashes = _git(root, "rev-list", "--walk-reflogs", "refs/stash", "--") if has_stash else ""
+    commits = _git(root, "rev-list", "--all", "--reverse", "--topo-order", "--stdin", given=stashes)
     changes = _git(root, "diff-tree", "--stdin", "-r", "-m", "--root", *_RAW, given=commits)
-    tags = _git(root, "for-each-ref", "--format=%(objecttype) %(objectname) %(refname)")
     entries = [
         *_changes(changes),
         *(Entry("(commit message)", "", commit, commit) for commit in commits.split()),
         *(
-            Entry(f"({name})", "", object_id)
-            for kind, object_id, name in map(str.split, tags.splitlines())
-            if kind in ("tag", "blob")
+            entry
+            for each in named
+            if each[0] != "commit"
+            for entry in _outside_commits(root, *each)
         ),
     ]
     scanned = set()
@@ -87,6 +92,19 @@ def scan_history(scanner: Scanner, root: Path) -> None:
             if entry.commit:
                 new = scanner.findings[before:]
                 scanner.findings[before:] = [_in_commit(found, entry.commit) for found in new]
+
+
+def _outside_commits(root: Path, kind: str, object_id: str, name: str) -> Iterator[Entry]:
+    """A ref or a tag can lead to another tag, a tree or a file, as well as to a commit."""
+    while kind == "tag":
+        yield Entry(f"({name})", "", object_id)
+        _, object_id, _, kind = _git(root, "cat-file", "tag", object_id).split(maxsplit=4)[:4]
+    if kind == "blob":
+        yield Entry(f"({name})", "", object_id)
+    elif kind == "tree":
+        empty = _git(root, "hash-object", "-t", "tree", "--stdin").strip()
+        for entry in _changes(_git(root, "diff-tree", "-r", *_RAW, empty, object_id)):
+            yield entry._replace(path=f"({name})/{entry.path}")
 
 
 def _in_commit(finding: Finding, commit: str) -> PastFinding:

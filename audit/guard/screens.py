@@ -9,6 +9,7 @@ A picture of any shape is also a screen if it has almost nothing but an emulator
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,7 @@ _MOST_MISFIT = 0.2
 _ROUGH, _EXACT = (1 / 12, 0.83), (1 / 100, 0.93)
 _MOST_COLOURS = 56  # that a Game Boy Color shows at once
 _LEAST_DRAWN = 6
+_MOST_PANELS = 16
 
 
 def find_screen(image: Image.Image) -> str | None:
@@ -84,10 +86,28 @@ def _regions(grey: Image.Image) -> Iterator[Box]:
     if len(rows):  # inside a plain border
         left, top = int(columns[0]), int(rows[0])
         yield left, top, int(columns[-1]) + 1, int(rows[-1]) + 1
-    ink = pixels < 128
-    rows, columns = _ruled(ink.sum(axis=1)), _ruled(ink.sum(axis=0))
-    if len(rows) and len(columns):  # inside the axes of a plot
-        yield int(columns[0]), int(rows[0]), int(columns[-1]), int(rows[-1])
+    for left, top, right, bottom in islice(_panels(ink, 0, 0), _MOST_PANELS):
+        yield left, top, right, bottom  # a subplot with no axes
+        dark = pixels[top:bottom, left:right] < 128
+        spans = _spans(dark.sum(axis=1)), _spans(dark.sum(axis=0))
+        for (above, below), (before, after) in product(*spans):  # inside a plot's axes
+            yield left + before, top + above, left + after, top + below
+
+
+def _panels(ink: NDArray[np.bool_], left: int, top: int) -> Iterator[Box]:
+    """The parts that blank rows and columns separate, if they are large enough for a screen."""
+    height, width = ink.shape
+    rows, columns = _runs(ink.max(axis=1), 144), _runs(ink.max(axis=0), 160)
+    if (rows, columns) == ([(0, height)], [(0, width)]):
+        yield left, top, left + width, top + height
+        return
+    for (above, below), (before, after) in product(rows, columns):
+        yield from _panels(ink[above:below, before:after], left + before, top + above)
+
+
+def _runs(inked: NDArray[np.bool_], least: int) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(inked, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [(start, end) for start, end in edges if end - start >= least]
 
 
 def _divides(length: int, frame: int, gap: int) -> bool:
@@ -95,8 +115,10 @@ def _divides(length: int, frame: int, gap: int) -> bool:
     return (length + gap) % (frame + gap) == 0
 
 
-def _ruled(ink: NDArray[np.int_]) -> NDArray[np.intp]:
-    return np.flatnonzero(ink >= max(100, 0.9 * ink.max()))
+def _spans(ink: NDArray[np.int_]) -> list[tuple[int, int]]:
+    """Where a picture may begin and end, under the outermost ruled lines, however thick."""
+    ruled = np.flatnonzero(ink >= max(100, 0.9 * ink.max())).tolist()
+    return [(ruled[0] + a, ruled[-1] - b) for a, b in product((0, 1), (0, 1))] if ruled else []
 
 
 def _has_shape(size: tuple[int, int], console: tuple[int, int]) -> bool:
@@ -110,28 +132,47 @@ def _is_screen(grey: Image.Image, size: tuple[int, int], lossy: bool, framed: bo
         grey = grey.resize((size[0] * 8, size[1] * 8), Resampling.BOX)
     pixels = np.asarray(grey, np.float32)
     # Near the console's own size anything fits, so the shades must be all the more exact.
-    enlarged = grey.width >= (2 if framed else 1.4) * size[0]
+    enlarged = grey.width >= (1.25 if framed else 1.4) * size[0]
     if enlarged or grey.getcolors(8) or (lossy and not framed):
         tolerance, needed = _ROUGH
     elif not framed:
         tolerance, needed = _EXACT
     else:
         return False
-    for method in _FILTERS:
-        widen, narrow = _scaling(size[0], grey.width, method)
-        heighten, shorten = _scaling(size[1], grey.height, method)
-        native = shorten @ pixels @ narrow.T
-        misfit = np.mean((heighten @ native @ widen.T - pixels) ** 2)
-        native = native.clip(0, 255)
-        contrast = np.mean(np.diff(native, axis=0) ** 2) + np.mean(np.diff(native, axis=1) ** 2)
-        if misfit >= _MOST_MISFIT**2 * contrast or not _has_detail(native):
+    inside = slice(6, -6) if framed else slice(None)  # a frame's line covers the picture's edge
+    for native in _originals(grey, pixels, size, inside):
+        if not _has_detail(native):
             continue
         drawn, plain = _patches(native)
-        if framed and len(drawn) < _LEAST_DRAWN:
+        blurred = grey.width < 2 * size[0] and not grey.getcolors(8)
+        if framed and (_repeated(drawn) if blurred else len(drawn)) < _LEAST_DRAWN:
             continue
         if _tile_art(drawn if len(drawn) else plain, tolerance) >= needed:
             return True
     return False
+
+
+def _originals(
+    grey: Image.Image, pixels: Pixels, size: tuple[int, int], inside: slice
+) -> Iterator[Pixels]:
+    """Pictures of the console's size that give this one when they are scaled."""
+    if (scale := grey.width // size[0]) >= 3 and _is_in_blocks(pixels[inside, inside], scale):
+        yield np.asarray(grey.resize(size, Resampling.NEAREST), np.float32)
+    for method in _FILTERS:
+        widen, narrow = _scaling(size[0], grey.width, method)
+        heighten, shorten = _scaling(size[1], grey.height, method)
+        native = shorten @ pixels @ narrow.T
+        misfit = np.mean((heighten @ native @ widen.T - pixels)[inside, inside] ** 2)
+        native = native.clip(0, 255)
+        contrast = np.mean(np.diff(native, axis=0) ** 2) + np.mean(np.diff(native, axis=1) ** 2)
+        if misfit < _MOST_MISFIT**2 * contrast:
+            yield native
+
+
+def _is_in_blocks(pixels: Pixels, side: int) -> bool:
+    """Whether each pixel was repeated, wherever the blocks begin, as Matplotlib enlarges."""
+    changes = (np.flatnonzero(np.diff(each, axis=0).any(axis=1)) for each in (pixels, pixels.T))
+    return all(np.diff(each).min(initial=side) >= side for each in changes)
 
 
 @lru_cache(maxsize=32)
@@ -158,6 +199,12 @@ def _patches(native: Pixels) -> tuple[Pixels, Pixels]:
     patches = patches[np.ptp(patches, axis=(1, 2)) > 2 * _EDGE]
     corners = (np.abs(np.diff(np.diff(patches, axis=1), axis=2)) > _EDGE).sum(axis=(1, 2))
     return patches[corners >= 8].reshape(-1, 64), patches[corners < 8].reshape(-1, 64)
+
+
+def _repeated(patches: Pixels) -> int:
+    """How many have a twin. Tiles do, and the pieces of a chart's curve do not."""
+    differences = np.abs(patches[:, None] - patches[None]).max(axis=2, initial=0)
+    return int(((differences < _EDGE).sum(axis=1) > 1).sum())
 
 
 def _tile_art(patches: Pixels, tolerance: float) -> float:

@@ -20,6 +20,7 @@ from audit.exams.run_record import RunRecord
 from audit.mirror import translation
 from audit.mirror.store import REPORT, Remote, Store
 from audit.mirror.translation import Point, milliseconds
+from audit.privacy.redaction import Redaction
 from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
@@ -51,8 +52,9 @@ class Follower:
         with self._alone():
             history = self._read()
             record = RunRecord.from_history(history, alive, brief=True)
+            redaction = Redaction.of(history)
             if remote := self._remote(store, history, record):
-                self._send(store, remote, history, record)
+                self._send(store, remote, history, record, redaction)
                 reported = remote.tags.get(_REPORT) == history.position.head
                 self.report_due = history.finished and not alive and not reported
         self._seen = state
@@ -121,17 +123,26 @@ class Follower:
         except BrokenChainError:
             return False
 
-    def _send(self, store: Store, remote: Remote, history: History, record: RunRecord) -> None:
-        start, tags = _position(remote.tags), translation.tags(record, history)
+    def _send(
+        self,
+        store: Store,
+        remote: Remote,
+        history: History,
+        record: RunRecord,
+        redaction: Redaction,
+    ) -> None:
+        start, tags = _position(remote.tags), translation.tags(record, history, redaction)
         changed = {key: value for key, value in tags.items() if remote.tags.get(key) != value}
         if start == history.position and not changed:
             return
         if not start.entries:
-            store.log(remote, parameters=translation.parameters(record))
+            store.log(remote, parameters=translation.parameters(record, redaction))
         batch: list[Point] = []
         for entry, after in islice(self._lines(start), history.position.entries - start.entries):
             if not history.is_abandoned(after.entries - 1):
-                batch += translation.points(entry, history, len(record.profile.milestones))
+                batch += translation.points(
+                    entry, history, len(record.profile.milestones), redaction
+                )
             if len(batch) >= BATCH or after == history.position:
                 store.log(remote, batch)
                 store.log(remote, tags=_position_tags(after, entry["time"]))

@@ -15,7 +15,7 @@ from audit.exams.results import POLICY, Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.statistics import mean
 from audit.mirror.names import MAX_KEY, OURS, flattened, key_of
-from audit.publish.redaction import redact
+from audit.privacy.redaction import Redaction
 from audit.record.entry_types import Entry
 from audit.record.history import History
 from audit.record.metrics import series_of
@@ -46,21 +46,22 @@ def run_name(record: RunRecord) -> str:
     return f"{variant}seed-{record.seed}{fork}"
 
 
-def parameters(record: RunRecord) -> dict[str, str]:
-    declared = redact(record).declaration.as_json()
+def parameters(record: RunRecord, redaction: Redaction) -> dict[str, str]:
+    declared = redaction.declaration.as_json()
     declared.pop("variants", None)
     return dict(flattened(declared | {"seed": record.seed, "variant": record.variant}))
 
 
-def tags(record: RunRecord, history: History) -> dict[str, str]:
-    """Status, claims and hashes."""
-    binding, public = history.start["binding"], redact(record)
+def tags(record: RunRecord, history: History, redaction: Redaction) -> dict[str, str]:
+    """Status, claims, and hashes of what is public."""
+    public = redaction.record(record)
+    binding = public.binding
     facts = {
         "status": record.status,
         "reason": record.reason or "",
         "resumes": record.resumes,
         "committed": record.committed,
-        "deviations": [each["key"] for each in record.deviations],
+        "deviations": [each["key"] for each in public.deviations],
         "forked_from": record.parents[-1]["run"] if record.parents else None,
         "milestones": record.milestones,
         "success": success(record) if history.finished else None,
@@ -71,8 +72,7 @@ def tags(record: RunRecord, history: History) -> dict[str, str]:
             "declaration": binding["declaration_sha256"],
             "rom": binding["rom_sha256"],
             "profile": binding["profile_sha256"],
-            "source": public.binding["source"]["sha256"],
-            "checkpoint": history.sealed.checkpoint and history.sealed.checkpoint["sha256"],
+            "source": binding["source"]["sha256"],
             "model": record.model_sha256,
             "optimizer": record.optimizer_sha256,
         },
@@ -80,12 +80,14 @@ def tags(record: RunRecord, history: History) -> dict[str, str]:
     return dict(flattened(facts, "audit."))
 
 
-def points(entry: Entry, history: History, milestones: int) -> Iterator[Point]:
+def points(
+    entry: Entry, history: History, milestones: int, redaction: Redaction
+) -> Iterator[Point]:
     """The points of a line that is not abandoned. `milestones` is how many the game has."""
     time = milliseconds(entry["time"])
     if entry["type"] == "metrics":
         for name, steps, values in series_of(entry):
-            key = key_of(name)
+            key = key_of(redaction.name(name))
             for step, value in zip(steps, values, strict=True):
                 yield Point(key, value, time, max(-_MAX_STEP, min(step, _MAX_STEP)))
     else:

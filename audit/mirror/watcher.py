@@ -51,6 +51,8 @@ class Watcher:
 
     def _watch(self) -> None:
         """It gives way only once it is warm, or a busy machine would never see a short run sent."""
+        # A first retry waits only if it is asked to, so a server that is down shows at once.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
         if not self._destination.is_server:  # while the command, too, is still importing
             with suppress(Exception):  # the first pass says what is wrong
                 import_mlflow()

@@ -12,7 +12,7 @@ from audit.policies.graphs import DESCRIPTION, parts_of
 
 OPSET, _IR_VERSION = 18, 8
 
-_PRIVATE = ("doc_string", "metadata_props", "producer_name", "producer_version")
+_PRIVATE = ("doc_string", "metadata_props", "producer_name", "producer_version", "denotation")
 """Where exporters leave stack traces, and so the paths of the author's files."""
 
 
@@ -77,7 +77,7 @@ class Draft:
             for name in _PRIVATE:
                 if name in part.DESCRIPTOR.fields_by_name:
                     part.ClearField(name)
-        model.graph.name = "policy"
+        _rename(model)
         description = {
             "version": 1,
             "observations": self.observations,
@@ -91,6 +91,26 @@ class Draft:
         model.metadata_props.add(key=DESCRIPTION, value=canonical(description).decode())
         data: bytes = model.SerializeToString(deterministic=True)
         return data
+
+
+def _rename(model: ModelProto) -> None:
+    """Exporters name things after the author's code. Only inputs and outputs keep their names."""
+    names = {each.name: each.name for each in (*model.graph.input, *model.graph.output)} | {"": ""}
+
+    def new(name: str) -> str:
+        return str(names.setdefault(name, f"playaudit.value.{len(names)}"))
+
+    for part in parts_of(model):
+        match part.DESCRIPTOR.name:
+            case "NodeProto":
+                part.input[:], part.output[:] = [*map(new, part.input)], [*map(new, part.output)]
+                part.ClearField("name")
+            case "TensorProto" | "ValueInfoProto":
+                part.name = new(part.name)
+            case "GraphProto":
+                part.name = "policy"
+            case "Dimension" if part.dim_param:
+                part.dim_param = new(part.dim_param)
 
 
 def _typed(name: str, dtype: Any, shape: Sequence[int]) -> Any:

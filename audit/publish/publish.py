@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from audit.base.errors import EvidenceError, InputError
-from audit.base.files import copy_durably, write_durably
-from audit.base.hashing import readable
+from audit.base.files import write_durably
 from audit.base.version import VERSION
 from audit.bundle.accounting import Account
 from audit.bundle.layout import (
@@ -24,35 +25,40 @@ from audit.bundle.layout import (
     Row,
     Tables,
     columns_of,
-    policy_file,
-    weights_file,
 )
 from audit.bundle.manifest import Manifest, seal
-from audit.bundle.run_files import run_slug
 from audit.bundle.signature import fingerprint
 from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches, write_rows
 from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
+from audit.declare.design import design_sha256
 from audit.exams.claims import publishers_word, verdict
 from audit.exams.run_record import RunRecord
 from audit.guard.folders import scan_paths
+from audit.guard.rules import Rule
+from audit.privacy.allow_list import check_released
+from audit.privacy.redaction import disguised
 from audit.publish.accounting import account_for
 from audit.publish.destination import check_destination, drafting, install
+from audit.publish.extras import write_media, write_weights
+from audit.publish.preview import Preview, preview
 from audit.publish.reading import Run, read_runs
 from audit.publish.signing_key import signing_key
-from audit.record.folder import RunFolder, find_runs
-from audit.record.history import History
+from audit.record.folder import find_runs
 from audit.record.metrics import series_of
 from audit.report.charts import draw_charts
 from audit.report.contents import Contents
 from audit.report.drawing import chart_library
 from audit.report.render import render_pages, render_routes, renderer_sha256
-from audit.tracker.media import MEDIA as PRIVATE_MEDIA
-from audit.tracker.media import read_items
 from audit.verify.citations import cited_lines
 from audit.verify.levels import Claim
-from audit.verify.run import stored_in
+
+_PRIVATE_HASHES = (
+    *("declaration_sha256", "original_declaration_sha256"),
+    *("design_sha256", "options_sha256"),
+)
+_ASKED_FOR = (Rule.RECORDING.id, Rule.SCREENSHOT.id)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,10 @@ class Published:
     unchecked: tuple[Claim, ...]
     """Those that rest on the publisher's word, and hold or have an exam behind them."""
     has_weights: bool
+    withheld: tuple[str, ...]
+    """The keys, by their private names."""
+    preview: Preview | None
+    """Of a dry run."""
 
 
 def publish(
@@ -78,6 +88,8 @@ def publish(
     *,
     weights: bool = False,
     media: bool = False,
+    public: Sequence[str] = (),
+    dry_run: bool = False,
     key: Path | None = None,
     unsigned: bool = False,
     decisions: Path | None = None,
@@ -89,6 +101,8 @@ def publish(
     Args:
         weights: Whether to include each run's policy files and models, the untrained ones too.
         media: Whether to include the images, videos, histograms and texts that they logged.
+        public: Keys to release, beside those that the declarations do.
+        dry_run: Whether to make the bundle unsigned, in a temporary folder, and only describe it.
         key: A private key file. By default it is the user's own.
         unsigned: Whether to leave the bundle unsigned.
         decisions: A register's folder, whose entries that cite the runs are listed.
@@ -100,33 +114,50 @@ def publish(
     if decisions and not decisions.is_dir():
         raise InputError(f"there is no register at {decisions}", "name the register's folder")
     folders, target = find_runs(paths), Path(os.path.realpath(out))
-    check_destination(out)
+    if not dry_run:
+        check_destination(out)
     register = read_register(decisions) if decisions else []
-    runs = read_runs(paths, folders, weights, on_phase)
-    signer = None if unsigned else signing_key(key, target, [run.path for run in folders])
+    runs = read_runs(paths, folders, weights, public, on_phase)
+    signer = (
+        None if unsigned or dry_run else signing_key(key, target, [run.path for run in folders])
+    )
     accounts = account_for(runs, folders)
-    with drafting(target) as draft:
+    with _scratch() if dry_run else drafting(target) as draft:
         on_phase("writing the tables and the report")
         tables = write_tables(draft, runs, accounts, _citing(register, runs))
-        models = _write_weights(draft, runs) if weights else []
+        models = write_weights(draft, runs) if weights else []
         if media:
-            _write_media(draft, runs)
+            write_media(draft, runs)
+        check_released(public, [run.redaction.allowed for run in runs])
         signed_by = fingerprint(signer.public_key()) if signer else None
         contents = Contents.read(draft, tables, models, signed_by)
         manifest = _finish(draft, contents, signer)
         on_phase("scanning the bundle for anything private")
         guard(draft, out)
-        changed = install(draft, out, replace)
+        shown = preview(draft, tables) if dry_run else None
+        changed = not dry_run and install(draft, out, replace)
     return Published(
         path=out,
         report=out / HTML,
         sha256=manifest["sha256"],
         signer=manifest["signer"],
-        accounts=tuple(accounts),
+        accounts=tuple(contents.accounts),
         changed=changed,
         unchecked=tuple(claim for record in contents.records for claim in _unchecked(record)),
         has_weights=any(name.startswith((WEIGHTS, POLICIES)) for name in manifest["files"]),
+        withheld=withheld_of(runs),
+        preview=shown,
     )
+
+
+def withheld_of(runs: Sequence[Run]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for run in runs for key in run.redaction.allowed.withheld))
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 def _unchecked(record: RunRecord) -> Iterator[Claim]:
@@ -138,7 +169,7 @@ def _unchecked(record: RunRecord) -> Iterator[Claim]:
 
 def _citing(register: Sequence[Decision], runs: Sequence[Run]) -> list[Row]:
     hashes = {digest for decision in register for digest in decision.cited_hashes}
-    cited = {history.run: cited_lines(folder, history, hashes) for folder, history, _ in runs}
+    cited = {history.run: cited_lines(folder, history, hashes) for folder, history, *_ in runs}
     return [
         {
             "run": run,
@@ -164,25 +195,39 @@ def write_tables(
 
     The runs give up their rows, so that they are never held twice.
     """
+    accounted = list(map(asdict, accounts))
+    _disguise_hashes(runs, accounted)
     for table in RUN_TABLES:
         write_rows(folder, table, [row for run in runs for row in run.rows.pop(table)])
-    write_rows(folder, "accounting", list(map(asdict, accounts)))
+    write_rows(folder, "accounting", accounted)
     write_rows(folder, "decisions", decisions)
-    write_metrics(folder, [(run.folder, run.history) for run in runs])
+    write_metrics(folder, runs)
     return read_tables(folder)
 
 
-def write_metrics(folder: Path, runs: Iterable[tuple[RunFolder, History]]) -> None:
+def _disguise_hashes(runs: Sequence[Run], accounts: Sequence[Row]) -> None:
+    """A plain hash of a declaration would let anyone test guesses at what is withheld from it."""
+    nonce, shown = runs[0].history.start["nonce"], set[str]()
+    rows = [run.rows["runs"][0] for run in runs]
+    for row in rows:
+        shown |= {row["binding"]["declaration_sha256"], design_sha256(row["declaration"])}
+    for holder in (*(row["binding"] for row in rows), *accounts):
+        for key in _PRIVATE_HASHES:
+            if (digest := holder.get(key)) and digest not in shown:
+                holder[key] = disguised(digest, nonce)
+
+
+def write_metrics(folder: Path, runs: Iterable[Run]) -> None:
     write_batches(folder, "metrics", _metric_batches(runs))
 
 
-def _metric_batches(runs: Iterable[tuple[RunFolder, History]]) -> Iterator[Columns]:
+def _metric_batches(runs: Iterable[Run]) -> Iterator[Columns]:
     held: dict[str, list[Any]] = {name: [] for name in columns_of("metrics")}
-    for folder, history in runs:
+    for folder, history, _, redaction in runs:
         for entry, sealed in folder.entries(history, "metrics"):
             for name, steps, values in series_of(entry):
                 held["run"] += [history.run] * len(steps)
-                held["name"] += [name.encode(errors="backslashreplace").decode()] * len(steps)
+                held["name"] += [redaction.name(name)] * len(steps)
                 held["step"] += steps
                 held["value"] += values
                 held["sealed"] += [sealed] * len(steps)
@@ -205,38 +250,16 @@ def _finish(draft: Path, contents: Contents, key: Ed25519PrivateKey | None) -> M
     return seal(draft, facts | {"runs": runs, "weights": list(contents.weights)}, key)
 
 
-def _write_weights(draft: Path, runs: Sequence[Run]) -> list[str]:
-    """Copies the policy files and the models of each final sitting. Returns the models' hashes."""
-    written = set()
-    for folder, history, _ in runs:
-        record, stored = RunRecord.from_history(history, brief=True), stored_in(folder, history)
-        for digest in record.policy_files:
-            write_durably(draft / policy_file(digest), stored.policy_file(digest) or b"")
-        for digest in record.models:
-            if model := stored.model(digest):
-                write_durably(draft / weights_file(digest), model)
-                written.add(digest)
-    return sorted(written)
-
-
-def _write_media(draft: Path, runs: Sequence[Run]) -> None:
-    for folder, history, _ in runs:
-        if items := read_items(folder.path):
-            place = draft / MEDIA / run_slug(RunRecord.from_history(history, brief=True))
-            write_durably(place / "index.json", readable([each._asdict() for each in items]))
-            for name in {each.file for each in items}:
-                copy_durably(folder.path / PRIVATE_MEDIA / name, place / name)
-
-
 def guard(draft: Path, out: Path) -> None:
-    """Scans all but weights and policy files, which the user has asked for."""
+    """A last look. Weights, policy files and the pictures among the media were asked for."""
     findings = scan_paths(
         [path for path in sorted(draft.iterdir()) if path.name not in (WEIGHTS, POLICIES)]
     )
-    if findings:
+    in_media = f"{draft / MEDIA}/"
+    if findings := [e for e in findings if not (e.rule in _ASKED_FOR and in_media in e.path)]:
         hint = (
-            "only the words of a declaration, a profile, a metric's name or a decision's title can "
-            "carry this in. Correct them and run again, or leave that run or register out"
+            "only a profile's words, a decision's title or logged media can carry this in. Correct "
+            "them, or leave that run, the register or --media out"
         )
         named = [
             replace(finding, path=str(out / Path(finding.path).relative_to(draft)), hint=None)

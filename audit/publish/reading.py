@@ -11,7 +11,7 @@ from audit.base.wording import count
 from audit.base.workers import parallel_map
 from audit.bundle.layout import Row
 from audit.bundle.rows import to_rows
-from audit.publish.redaction import redact
+from audit.privacy.redaction import Redaction
 from audit.record.folder import RunFolder, is_run
 from audit.record.history import History
 from audit.verify.levels import Options, Verification
@@ -25,12 +25,14 @@ class Run(NamedTuple):
     history: History
     rows: dict[str, list[Row]]
     """Its part of the tables that say what the records say."""
+    redaction: Redaction
 
 
 def read_runs(
     paths: Sequence[Path],
     folders: Sequence[RunFolder],
     weights: bool,
+    public: Sequence[str],
     on_phase: Callable[[str], None],
 ) -> list[Run]:
     """Each run once, in an order that does not depend on where it lies. Running ones stay out."""
@@ -44,7 +46,7 @@ def read_runs(
         raise InputError(f"{what} in {', '.join(map(str, paths))}", "`audit ls` lists runs")
     on_phase(f"reading {count(len(ended), 'run') if ended[1:] else ended[0].path}")
     jobs = [("read", ended[n : n + _RUNS_A_JOB]) for n in range(0, len(ended), _RUNS_A_JOB)]
-    parts = parallel_map(jobs, _Reader, weights)
+    parts = parallel_map(jobs, _Reader, weights, public)
     if findings := [finding for _, own in parts for finding in own]:
         hint = "restore it from a copy, or name only the sound runs: the report then lists the rest"
         message = "a run that does not verify cannot be published or reported"
@@ -61,14 +63,16 @@ def read_runs(
 @dataclass
 class _Reader:
     weights: bool
+    public: Sequence[str]
 
     def read(self, folders: Sequence[RunFolder]) -> tuple[list[Run], list[Finding]]:
         result, runs = Verification(), []
         for folder in folders:
             if verified := verify_record(result, folder, Options()):
                 history, record = verified
-                public = replace(redact(record), weights=self.weights)
-                runs.append(Run(folder, history, to_rows([public])))
+                redaction = Redaction.of(history, self.public)
+                public = replace(redaction.record(record), weights=self.weights)
+                runs.append(Run(folder, history, to_rows([public]), redaction))
         return runs, result.findings
 
 

@@ -1,6 +1,6 @@
 """Rendering a report by itself, from a bundle's tables or from runs. It only reads them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from audit.base.errors import EvidenceError, InputError
 from audit.bundle.accounting import Account
 from audit.bundle.layout import HTML, MARKDOWN, is_bundle
+from audit.privacy.allow_list import check_released
 from audit.publish.accounting import account_for, own_account
 from audit.publish.publish import guard, write_tables
 from audit.publish.reading import Run, read_runs
@@ -30,7 +31,11 @@ class Report:
 
 
 def write_report(
-    path: Path, out: Path, on_phase: Callable[[str], None], run: str | None = None
+    path: Path,
+    out: Path,
+    on_phase: Callable[[str], None],
+    run: str | None = None,
+    public: Sequence[str] = (),
 ) -> Report:
     """Writes to `out` the report of the bundle at `path`, or of the runs at or below it.
 
@@ -46,7 +51,7 @@ def write_report(
             charts = draw_charts(contents)
             pages = render_pages(contents, charts)
     else:
-        contents = _choosing(_read_runs(path, out, on_phase), run)
+        contents = _choosing(_read_runs(path, out, public, on_phase), run)
         charts = draw_charts(contents)
         pages = render_pages(contents, charts)
     export_files(charts | pages, out, "report")
@@ -76,15 +81,19 @@ def _read_bundle(path: Path, on_phase: Callable[[str], None]) -> Contents:
 
 def report_alone(folder: RunFolder) -> bytes:
     """The HTML report of one run, with no look at the others of its experiment."""
-    runs = read_runs([folder.path], [folder], False, lambda phase: None)
+    runs = read_runs([folder.path], [folder], False, (), lambda phase: None)
     contents = replace(_contents(runs, [own_account(runs[0].history)], Path(HTML)), accounted=False)
     return render_pages(contents, draw_charts(contents))[HTML]
 
 
-def _read_runs(path: Path, out: Path, on_phase: Callable[[str], None]) -> Contents:
+def _read_runs(
+    path: Path, out: Path, public: Sequence[str], on_phase: Callable[[str], None]
+) -> Contents:
     folders = find_runs([path])
-    runs = read_runs([path], folders, False, on_phase)
-    return _contents(runs, account_for(runs, folders), out)
+    runs = read_runs([path], folders, False, public, on_phase)
+    contents = _contents(runs, account_for(runs, folders), out)
+    check_released(public, [run.redaction.allowed for run in runs])
+    return contents
 
 
 def _contents(runs: list[Run], accounts: list[Account], out: Path) -> Contents:

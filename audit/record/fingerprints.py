@@ -11,11 +11,11 @@ from typing import Any
 
 from audit.base.files import PACKAGE, is_litter
 from audit.base.git import ask_git
-from audit.base.hashing import file_sha256, json_sha256
+from audit.base.hashing import file_sha256
 from audit.record.entry_types import Source
 
 # Each of these changes the last bits of floating-point results.
-_NUMERIC_VARIABLES = (
+NUMERIC_VARIABLES = (
     "ATEN_CPU_CAPABILITY",
     "DNNL_MAX_CPU_ISA",
     "MKL_CBWR",
@@ -86,18 +86,8 @@ def machine() -> dict[str, str]:
 
 def numerics() -> dict[str, str]:
     """What else decides floating-point results. Bound only by agents that compute any."""
-    settings = {name: os.environ[name] for name in _NUMERIC_VARIABLES if name in os.environ}
+    settings = {name: os.environ[name] for name in NUMERIC_VARIABLES if name in os.environ}
     return {"processor": _processor()} | settings
-
-
-def masked(facts: Mapping[str, Any]) -> dict[str, Any]:
-    """A platform fit to publish: each environment value becomes a digest that still compares."""
-    return {
-        key: f"sha256:{json_sha256([key, value])[:16]}"
-        if key in _NUMERIC_VARIABLES and not str(value).startswith("sha256:")
-        else value
-        for key, value in facts.items()
-    }
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

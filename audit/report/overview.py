@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from audit.base.wording import count, listed
 from audit.bundle.accounting import ONE_SEED, lone_seeds
 from audit.envs.gameboy.profile import Profile
-from audit.exams.claims import can_reexamine, verdict, why_not_reexamined
+from audit.exams.claims import can_reexamine, verdict, why_not_reexamined, why_not_replayed
 from audit.exams.reasons import cautions, shortcomings
 from audit.exams.run_record import RunRecord
 from audit.record.history import CLAIMS
@@ -96,6 +96,9 @@ def basis(contents: Contents) -> Iterator[Block]:
     ]
     if why_nots and not contents.bundled:
         exams = ["Those of policy files become checkable when they are published with --weights."]
+    routes = "Checkable: the stored actions replay to the stored results."
+    if hidden := [why for each in contents.records if (why := why_not_replayed(each))]:
+        routes = f"The publisher's word for {count(len(hidden), 'run')}, since {hidden[0]}."
     signed: Text = "Not signed."
     if contents.signer:
         key = "which shows who published only if you know the key by another way."
@@ -104,7 +107,7 @@ def basis(contents: Contents) -> Iterator[Block]:
     yield Facts(
         [
             ("Exams", " ".join(exams) or "No run has had its final sitting."),
-            ("Routes and attempts", "Checkable: the stored actions replay to the stored results."),
+            ("Routes and attempts", routes),
             ("Training", "The publisher's word: its counts, curves and labels cannot be checked."),
             ("Publisher", signed if contents.bundled else None),
             (

@@ -33,7 +33,7 @@ from audit.report.markup import (
 )
 from audit.report.resources import resources
 from audit.report.sittings import ExamSections
-from audit.report.wording import skill_name, withheld_kinds
+from audit.report.wording import skill_name
 from audit.tracker.curves import Metrics
 
 
@@ -168,7 +168,7 @@ class RunReport:
                 yield Bullets(parent["differences"])
         if keys := withheld_keys(record.declaration):
             yield Paragraph(
-                f"{withheld_kinds(record).capitalize()} are withheld from: {', '.join(keys)}.",
+                f"Withheld as private: {', '.join(keys)}.",
                 "aside",
             )
 

@@ -28,7 +28,3 @@ def skill_name(record: RunRecord, key: str) -> str:
 def task_name(record: RunRecord, grade: Grade) -> str:
     name = skill_name(record, grade.skill)
     return f"Chain: {name}" if grade.kind == "chain" else name
-
-
-def withheld_kinds(record: RunRecord) -> str:
-    return "paths and prompts" if record.tally else "paths"

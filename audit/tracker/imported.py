@@ -1,5 +1,6 @@
 """A run that another tool logged, as `audit import` stores it. It has no ledger and no claim."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from audit.base.hashing import file_sha256
 from audit.base.stored import damage, read_stored_json
+from audit.privacy.allow_list import AllowList
+from audit.privacy.known import is_known
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 IMPORTED = "imported"
 """Its status."""
 FACTS, METRICS = "imported.json", "metrics.parquet"
+ENVIRONMENT_ID = re.compile(r"(?:ALE/)?[A-Z][A-Za-z0-9]+-v[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,19 @@ class ImportedRun:
     def declared(self) -> dict[str, Any]:
         """What is known of it, in the places that a declaration has for that."""
         return {"name": self.name, "game": {"gymnasium": self.game}, "agent": self.settings}
+
+    def shown(self, allowed: AllowList | None) -> tuple[str, str | None, dict[str, Any]]:
+        """Its name, game and `declared`. What the user did not type may come from any folder."""
+        if allowed is None:
+            return self.name, self.game, self.declared
+        name, game = self.name, self.game
+        if "name" not in self.told and not all(map(is_known, name.split("/"))):
+            name = allowed.setting("name", name)
+        if game and "game" not in self.told and not ENVIRONMENT_ID.fullmatch(game):
+            game = allowed.setting("game", game)
+        name, game = allowed.words("name", name), game and allowed.words("game", game)
+        agent = allowed.setting("agent", self.settings)
+        return name, game, {"name": name, "game": {"gymnasium": game}, "agent": agent}
 
     def metrics(self) -> "DataFrame":
         """With the columns `name`, `step` and `value`."""

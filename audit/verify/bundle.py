@@ -13,7 +13,7 @@ from audit.base.errors import AuditError, EvidenceError, InputError
 from audit.base.findings import Finding
 from audit.base.stored import damage, read_stored
 from audit.base.text import read_text
-from audit.base.wording import count
+from audit.base.wording import count, listed
 from audit.bundle.accounting import ONE_SEED, lone_seeds
 from audit.bundle.layout import (
     ENVELOPE,
@@ -32,7 +32,6 @@ from audit.bundle.signature import MAX_KEY_BYTES, fingerprint, parse_public_key
 from audit.bundle.tables import read_metrics, read_tables
 from audit.exams.run_record import RunRecord
 from audit.policies.actors import MAX_FILE_BYTES
-from audit.report.wording import withheld_kinds
 from audit.verify import claims
 from audit.verify.levels import FAILED, NOT_CHECKED, Options, Stored, Verification
 from audit.verify.record import add_claims, check_record
@@ -111,8 +110,8 @@ def stored_in(path: Path, manifest: Manifest) -> Stored:
     """Of a bundle whose files are known to have their listed hashes."""
 
     def read(name_of: Callable[[str], str], limit: int, digest: str) -> bytes | None:
-        listed = manifest["files"].get(name_of(digest)) == digest
-        return read_stored(path / name_of(digest), limit) if listed else None
+        held = manifest["files"].get(name_of(digest)) == digest
+        return read_stored(path / name_of(digest), limit) if held else None
 
     return Stored(
         partial(read, weights_file, _MAX_MODEL_BYTES), partial(read, policy_file, MAX_FILE_BYTES)
@@ -191,10 +190,8 @@ def _check_signer(result: Verification, path: Path, signer: str | None, pinned: 
 
 
 def _notes(tables: Tables, records: Sequence[RunRecord]) -> Iterator[str]:
-    for record in records:
-        if keys := withheld_keys(record.declaration):
-            what = f"{withheld_kinds(record)} are withheld from its declaration"
-            yield f"{record.title}: {what} ({', '.join(keys)})"
+    if keys := dict.fromkeys(key for each in records for key in withheld_keys(each.declaration)):
+        yield f"withheld as private from its declarations: {listed(keys, most=20)}"
     yield from (f"{name}: {ONE_SEED}" for name in lone_seeds(records))
     if absent := sum(not row["published"] for row in tables["accounting"]):
         total = len(tables["accounting"])

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from audit.base.errors import InputError
 from audit.base.wording import count
-from audit.bundle.rows import WITHHELD
 from audit.envs.environment import Environment, UnavailableError
 from audit.envs.opening import open_environment
-from audit.exams.claims import verdict, why_not_reexamined
+from audit.exams.claims import verdict, why_not_reexamined, why_not_replayed
 from audit.exams.replay import Replayed, replay_evidence
 from audit.exams.results import POLICY
 from audit.exams.run_record import RunRecord
@@ -53,8 +52,8 @@ def replay_record(
 
 def environment_for(record: RunRecord, options: Options) -> Environment:
     """What is installed here, whichever version the record names. Raises `UnavailableError`."""
-    if WITHHELD in record.profile.options.values():  # it cannot be made without them all
-        raise UnavailableError("an environment option is withheld")
+    if why := why_not_replayed(record):
+        raise UnavailableError(why)
     try:
         environment = open_environment(record.profile, options.rom)
     except InputError as error:

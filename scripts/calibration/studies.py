@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 from scipy import stats
 
+from audit.base.hashing import json_sha256
 from audit.compare.compare import compare
 from audit.compare.contrasts import BETTER, WORSE
 from audit.compare.estimates import share_above
@@ -37,7 +38,7 @@ def runs(method, scores, game="A-v0", threshold=1.0, chance=0.0, **more):
             "design": design,
             "declared": _DECLARED | {"seeds": [1]},
             "declaration_sha256": design.sha256,
-            "run": f"{next(_ids):064x}",
+            "run": json_sha256(next(_ids)),
             "ancestors": (),
             "seed": seed,
             "started": "",

@@ -1,6 +1,8 @@
 """`audit doctor`, `audit smoke-test` and `audit bootstrap-test`, and that each check can fail."""
 
 import itertools
+import json
+import os
 import subprocess
 import sys
 from importlib import metadata
@@ -10,6 +12,7 @@ import pytest
 from audit.base import extras
 from audit.envs.gameboy.emulator import Emulator
 from tests.envs import samples
+from tests.runs import command
 
 COMMANDS = ("doctor", "smoke-test", "bootstrap-test")
 OWN_PROFILE = """\
@@ -196,3 +199,20 @@ def test_quick_commands_load_nothing_heavy(arguments):
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "set()"
+
+
+def test_no_printing_of_a_library_reaches_the_json(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        """import atexit, os, sys
+def chatter(event, arguments):
+    if event == "import" and arguments[0] == "pyboy":
+        print("from Python"), os.write(1, b"from C"), os.system("echo from a child")
+        atexit.register(print, "at exit")
+sys.addaudithook(chatter)"""
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(
+        command("smoke-test", "--json"), env=environment, capture_output=True, text=True
+    )
+    assert json.loads(done.stdout)
+    assert all(each in done.stderr for each in ("from Python", "from C", "a child", "at exit"))

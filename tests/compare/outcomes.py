@@ -36,7 +36,7 @@ def outcome(variant, seed, passes, declared=None, game=GAME, digest="1", **more)
         "declared": DECLARED | {"seeds": [seed]} | (declared or {}),
         "exam_rules": str((DECLARED | (declared or {}))["exams"]),
         "declaration_sha256": digest * 64,
-        "run": f"{next(_ids):064x}",
+        "run": f"{next(_ids):08x}" * 8,
         "ancestors": (),
         "seed": seed,
         "started": "2026-01-01",

@@ -212,3 +212,20 @@ def test_settings_are_fixed_and_recorded(game):
     }
     assert emulator.version_change(recorded) is None
     assert "pip install pyboy==2.4.0" in emulator.version_change(recorded | {"pyboy": "2.4.0"})
+
+
+def test_equal_play_gives_equal_states_on_a_cartridge_with_a_clock(game, route, capfd):
+    rom = bytearray(game.rom)
+    rom[0x147], rom[0x149] = 0x10, 2  # a mapper with a clock, and 8 KiB of RAM
+    rom[0x14D] = -sum(byte + 1 for byte in rom[0x134:0x14D]) % 256
+    first, second = (emulator.Emulator(bytes(rom), game.profile) for _ in range(2))
+    for each in (first, second):
+        for step in route[:20]:
+            each.play(step)
+    assert first.save() == second.save()
+    second.load(first.save())
+    for each in (first, second):
+        for step in route[20:40]:
+            each.play(step)
+    assert first.save() == second.save()
+    assert capfd.readouterr().out == ""

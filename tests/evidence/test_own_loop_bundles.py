@@ -7,8 +7,8 @@ import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
 import audit as playaudit
-from audit.bundle.rows import WITHHELD
 from audit.bundle.tables import read_rows
+from audit.declare.declaration import WITHHELD
 from audit.publish.publish import publish
 from audit.verify.levels import Options
 from audit.verify.paths import verify

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from audit.bundle.rows import WITHHELD
 from audit.bundle.tables import read_rows
+from audit.declare.declaration import WITHHELD
 from audit.envs.gameboy.profile import shipped_profile
 from audit.exams.run_record import read_record
 from audit.guard.folders import scan_paths
@@ -21,6 +21,7 @@ from audit.runner.context import Context
 from audit.runner.lifecycle import fork
 from audit.studies.variants import kind_of
 from tests.evidence.bundles import everything_in, forge, found
+from tests.guard.samples import PERSON, home
 from tests.runs import TINY_PPO, declare, execute
 
 MARKUP = "<script>x</script> **b** [l](http://e.invalid) $\\frac{$ a|b `c` &amp; 日本語"
@@ -32,18 +33,18 @@ def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit)
     monkeypatch.setattr(socket, "gethostname", lambda: "canary-host")
     monkeypatch.setattr("platform.node", lambda: "canary-host")
     assert "canary" in getpass.getuser()
-    home = workspace / "canary-folder"
-    home.mkdir()
+    place = workspace / "canary-folder"
+    place.mkdir()
     for name in ("canary-game.yaml", "canary-other.yaml"):
-        (home / name).write_text("extends: practice\nname: mine\n")
+        (place / name).write_text("extends: practice\nname: mine\n")
     for name in ("canary-route.txt", "canary-other.txt", "canary-model.py"):
-        (home / name).write_text("start\n")
-    own = {"game": str(home / "canary-game.yaml"), "source": ["canary-*.py"]}
-    script = declare(home, "script", agent={"kind": "script", "file": "canary-route.txt"}, **own)
+        (place / name).write_text("start\n")
+    own = {"game": str(place / "canary-game.yaml"), "source": ["canary-*.py"]}
+    script = declare(place, "script", agent={"kind": "script", "file": "canary-route.txt"}, **own)
     changes = ["game=canary-other.yaml", "agent={kind: script, file: canary-other.txt}"]
     assert audit("run", script, "--runs", "canary-runs", *(f"--set={c}" for c in changes)).code == 0
-    parent = execute(declare(home, "ppo", 48, agent=TINY_PPO, **own), Path("canary-runs"))
-    (home / "canary-model.py").write_text("changed\n")
+    parent = execute(declare(place, "ppo", 48, agent=TINY_PPO, **own), Path("canary-runs"))
+    (place / "canary-model.py").write_text("changed\n")
     monkeypatch.setenv("DNNL_MAX_CPU_ISA", "canary-changed")
     child = fork(parent, kind_of, Context(), None, ["budget.actions=96"])
     with RunWriter(child) as writer:
@@ -72,7 +73,7 @@ def test_no_path_name_or_environment_value_leaves(workspace, monkeypatch, audit)
         ["agent.file", "game", "source"],
     )
     assert first["declaration"]["game"] == WITHHELD
-    assert first["binding"]["original_declaration_sha256"] == read_record(parent).declaration.sha256
+    assert read_record(parent).declaration.sha256 not in text
 
 
 def test_a_declaration_with_nothing_withheld_must_be_the_original(bundle):
@@ -83,13 +84,10 @@ def test_a_declaration_with_nothing_withheld_must_be_the_original(bundle):
     assert ["another declaration" in message for _, _, message in found(bundle)] == [True]
 
 
-def test_the_guard_stops_a_private_path_in_the_authors_words(workspace, audit):
-    question = "Is " + "/".join(["", "home", "qzx", "roms", "game.gb"]) + " beatable?"
-    execute(declare(workspace, actions=5, question=question))
-    refused = audit("publish", "runs", "--out", "out")
-    assert (refused.code, Path("out").exists()) == (1, False)
-    assert "out/report.md" in refused.err
-    assert "private-path" in refused.err
+def test_the_authors_words_are_withheld_if_they_hold_a_private_path(workspace, audit):
+    execute(declare(workspace, actions=5, question=f"Is {home('', 'home')} beatable?"))
+    assert "Withheld as private: question" in audit("publish", "runs", "--out", "out").out
+    assert PERSON not in everything_in(Path("out"))
 
 
 class Reader(HTMLParser):
@@ -118,7 +116,7 @@ def test_users_words_stay_text_in_markdown_html_and_charts(workspace, audit):
         writer.checkpoint({}, 3, updates=0, seconds=1.0, claims=writer.history.sealed.claims)
     flags = ["--title", f"decision {MARKUP}", "--status", "accepted", "--choice", "Go on."]
     assert audit("decide", *flags, "--evidence", run.path).code == 0
-    assert audit("publish", "runs", "--out", "out").code == 0
+    assert audit("publish", "runs", "--out", "out", "--public", "metrics").code == 0
 
     markdown = MarkdownIt("commonmark").enable("table").render(Path("out/report.md").read_text())
     for page in map(Reader, (markdown, Path("out/report.html").read_text())):

@@ -21,9 +21,9 @@ from audit.bundle.rows import to_records
 from audit.bundle.tables import BATCH_ROWS, read_rows, read_tables, write_rows
 from audit.envs.gameboy.steps import decode
 from audit.exams.run_record import read_record
+from audit.privacy.redaction import Redaction
 from audit.publish import publish as publishing
 from audit.publish.publish import publish, write_metrics
-from audit.publish.redaction import redact
 from audit.record.writer import RunWriter
 from audit.tracker.curves import BUCKETS, MAX_CURVES, read_curves
 from tests.evidence.bundles import files_of, found
@@ -50,7 +50,8 @@ def test_the_same_run_gives_the_same_bytes_anywhere(sealed_bundle, archive_run, 
 
 
 def test_the_tables_give_the_record_back(sealed_bundle, archive_run):
-    published = replace(redact(read_record(archive_run)), weights=False)
+    redaction = Redaction.of(archive_run.read_history())
+    published = replace(redaction.record(read_record(archive_run)), weights=False)
     assert to_records(read_tables(sealed_bundle)) == [published]
 
 
@@ -192,9 +193,9 @@ def test_metrics_keep_nan_and_infinity_and_tell_sealed_from_abandoned(workspace)
 
 
 class LongLedger:
-    """Stands in for a run's folder and history, with a million points of 40 metrics."""
+    """Stands in for a run's folder, history and redaction, with a million points of 40 metrics."""
 
-    run = "0" * 64
+    run, name = "0" * 64, str
 
     def entries(self, history, kind):
         for start in range(0, 25_000, 500):
@@ -206,7 +207,7 @@ class LongLedger:
 
 
 def test_metrics_are_streamed_and_curves_stay_short(tmp_path):
-    write_metrics(tmp_path, [(LongLedger(), LongLedger())])
+    write_metrics(tmp_path, [(LongLedger(), LongLedger(), {}, LongLedger())])
     assert pq.read_metadata(tmp_path / "metrics.parquet").row_group(0).num_rows == BATCH_ROWS
     tracemalloc.start()
     (metrics,) = read_curves(tmp_path, [LongLedger.run]).values()

@@ -73,6 +73,19 @@ def test_outlines_of_older_pyboy_states(rules, version, status_at, screen_at, pi
     assert rules(start + pixel * 160 * 144 + noise(70_000)) == ["save-state"]
 
 
+@pytest.mark.parametrize("ram", [0, 8192, 32_768])
+@pytest.mark.parametrize(
+    ("version", "table_at", "size"),
+    [(4, 8377, 17_645), (5, 8377, 17_653), (6, 8381, 109_816), (7, 8381, 109_818)],
+)
+def test_outlines_of_the_first_pyboy_states(rules, version, table_at, size, ram):
+    start = bytes([version, 0, 1, 0xB0]) + noise(10) + bytes(3) + noise(table_at - 17)
+    state = start + b"\7\7\7\7\1" * 144
+    state += noise(size + ram - len(state))
+    assert rules(state) == ["save-state"]
+    assert rules(state[:17] + noise(len(state) - 17)) == []
+
+
 def test_a_first_generation_save_is_known_by_its_checksum(rules):
     save = bytearray(noise(0x8000))
     save[0x2598:0x259C] = b"\x91\x84\x83\x50"

@@ -136,6 +136,22 @@ def test_history_sees_what_only_a_merge_added(audit, repository):
     assert finding["commit"] == merge
 
 
+def test_history_reaches_every_stash_and_whatever_a_ref_leads_to(audit, repository):
+    put("a", "a")
+    commit()
+    for text in (token(1), "harmless"):
+        put("a", text)
+        git("stash")
+    put("game", rom())
+    git("add", "game")
+    git("tag", "--annotate", "inner", "--message", token(2), git("write-tree").stdout.strip())
+    git("tag", "--annotate", "wide\u3000space\u2028", "--message", "harmless", "inner")
+    git("tag", "--delete", "inner")
+    git("reset", "--hard")
+    findings = audit("guard", "--history", "--json").json["findings"]
+    assert sorted(each["rule"] for each in findings) == ["credential", "credential", "rom"]
+
+
 def test_shallow_and_bare_clones(audit, repository):
     put("game", rom())
     commit()

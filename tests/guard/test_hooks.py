@@ -72,6 +72,33 @@ def test_a_committed_hooks_folder_gets_no_local_path(audit, repository):
     assert "[rom]" in try_commit().stderr
 
 
+@pytest.mark.parametrize("command", [["merge", "--no-ff", "--no-edit", "side"], ["am", "../patch"]])
+def test_a_merge_or_a_patch_is_guarded_too(audit, repository, command):
+    put("notes", "text")
+    first = commit()
+    git("switch", "--create", "side")
+    put("game", rom())
+    commit()
+    put("../patch", git("format-patch", "-1", "--stdout").stdout)
+    git("switch", "main")
+    audit("guard", "--install")
+    refused = git(*command, check=False)
+    assert "[rom]" in refused.stdout + refused.stderr
+    assert git("rev-parse", "HEAD").stdout.strip() == first
+
+
+def test_a_global_hooks_folder_guards_only_who_asked(audit, repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", shutil.copy(os.environ["GIT_CONFIG_GLOBAL"], tmp_path))
+    git("config", "--global", "core.hooksPath", tmp_path / "hooks")
+    assert audit("guard", "--install").code == 0
+    put("notes", rom())
+    assert "[rom]" in try_commit().stderr
+    git("init", tmp_path / "other")
+    monkeypatch.chdir(tmp_path / "other")
+    put("notes", rom())
+    assert try_commit().returncode == 0
+
+
 def test_the_hook_refuses_a_rewritten_decision(audit, repository):
     recorded = audit("decide", "--title", "Use PPO", "--status", "accepted", "--choice", "PPO")
     assert recorded.code == 0, recorded.err

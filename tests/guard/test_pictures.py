@@ -9,9 +9,9 @@ from PIL.Image import Resampling
 from tests.guard.samples import home, noise, saved, screen
 
 
-def drawn(figure, form="png"):
+def drawn(figure, form="png", **options):
     file = io.BytesIO()
-    figure.savefig(file, format=form)
+    figure.savefig(file, format=form, **options)
     return file.getvalue()
 
 
@@ -40,6 +40,27 @@ def test_screens_inside_larger_pictures(rules):
     figure = Figure()
     figure.subplots().imshow(screen())
     assert rules(drawn(figure)) == ["screenshot"]
+
+
+@pytest.mark.parametrize(
+    ("inches", "dpi", "panels", "axes"),
+    [
+        ((6, 4), 72, 1, "on"),
+        ((6, 4), 100, 1, "off"),
+        ((6.4, 4.8), 200, 1, "on"),
+        ((10, 10), 72, 1, "on"),
+        ((6.4, 4.8), 100, 2, "on"),
+        ((15, 5), 100, 3, "off"),
+    ],
+)
+def test_screens_as_notebooks_plot_them(rules, inches, dpi, panels, axes):
+    for picture, wanted in ((screen(), ["screenshot"]), (np.arange(90).reshape(9, 10) % 7, [])):
+        figure = Figure(figsize=inches)
+        for panel in np.atleast_1d(figure.subplots(1, panels)):
+            panel.imshow(picture)
+            panel.set_title("step 1")
+            panel.axis(axes)
+        assert rules(drawn(figure, dpi=dpi, bbox_inches="tight")) == wanted
 
 
 @pytest.mark.parametrize("form", ["GIF", "PNG"])

@@ -117,6 +117,11 @@ def bundles(reader):
     assert ("started", "rote", 1.0) in rows
 
 
+@walk("docs/privacy.md")
+def privacy(reader):
+    shutil.copytree(reader.fixture("study"), "runs")
+
+
 @walk("docs/cartridge.md")
 def cartridge(reader):
     needs("sdcc")

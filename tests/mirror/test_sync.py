@@ -5,7 +5,9 @@ import math
 import shutil
 import sqlite3
 import subprocess
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -18,15 +20,16 @@ from audit.mirror.store import Store
 from audit.record.folder import RunFolder
 from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
+from tests.guard.samples import PERSON, home
 from tests.mirror.views import client_of, mirrored, points_in_ledger, points_in_mlflow
-from tests.runs import declare, execute
+from tests.runs import command, declare, execute
 
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
     """A workspace with an empty store, and a run that was stopped half way."""
     home = tmp_path_factory.mktemp("prepared")
-    question = "Is /srv/notes/plan.txt right, and/or wrong?"
+    question = "Is it right, and/or wrong?"
     execute(declare(home, "archive", 300, question=question), stop_at=150)
     Store(Destination.of(home / "runs"))
     return home
@@ -89,7 +92,7 @@ def test_the_store_names_no_path_or_user_and_git_ignores_it(audit, folder, clien
     audit("mlflow", "sync")
     with closing(sqlite3.connect("runs/.mlflow/mlflow.db")) as database:
         rows = "\n".join(line for line in database.iterdump() if line.startswith("INSERT"))
-    assert "Is (withheld) right, and/or wrong?" in rows
+    assert "Is it right, and/or wrong?" in rows
     for private in (str(Path.cwd().parent), f"{Path.home()}/", f"'{getpass.getuser()}'"):
         assert private not in rows
     assert sorted(path.name for path in Path().iterdir()) == ["experiment.json", "runs"]
@@ -97,11 +100,29 @@ def test_the_store_names_no_path_or_user_and_git_ignores_it(audit, folder, clien
     assert b".mlflow" not in subprocess.check_output(["git", "status", "--porcelain", "-uall"])
 
 
-def test_a_report_that_could_not_be_published_is_withheld(audit, folder, client):
-    execute(declare(Path(), actions=1, question=f"Is {Path.home()}/notes/plan.txt right?"))
-    assert "mirrored with no report" in audit("mlflow", "sync").out
-    assert list(Path("runs/.mlflow").rglob("report.html")) == []
-    assert {run.data.params["question"].split()[1] for run in mirrored(client)} == {"(withheld)"}
+def test_a_question_with_a_private_path_is_withheld(audit, folder, client):
+    execute(declare(Path(), actions=1, question=f"Is {home('', 'home')} right?"))
+    audit("mlflow", "sync")
+    [report] = Path("runs/.mlflow").rglob("report.html")
+    assert PERSON not in report.read_text()
+    assert "(withheld)" in {run.data.params["question"] for run in mirrored(client)}
+
+
+def test_a_request_that_is_turned_away_once_is_made_again(folder, monkeypatch):
+    asked = []
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(400 if self.path in asked[:-1] else 429)
+
+    with HTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.delenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", raising=False)
+        done = subprocess.run(command("mlflow", "sync"), capture_output=True, text=True)
+        server.shutdown()
+    assert (asked[-1] == asked[-2], "400" in done.stderr) == (True, True)
 
 
 def test_a_run_that_stops_moves_and_resumes_stays_one_run(audit, folder, client):
@@ -211,8 +232,8 @@ def test_an_unusable_uri_is_refused_without_its_password(audit, folder, monkeypa
 
 
 def test_nothing_to_mirror_and_no_extra_are_explained(audit, tmp_path, monkeypatch):
-    for command in ("sync", "ui"):
-        assert "there is no run" in audit("mlflow", command, tmp_path).err
+    for each in ("sync", "ui"):
+        assert "there is no run" in audit("mlflow", each, tmp_path).err
     monkeypatch.setattr("audit.base.extras.find_spec", lambda module: None)
     result = audit("mlflow", "sync", tmp_path)
     assert (result.code, "[mlflow]" in result.err) == (2, True)

@@ -1,7 +1,7 @@
 """PyBoy, with everything that could make two plays differ taken out of its hands.
 
 - The ROM goes in as bytes and nothing is saved, so no cartridge RAM or clock file is ever loaded.
-- A cartridge clock is locked.
+- A cartridge clock is locked, and the time of day is taken out of its states.
 - Every step ends with at least one released frame, so no input is pending in a snapshot.
 - PyBoy keeps the window's line counter out of its states, and starts it one too high. Drawing one
   whole frame sets it right for good, so an emulator draws every frame until it has done that.
@@ -33,6 +33,9 @@ _CARTRIDGE_TYPE, _WITH_CLOCK = 0x147, (0x0F, 0x10)
 _WORK_RAM = slice(0xC000, 0xE000)
 _LIT_FRAMES = 3  # the frame that turns the LCD on and the next are not drawn
 _PRIMING_LIMIT = 600
+_SILENT = 5  # PyBoy ranks INFO, which it prints to stdout, above CRITICAL
+_TIMES_OF_DAY = (slice(-10_450, -10_442), slice(-10_425, -10_417))
+"""Where a state has the clock's zero and the time of saving. A locked clock reads neither."""
 
 _power_on_states: dict[tuple[bytes, bool, bool], bytes] = {}
 """By ROM and settings. Nearly every emulator is asked for it, and PyBoy saves byte by byte."""
@@ -67,7 +70,7 @@ class Emulator:
                 window="null",
                 cgb=profile.cgb,
                 sound_emulated=profile.sound,
-                log_level="CRITICAL",
+                log_level=_SILENT,
             )
         except (PyBoyException, KeyError) as error:  # an unknown RAM size is a KeyError
             hint = "it must be a whole, unpacked Game Boy image of a kind that PyBoy emulates"
@@ -75,7 +78,8 @@ class Emulator:
         # Left to its destructor, one that lasts until Python exits prints an error there.
         weakref.finalize(self, self._pyboy.stop, False)
         self._pyboy.set_emulation_speed(0)
-        if rom[_CARTRIDGE_TYPE] in _WITH_CLOCK:
+        self._has_clock = rom[_CARTRIDGE_TYPE] in _WITH_CLOCK
+        if self._has_clock:
             self._pyboy.rtc_lock_experimental(True)
         self._lit_frames = 0
         self._model = rom, profile.cgb, profile.sound
@@ -115,7 +119,10 @@ class Emulator:
     def _save(self) -> bytes:
         state = io.BytesIO()
         self._pyboy.save_state(state)
-        return zlib.compress(state.getvalue(), 1)
+        data = bytearray(state.getbuffer())
+        for place in _TIMES_OF_DAY if self._has_clock else ():
+            data[place] = bytes(8)
+        return zlib.compress(data, 1)
 
     def _tick(self, frames: int, draw: bool) -> None:
         if self._lit_frames < _LIT_FRAMES:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from audit.base.stored import too_deep
+from audit.declare.declaration import WITHHELD
 from audit.guard import credentials
 from audit.live.game.refusals import Refusal
 
-WITHHELD = "(withheld)"
 MAX_DEPTH = 64
 
 _SECRET_NAME = re.compile(r"(?i)(?:key|token|secret|passw(?:or)?d)$")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import secrets
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from audit.base.text import suggest
 from audit.bundle.layout import is_bundle
 from audit.record.folder import is_run
 from audit.tracker.curves import TRAINING_RETURN
-from audit.tracker.imported import FACTS, METRICS, ImportedRun
+from audit.tracker.imported import ENVIRONMENT_ID, FACTS, METRICS, ImportedRun
 from audit.tracker.importing.log import Log
 
 FOLDER = "imported"
@@ -27,7 +28,6 @@ _GAME_KEYS = ("env_id", "gym_id", "env", "env_name", "environment")
 _NAME_KEYS = ("exp_name", "algo", "algorithm")
 _EVALUATIONS = ("eval", "evaluation", "test")
 _CLEANRL = re.compile(r"(?P<game>.+?)__(?P<name>.+)__(?P<seed>[0-9]{1,10})__[0-9]+")
-_GAME = re.compile(r"[A-Z][A-Za-z0-9]+-v[0-9]+")
 _SEED = re.compile(r"(?i)(?<![a-z])seed[-_= ]?([0-9]{1,10})")
 _COUNTER = re.compile(r"(?i)(?:^|_|(?:^|[-_ ])run[-_ ]?)[0-9]+$")
 _ANY_LOGS = re.compile(r"(?i)(?:tb|tensorboard|monitor|train)?[-_]?(?:logs?|runs?|results)?")
@@ -48,11 +48,12 @@ def store(log: Log, told: Told, runs: Path) -> ImportedRun:
 
     What the user said of it then holds too, unless they now say otherwise.
     """
-    run = json_sha256(log.source)
-    earlier = next((runs / FOLDER).glob(f"*-{run[:12]}"), None)
+    place, run = json_sha256(log.source)[:12], secrets.token_hex(32)
+    earlier = next((runs / FOLDER).glob(f"*-{place}"), None)
     stated = {key: value for key, value in asdict(told).items() if value is not None}
     with suppress(EvidenceError, TypeError):
-        told = Told(**(ImportedRun.read(earlier).told if earlier else {}) | stated)
+        if known := earlier and ImportedRun.read(earlier):
+            told, run = Told(**known.told | stated), known.run
     metrics = {name: points for name, points in log.metrics.items() if points}
     if returns := _returns(metrics, told.return_metric):
         metrics[TRAINING_RETURN] = metrics[returns]
@@ -75,7 +76,7 @@ def store(log: Log, told: Told, runs: Path) -> ImportedRun:
         "endings": log.endings,
         "metrics_sha256": sha256(data),
     }
-    folder = runs / FOLDER / f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40]}-{run[:12]}"
+    folder = runs / FOLDER / f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40]}-{place}"
     folder = earlier or folder
     replace_file(folder / METRICS, data)
     replace_file(folder / FACTS, readable(facts))
@@ -120,7 +121,9 @@ def _name(log: Log) -> str:
     for each in log.names:
         if match := _CLEANRL.fullmatch(each):
             return match["name"]
-        rest = _COUNTER.sub("", _GAME.sub("", _SEED.sub("", each)).strip("-_ ")).strip("-_ ")
+        rest = _COUNTER.sub("", ENVIRONMENT_ID.sub("", _SEED.sub("", each)).strip("-_ ")).strip(
+            "-_ "
+        )
         if not _ANY_LOGS.fullmatch(rest):
             return rest
     return "unnamed"
@@ -138,7 +141,7 @@ def _seed(log: Log) -> int | None:
 
 
 def _game(log: Log) -> str | None:
-    found = (match[0] for each in log.names if (match := _GAME.search(each)))
+    found = (match[0] for each in log.names if (match := ENVIRONMENT_ID.search(each)))
     return _setting(log, _GAME_KEYS) or next(found, None)
 
 

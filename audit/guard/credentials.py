@@ -7,8 +7,9 @@ hashes are never findings.
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 
-from audit.guard.blob import Blob
+from audit.guard.blob import Blob, byte_mask
 from audit.guard.rules import Hit, Rule
 
 Located = Iterator[tuple[int, Hit]]
@@ -49,6 +50,8 @@ _ISSUED = {
     b"xox": (("a Slack token", rb"xox[abpr]-\d{6,}-([A-Za-z0-9-]{20,})"),),
     b"pypi-AgE": (("a PyPI token", rb"pypi-AgE([\w-]{50,})"),),
 }
+_KEY_BYTES = byte_mask((ascii_letters + digits + "_-.+/").encode())
+_SHORTEST_KEY = b"\1" * 20
 _IN_A_WORD = re.compile(rb"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<!\[\dm)(?<!\d\dm)")
 
 # Keys that are known only by what they are called. These are matched in lower case.
@@ -70,7 +73,7 @@ _NAMED = (
         % _ASSIGNED,
     ),
 )
-_NAMED_PATTERNS = [(what, re.compile(pattern)) for what, pattern in _NAMED]
+_NAMED_PATTERNS = [(what, re.split(rb"\W", each)[0], re.compile(each)) for what, each in _NAMED]
 
 _PRIVATE_KEY = re.compile(
     rb"PRIVATE KEY(?: BLOCK)?-----(?:\\+[nr]|[\s\"'+,#>]|[A-Z][\w-]+: [^\n\\]{1,80}){1,200}+"
@@ -119,7 +122,7 @@ def find(text: bytes) -> Located:
     yield from _issued_keys(text)
     yield from _named_keys(text)
     yield from _private_keys(text)
-    for match in _URL_PASSWORD.finditer(text):
+    for match in _URL_PASSWORD.finditer(text, _first(text, b"://")) if b"@" in text else ():
         user, password, host = match.groups()
         illustrative = b"example" in host and re.fullmatch(rb"[a-z]{1,6}", password)
         if password != user and not illustrative and not _is_stand_in(password):
@@ -153,8 +156,9 @@ def filled_settings(text: bytes, name: str) -> Iterator[Hit]:
 
 
 def _issued_keys(text: bytes) -> Located:
+    words = b" ".join(_long_words(text))  # a small part of most texts, and so quick to search
     for start, shapes in _ISSUED.items():
-        if start.partition(b"[")[0] not in text:  # quicker still than the pattern
+        if start.partition(b"[")[0] not in words:
             continue
         for found in re.finditer(start, text):
             position = found.start()
@@ -168,10 +172,22 @@ def _issued_keys(text: bytes) -> Located:
                     break
 
 
+def _long_words(text: bytes) -> Iterator[bytes]:
+    mask, end = text.translate(_KEY_BYTES) + b"\0", 0
+    while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
+        end = mask.find(0, start)
+        yield text[start:end]
+
+
+def _first(text: bytes, word: bytes) -> int:
+    """Where a pattern that begins with this word may start looking."""
+    return len(text) if (position := text.find(word)) < 0 else position
+
+
 def _named_keys(text: bytes) -> Located:
     lowered = text.lower()
-    for what, pattern in _NAMED_PATTERNS:
-        for match in pattern.finditer(lowered):
+    for what, word, pattern in _NAMED_PATTERNS:
+        for match in pattern.finditer(lowered, _first(lowered, word)):
             key = text[match.start(1) : match.end(1)]
             counted = re.search(rb"(?i)1234567|abcdefg", key)
             if _looks_generated(key) and not counted and not re.fullmatch(rb"[a-z_-]+", key):

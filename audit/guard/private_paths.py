@@ -43,7 +43,8 @@ _NOBODY = frozenset(
     b" circleci jenkins appveyor vsts vagrant docker jovyan ubuntu ec2-user node app appuser vscode"
     b" codespace gitpod linuxbrew conda builder build buildbot ci docs git www nonroot web_user"
     b" sagemaker-user containeradministrator index about dashboard page profile settings"
-    b" to local lost node_modules hadoop ftp jupyter staging dist system".split()
+    b" to local lost node_modules hadoop ftp jupyter staging dist system"
+    b" userid users nodeuser groupname myhome nobody config dir external devel apt".split()
 )
 _PLACEHOLDER = re.compile(
     rb"(?i)your.*|my[_-].*|(?:user|test)(?:0?[12]|123)|.|(.)\1+|.*\.(?:html?|php|[jt]sx?|md|txt|png|py|jar)"

@@ -51,6 +51,8 @@ class RunError(AuditError):
     exit_code = 1
     reason = "an error"
     """The kind of failure, in words that are safe to publish."""
+    waits = False
+    """Whether it is no fault of the run's, which is then left stopped and not failed."""
 
 
 class WorkerError(RunError):

@@ -16,6 +16,8 @@ MODULES = {
     "search": "optuna",
     "cluster": "distributed",
     "live": "websockets",
+    "mcp": "mcp",
+    "openai": "openai",
 }
 
 

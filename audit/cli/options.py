@@ -31,6 +31,14 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override a setting. Recorded as a deviation."),
 ]
+Spend = Annotated[
+    list[str] | None,
+    Option(
+        "--spend",
+        metavar="KEY=N",
+        help="Let a model agent spend this much: model_calls, tokens or cost.",
+    ),
+]
 Tags = Annotated[
     list[str] | None,
     Option("--tag", metavar="TAG", help="Only runs with this tag; can be repeated."),

@@ -251,9 +251,8 @@ def _say_facts(summary: dict[str, Any], facts: Sequence[tuple[str, Any]]) -> Non
 def _spending(usage: "Usage") -> str:
     if not usage.calls:
         return ""
-    tokens = f"at least {usage.tokens:,}" if usage.uncounted else f"{usage.tokens:,}"
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:,.4f}"
-    return f"{usage.calls:,}, with {tokens} tokens, {usage.seconds:,.1f} s, {cost}"
+    tokens, cost = usage.tokens_in_words(), usage.cost_in_words()
+    return f"{usage.calls:,}, in {usage.seconds:,.1f} s; tokens: {tokens}; cost: {cost}"
 
 
 def _brief(value: object) -> str:

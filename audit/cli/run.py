@@ -1,7 +1,7 @@
 """`audit run`, `audit resume` and `audit exam`."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from audit.cli.options import (
     Overrides,
     Rom,
     Run,
+    Spend,
     TlsCaFile,
     TlsCert,
     TlsKey,
@@ -72,6 +73,7 @@ def resume(
         bool, Option("--fork", help="Go on in a child run, which records what differs.")
     ] = False,
     overrides: Overrides = None,
+    spend: Spend = None,
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -83,7 +85,7 @@ def resume(
     if overrides and not fork:
         raise InputError("a run's declaration cannot change", "add --fork to change it in a child")
     folder, failures = one_run(path), []
-    with ExitStack() as mirror, run_context(rom) as context:
+    with ExitStack() as mirror, run_context(rom, spend) as context:
         try:
             if fork:
                 folder = lifecycle.fork(folder, kind_of, context, checkpoint, overrides or ())
@@ -107,6 +109,7 @@ def exam(
         Option(metavar="N", help="For a bundle: your own seed; by default, a random one."),
     ] = None,
     modules: Modules = None,
+    spend: Spend = None,
     rom: Rom = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -130,7 +133,7 @@ def exam(
         hint = "a run's further sittings draw their own; or name a bundle"
         raise InputError(f"--seed is for a bundle, and {path} is none", hint)
     folder = one_run(path)
-    with mirrored([folder]), run_context(rom) as context:
+    with mirrored([folder]), run_context(rom, spend) as context:
         sitting = examine(folder, kind_of, context, final)
     grades = RunRecord.from_history(folder.read_history()).grades(sitting) if sitting else []
     if as_json:
@@ -197,15 +200,25 @@ def mirrored(folders: Sequence["RunFolder"]) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def run_context(rom: Path | None) -> Iterator["Context"]:
+def run_context(rom: Path | None, spend: Sequence[str] | None = None) -> Iterator["Context"]:
     """Shows progress, and turns signals into a request to stop."""
     from audit.cli.progress import showing_progress
     from audit.runner.context import Context
     from audit.runner.stopping import listening
 
+    limits: Mapping[str, float] = {}
+    if spend:
+        from audit.live.game import spending
+
+        limits = spending.read(spend)
     with listening() as stop, showing_progress() as show:
         yield Context(
-            rom, stop=stop, on_progress=show, on_study_progress=show.study, on_notice=show.notice
+            rom,
+            stop=stop,
+            on_progress=show,
+            on_study_progress=show.study,
+            on_notice=show.notice,
+            spend=limits,
         )
 
 
@@ -221,7 +234,7 @@ def conclude_runs(
     else:
         say_verdicts(summaries)
     for summary in summaries:
-        if hint_resume and summary["status"] == "stopped":
+        if hint_resume and not failures and summary["status"] == "stopped":
             note(f"hint: go on with `audit resume {shlex.quote(summary['path'])}`")
     for failure in failures:
         note_error(failure)

@@ -28,7 +28,9 @@ class OwnName:
     attribute: str
 
     def __str__(self) -> str:
-        return f"{self.folder}{self.module}:{self.attribute}".removesuffix(":")
+        return f"{self.folder}{self.module}:{self.attribute}".removesuffix("__dict__").removesuffix(
+            ":"
+        )
 
     @property
     def path(self) -> str:

@@ -43,6 +43,8 @@ def _label(record: RunRecord, key: str, phase: str) -> Label:
         return Label(key, phase, REFUTED, why, basis)
     if key not in _observed(record, phase):
         why = "playaudit cannot see inside the author's own code"
+        if record.tally and "module" not in record.declaration.agent:
+            why = "playaudit saw the buttons, and not who or what chose them"
         return Label(key, phase, DECLARED_ONLY, why, PUBLISHERS_WORD)
     return Label(key, phase, SUPPORTED, "", basis)
 

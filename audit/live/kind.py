@@ -17,12 +17,13 @@ from audit.envs.environment import Environment
 from audit.envs.gameboy.environment import game_of
 from audit.exams.results import Sitting
 from audit.live import declared
-from audit.live.game import saves
+from audit.live.game import saves, spending
 from audit.live.game.driver import AGENT
 from audit.live.game.live_game import LiveGame
 from audit.live.game.scrubbing import Scrubber
 from audit.live.sdk import configuration
 from audit.live.sdk.agent import PokemonAgent
+from audit.live.sdk.budget import LimitError
 from audit.live.sdk.exam import play_sitting
 from audit.live.sdk.faults import AgentError, agents_code
 from audit.live.sdk.loading import AgentModule
@@ -64,7 +65,8 @@ class LiveKind(AgentKind):
         if "module" not in declaration.agent:
             raise InputError(
                 "this live agent names no module, so playaudit cannot start it",
-                "play it through `audit serve`, or declare agent: {kind: live, module: my_agent}",
+                "play it through `audit serve` or `audit mcp`, or declare "
+                "agent: {kind: live, module: my_agent}",
             )
 
     def check_ready(self, declaration: Declaration, home: Path, card: bytes = b"{}") -> None:
@@ -98,19 +100,24 @@ class LiveKind(AgentKind):
             if recorder.actions != shown:
                 shown = recorder.actions
                 recorder.report("playing")
-            return recorder.stop_reason() is not None
+            return bool(recorder.stop_reason() or live.held_by)
 
         try:
+            live.allow(context.spend)
             if live.control()["status"] == "paused":  # as a served game may have been left
                 live.set_paused(False)
             with _opened(declaration, home) as module:
                 client = RecordedClient(module.new(), live, asked_to_stop)
-                if not live.over:
+                if not (live.over or live.held_by):
                     client.run()
             if stop := recorder.stop_reason():
                 live.suspend(stop)
+            elif live.held_by and not live.over:
+                raise _limit_error(live, resume_command(writer.folder))
             else:
                 reason = live.end_reason
+                if not live.recording.trace.ending:  # a sitting that waits is not to reopen play
+                    live.announce("over", reason, then="exam")
                 live.seal()
                 recorder.examine(partial(self.sit, recorder), closing=reason)
         except Exception as error:
@@ -146,6 +153,14 @@ class LiveKind(AgentKind):
                 return _configured(module, declaration, seed, card)
 
             return play_sitting(recorder, kind, new_agent)
+
+
+def _limit_error(live: LiveGame, command: str) -> LimitError:
+    recording = live.recording
+    limits = spending.of_play(recording.declaration, recording.trace.limits)
+    options = spending.higher(recording.history.tally.usage, limits, {})
+    message = f"it has reached {live.held_by}, which holds when no budget for models is declared"
+    return LimitError(message, f"to go on, run `{command} {options}`")
 
 
 def _secrets(value: Any, place: Key) -> Iterator[Key]:

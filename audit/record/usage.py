@@ -29,6 +29,11 @@ class Usage:
     errors: int = 0
     empty: int = 0
     unparsable: int = 0
+    cut_off: int = 0
+    refusals: int = 0
+    retries: int = 0
+    abandoned: int = 0
+    """Requests whose answer was not waited for, or was lost. What they cost is unknown."""
 
     @property
     def tokens(self) -> int:
@@ -37,26 +42,41 @@ class Usage:
     @property
     def cost(self) -> float | None:
         """In US dollars. None if that of any call is unknown."""
-        return None if self.unpriced else self.known_cost
+        return None if self.unpriced or self.abandoned else self.known_cost
 
     def plus(self, call: Mapping[str, Any]) -> Self:
         """With one more call, given as the payload of its event."""
         status = call.get("status") or ("error" if call.get("error") else "ok")
         sent, written, cost = map(call.get, ("input_tokens", "output_tokens", "cost"))
-        answered = status != "error"
+        answered, late = status not in ("error", "abandoned"), call.get("was_abandoned") is True
+        requests, abandoned = (_whole(call.get(key)) for key in ("attempts", "abandoned_requests"))
         return replace(
             self,
-            calls=self.calls + 1,
+            calls=self.calls + (not late),
             input_tokens=self.input_tokens + (sent or 0),
             output_tokens=self.output_tokens + (written or 0),
             seconds=round(self.seconds + (call.get("latency_ms") or 0) / 1000, 6),
             known_cost=round(self.known_cost + (cost or 0), 12),
             unpriced=self.unpriced + (answered and cost is None),
             uncounted=self.uncounted + (answered and None in (sent, written)),
-            errors=self.errors + (not answered),
+            errors=self.errors + (status == "error"),
             empty=self.empty + (status == "empty"),
             unparsable=self.unparsable + (status == "unparsable"),
+            cut_off=self.cut_off + (status == "cut_off"),
+            refusals=self.refusals + (status == "refused"),
+            retries=self.retries + max(0, requests - 1),
+            abandoned=self.abandoned + abandoned - late,
         )
+
+    def tokens_in_words(self) -> str:
+        if not self.tokens:
+            return "unknown"
+        return f"{'at least ' if self.uncounted or self.abandoned else ''}{self.tokens:,}"
+
+    def cost_in_words(self) -> str:
+        if not self.known_cost and (self.cost is None or self.errors == self.calls):
+            return "unknown"
+        return f"{'at least ' if self.cost is None else ''}${self.known_cost:,.4f}"
 
     def spends(self, budget: Budget) -> str | None:
         """Why the model may not be called again. A limit that cannot be kept counts as reached."""
@@ -105,3 +125,7 @@ class Tally:
             interventions=self.interventions + steered,
             imports=self.imports + imported,
         )
+
+
+def _whole(value: object) -> int:
+    return value if type(value) is int and 0 <= value <= 1000 else 0

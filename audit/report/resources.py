@@ -52,6 +52,8 @@ def _playing(record: RunRecord, tally: Tally) -> Iterator[tuple[str, str, str]]:
     yield "Actions by a person", f"{tally.human_actions:,}", basis
 
     faults = f"{usage.errors:,} failed, {usage.empty:,} empty, {usage.unparsable:,} unparsable"
+    rarer = {"cut off": usage.cut_off, "refused": usage.refusals, "abandoned": usage.abandoned}
+    faults += "".join(f", {number:,} {what}" for what, number in rarer.items() if number)
     yield (
         "Model calls",
         f"{usage.calls:,}",
@@ -60,16 +62,14 @@ def _playing(record: RunRecord, tally: Tally) -> Iterator[tuple[str, str, str]]:
     if not usage.calls:
         return
     basis = f"{_against(usage.tokens, budget.tokens)}; {usage.output_tokens:,} of them written"
-    yield "Tokens", f"at least {usage.tokens:,}" if usage.uncounted else f"{usage.tokens:,}", basis
+    yield "Tokens", usage.tokens_in_words(), basis
     yield (
         "Waiting for the model",
         duration(usage.seconds),
         f"{usage.seconds / usage.calls:.2f} s a call",
     )
-    yield (
-        "Cost",
-        *_cost(usage.known_cost, usage.unpriced, _against(usage.known_cost, budget.cost, "$")),
-    )
+    unknown = usage.calls if usage.errors == usage.calls else usage.unpriced + usage.abandoned
+    yield "Cost", *_cost(usage.known_cost, unknown, _against(usage.known_cost, budget.cost, "$"))
 
 
 def _models_in_exams(sat: Sequence[Mapping[str, float]]) -> Iterator[tuple[str, str, str]]:
@@ -77,11 +77,14 @@ def _models_in_exams(sat: Sequence[Mapping[str, float]]) -> Iterator[tuple[str, 
         return round(sum(usage.get(key, 0) for usage in sat for key in keys))
 
     tokens, early = total("input_tokens", "output_tokens"), total("cut_short", "crashed", "refused")
-    basis = f"{count(tokens, 'token')}; {count(early, 'attempt')} ended early"
+    counted = count(tokens, "token")
+    if total("uncounted", "abandoned"):
+        counted = f"at least {counted}" if tokens else "tokens unknown"
+    basis = f"{counted}; {count(early, 'attempt')} ended early"
     yield "Model calls in exams", f"{total('model_calls'):,}", basis
     if total("model_calls"):
         known = sum(usage.get("known_cost", 0) for usage in sat)
-        yield "Cost of exams", *_cost(known, total("unpriced"), "outside the budget")
+        yield "Cost of exams", *_cost(known, total("unpriced", "abandoned"), "outside the budget")
 
 
 def _cost(known: float, unpriced: int, basis: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """What a run is given by whoever starts it. None of it changes the run's results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,3 +41,5 @@ class Context:
     on_notice: Callable[[str], None] = lambda text: None
     pause_at: int | None = None
     """Stops at a checkpoint once this many actions have been played."""
+    spend: Mapping[str, float] = field(default_factory=dict)
+    """What a live agent may spend on models before it waits to be allowed more."""

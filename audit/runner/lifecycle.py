@@ -18,7 +18,7 @@ from audit.record.entry_types import RunFacts
 from audit.record.folder import RunFolder
 from audit.record.history import History
 from audit.record.writer import RunWriter, create_run, fork_run
-from audit.runner.binding import bind
+from audit.runner.binding import DependenciesOf, bind
 from audit.runner.context import Context
 from audit.runner.experiment import Experiment
 from audit.runner.kinds import KindOf
@@ -86,9 +86,21 @@ def fork(
     overrides: Sequence[str],
 ) -> RunFolder:
     """Makes a child run to be resumed, beside the parent, which stays as it is."""
+    declaration = folder.read_history().declaration
+    kind = kind_of(declaration.agent["kind"])
+    kind.check_startable(declaration)
+    return fork_of(folder, kind.dependencies, context, checkpoint, overrides)
+
+
+def fork_of(
+    folder: RunFolder,
+    dependencies: DependenciesOf,
+    context: Context,
+    checkpoint: int | None = None,
+    overrides: Sequence[str] = (),
+) -> RunFolder:
+    """Whoever is to play it."""
     history = folder.read_history()
-    kind = kind_of(history.declaration.agent["kind"])
-    kind.check_startable(history.declaration)
     number = intact_checkpoint(folder, history, checkpoint, forking=True)
     if number is None:
         raise InputError(f"{folder.path} has no checkpoint to fork from", "start a new run")
@@ -106,7 +118,7 @@ def fork(
         hint = f"raise its limit, as in --set budget.{limit}"
         raise InputError("the fork would have no budget left to train with", hint)
     recorded_environment(history, context.rom)  # a child that cannot play is not worth making
-    binding, changes = rebind(folder, history, declaration, kind.dependencies)
+    binding, changes = rebind(folder, history, declaration, dependencies)
     start, place = history.start, folder.path.resolve()
     facts = RunFacts(
         rules=start["rules"],

@@ -29,7 +29,7 @@ from audit.record.metrics import MetricBuffer
 from audit.record.writer import RunWriter
 from audit.runner.context import Context, Progress
 from audit.runner.pieces import EpisodeBuffer
-from audit.runner.reopening import recorded_environment
+from audit.runner.reopening import recorded_environment, resume_command
 from audit.runner.schedule import Schedule
 from audit.runner.stopping import PAUSED, stop_file_reason
 
@@ -307,18 +307,21 @@ class Recorder:
         elif isinstance(error, OSError) and ours:
             reason, message = "a storage error", f"cannot write to the run: {error.strerror}"
             remedy = "free some space or restore the permissions"
+        waits = isinstance(error, RunError) and error.waits
         self.before_flush = lambda: None  # the driver may be what failed
         with suppress(Exception):
             self.flush()
         with suppress(OSError):
             if not writer.history.finished:
-                writer.append(
-                    {"type": "ended", "status": "failed", "reason": reason, "detail": message}
-                )
+                ended = EndedEntry(type="ended", status="failed", reason=reason, detail=message)
+                writer.append(ended | {"status": "stopped"} if waits else ended)
             writer.seal()
             log.write_text("".join(traceback.format_exception(error)), errors="backslashreplace")
         with suppress(OSError):
             self._let_go()
+        if waits:
+            remedy += "" if "`audit" in remedy else f"; then run `{resume_command(writer.folder)}`"
+            return RunError(f"{writer.folder.path} has stopped, and waits: {message}", remedy)
         return RunError(
             f"{writer.folder.path} failed: {message}",
             f"{remedy}. Its {writer.history.sealed.actions:,} sealed actions are safe: "

@@ -13,7 +13,7 @@ from audit.live.game.reader import TraceReader, key_digest
 from audit.live.game.refusals import Refusal
 from audit.live.game.summary import control, summary
 from audit.record.folder import RunFolder
-from audit.server.session import AGENT_LOG, EXAM_LOG, GameSession
+from audit.server.session import AGENT_LOG, EXAM_ERROR, EXAM_LOG, GameSession
 
 _LOG_BYTES = 64 * 1024
 
@@ -91,7 +91,16 @@ class GameHandle:
         result = game.summary() if game else summary(self.reader())
         if not game:
             result["status"] = "examining" if examining else self.status(result["status"])
-        return result | {"path": self.path, "process": session and session.process}
+        process = session.process if session and (game or session.process != "running") else None
+        return result | {"path": self.path, "process": process, "problem": self._problem(process)}
+
+    def _problem(self, process: str | None) -> str | None:
+        if self.game and self.session and process == "died":
+            return self.session.death
+        error = self.folder.unsealed / EXAM_ERROR
+        if not self.reader().history.finished and is_plain_file(error):
+            return error.read_text(errors="replace")[:2000]
+        return None
 
     def log(self) -> str:
         """The ends of the agent's log and of its exams'."""

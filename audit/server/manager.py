@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from audit.declare.kinds import KINDS
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.profile import Profile
 from audit.envs.gameboy.rom import load_rom
+from audit.live.forking import fork, has_changed
 from audit.live.game import saves
 from audit.live.game.reader import ID_DIGITS
 from audit.live.game.refusals import Refusal
+from audit.live.game.spending import Limits
 from audit.record.folder import DECLARATION, RunFolder, find_runs
 from audit.runner import lifecycle
 from audit.runner.jobs import run_name, study_folder
@@ -68,7 +71,9 @@ class GameManager:
                 inside = folder.path.resolve().is_relative_to(self.runs.resolve())
                 if inside and KINDS[agent["kind"]].plays_live:
                     row = self._row(folder) | {"agent": agent.get("name")}
-                    found.setdefault(row["id"], ((folder.path / DECLARATION).stat().st_mtime, row))
+                    begun = (folder.path / DECLARATION).stat().st_mtime
+                    row["begun"] = datetime.fromtimestamp(begun, UTC).isoformat(timespec="seconds")
+                    found.setdefault(row["id"], (begun, row))
         return [row for _, row in sorted(found.values(), key=lambda pair: -pair[0])]
 
     def games_of(self, agent: str) -> list[str]:
@@ -112,14 +117,30 @@ class GameManager:
         self._config.notice(f"game {game}: begun in {path}")
         return handle
 
-    def resume(self, handle: GameHandle) -> None:
-        """Opens the game if it is closed, and launches its agent if that is not running."""
+    def resume(self, handle: GameHandle, spend: Limits, forks: bool = True) -> GameHandle:
+        """Opens the game if it is closed, and launches its agent if that is not running.
+
+        If its source has changed, this returns the child in which it goes on.
+        """
         with self._opening:
-            if handle.session and handle.game:
-                handle.session.launch()
-            else:
-                self._check_room()
-                self._open(handle, self._spec_of(handle)).begin()
+            session = handle.session if handle.game else None
+            if session and session.process == "died" and has_changed(handle.folder):
+                session.stop("suspend", "human")
+                session.released.wait()
+                session = None
+            if session:
+                session.game.allow(spend)
+                session.launch()
+                return handle
+            self._check_room()
+            spec = self._spec_of(handle)
+            handle = self._as_it_is_now(handle) if forks else handle
+            session = self._open(handle, spec)
+            try:
+                session.game.allow(spend)
+            finally:
+                session.begin()
+            return handle
 
     def resume_all(self) -> None:
         """Takes up each game that was open when the last server ended."""
@@ -129,7 +150,7 @@ class GameManager:
                 if handle.reader().history.finished:
                     self.state.mark_closed(game)
                     continue
-                self.resume(handle)
+                self.resume(handle, {}, forks=False)
                 self._config.notice(f"game {game}: resumed")
             except (AuditError, OSError) as error:
                 self._config.notice(f"game {game}: not resumed: {error}")
@@ -137,22 +158,36 @@ class GameManager:
                     self._config.notice(f"hint: {error.hint}")
                     self.state.mark_closed(game)
 
-    def stop(self, handle: GameHandle, then: Then, by: str) -> None:
-        """Ends play. Stopping twice is harmless, and a stopped game can still be closed."""
+    def stop(self, handle: GameHandle, then: Then, by: str, spend: Limits) -> GameHandle:
+        """Ends play. Stopping twice is harmless, and a stopped game can still be closed.
+
+        If the agent that is to be examined has changed, this returns the child that is examined.
+        """
         with self._opening:
             session = handle.session if handle.game else None
+            examined = then == "exam" and "module" in handle.reader().declaration.agent
+            if session and examined and by == "human" and has_changed(handle.folder):
+                session.stop("suspend", by)
+                session.released.wait()
+                session = None
             if session:
+                with suppress(Refusal):  # it has just been sealed
+                    session.game.allow(spend)
                 session.stop(then, by)
             elif by == "agent" or then == "suspend" or handle.busy:
-                return
+                return handle
             elif not handle.reader().history.finished:
-                session = self._open(handle, self._spec_of(handle, then == "exam"), exact=False)
+                spec = self._spec_of(handle, then == "exam")
+                handle = self._as_it_is_now(handle) if examined else handle
+                session = self._open(handle, spec, exact=False)
                 try:
+                    session.game.allow(spend)
                     session.stop(then, by)
                 finally:
                     session.begin()
-        if session and not (by == "agent" and session.process == "running"):
+        if session and not (by == "agent" and session.has_child):
             session.released.wait(_STOP_PATIENCE)
+        return handle
 
     def close(self) -> None:
         """Suspends every open game, for the next server to take up."""
@@ -161,6 +196,14 @@ class GameManager:
         for handle in list(self._handles.values()):
             if session := handle.session:
                 session.join()
+
+    def _as_it_is_now(self, handle: GameHandle) -> GameHandle:
+        if handle.busy or not has_changed(handle.folder):
+            return handle
+        child = fork(handle.folder, self._game_of(handle.reader().profile), self._config.rom)
+        game = self._row(child)["id"]
+        self._config.notice(f"game {game}: goes on from {handle.path}, whose source has changed")
+        return self.handle(game)
 
     def _row(self, folder: RunFolder) -> dict[str, Any]:
         stored = folder.summary()

@@ -75,13 +75,15 @@ def managing_router(manager: GameManager) -> APIRouter:
         return read_game(id)
 
     @router.post("/games/{id}/resume", response_model=responses.Summary)
-    def resume(id: GameId) -> Response:
-        """Opens a stopped game, launches its agent again if that died, and ends a pause."""
-        handle = manager.handle(id)
-        manager.resume(handle)
+    def resume(id: GameId, body: requests.Resume) -> Response:
+        """Opens a stopped game, launches its agent again if that died, and ends a pause.
+
+        If the game's source has changed, it goes on in a child, whose summary this is.
+        """
+        handle = manager.resume(manager.handle(id), body.spend.limits)
         if (game := handle.game) and not game.over:
             game.set_paused(False)
-        return read_game(id)
+        return answer(handle.summary())
 
     @router.post("/games/{id}/rewind", **keyed(responses.Restored))
     def rewind(request: Request, id: GameId, body: requests.Rewind) -> Response:

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from audit.live.game.live_game import SPEEDS, LiveGame
+from audit.live.game.refusals import Refusal
 from audit.server import requests, responses
 from audit.server.manager import MAX_OPEN, GameManager
 from audit.server.routing import GameId, answer, key_of, keyed, media
@@ -65,11 +66,11 @@ def playing_router(manager: GameManager) -> APIRouter:
         return await change(request, id, body, LiveGame.play, list(map(dict, body.steps)))
 
     @router.get("/state", response_model=responses.State)
-    def state(id: GameId) -> Response:
+    def state(request: Request, id: GameId) -> Response:
         """The game now, as far as `sees` allows."""
         handle = manager.handle(id)
         game, reader = handle.game, handle.reader()
-        return answer(game.state() if game else reader.state(reader.trace.seq))
+        return answer(game.state(request.state.by) if game else reader.state(reader.trace.seq))
 
     @router.get("/screenshot.png", **media("image/png"))
     def screenshot(request: Request, id: GameId) -> Response:
@@ -112,10 +113,19 @@ def playing_router(manager: GameManager) -> APIRouter:
         return await change(request, id, body, LiveGame.emit, body.type, body.payload)
 
     @router.get("/memory", response_model=responses.Memory)
-    def recall(id: GameId) -> Response:
+    def recall(request: Request, id: GameId) -> Response:
         """The agent's memory here. Fetch it at the start, and after a refusal as `rewound`."""
-        reader = manager.handle(id).reader()
-        return answer(reader.recall(reader.trace.seq))
+        handle = manager.handle(id)
+        game, reader = handle.game, handle.reader()
+        return answer(game.memory(request.state.by) if game else reader.recall(reader.trace.seq))
+
+    @router.post("/heartbeat", status_code=200, response_model=responses.Control)
+    def heartbeat(request: Request, id: GameId) -> Response:
+        """Says that the agent lives. After one, it is shown as gone if 6 s pass without another."""
+        handle = manager.handle(id)
+        if handle.game and handle.session and request.state.by == "agent":
+            handle.session.heartbeat()
+        return answer(handle.control())
 
     @router.post("/memory", **keyed(responses.Recorded))
     async def remember(request: Request, id: GameId, body: requests.Remember) -> Response:
@@ -148,8 +158,10 @@ def playing_router(manager: GameManager) -> APIRouter:
     @router.post("/stop", response_model=responses.Stopped)
     def stop(request: Request, id: GameId, body: requests.Stop) -> Response:
         """Ends play. The status stays `over` while a launched agent finishes its turn."""
-        handle = manager.handle(id)
-        manager.stop(handle, body.then, request.state.by)
-        return answer({"status": handle.summary()["status"]})
+        if body.spend.limits and request.state.by != "human":
+            raise Refusal("forbidden", "an agent cannot raise its limits", "use the server's token")
+        handle = manager.stop(manager.handle(id), body.then, request.state.by, body.spend.limits)
+        summary = handle.summary()
+        return answer({key: summary[key] for key in ("id", "status")})
 
     return router

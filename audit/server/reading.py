@@ -32,6 +32,13 @@ def reading_router(manager: GameManager) -> APIRouter:
         page = manager.handle(id).reader().events(after, limit, _split(types))
         return answer(page | {"events": list(map(abridged, page["events"]))} if brief else page)
 
+    @router.get("/search", response_model=responses.Matches)
+    def search_events(
+        id: GameId, text: Annotated[str, Query(min_length=1, max_length=1000)], after: _Number = 0
+    ) -> Response:
+        """The agent's own events that hold this text, in any letter case, as in a prompt."""
+        return answer(manager.handle(id).reader().search(text, after))
+
     @router.get("/turns", response_model=responses.Turns)
     def list_turns(
         id: GameId,

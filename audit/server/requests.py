@@ -95,7 +95,8 @@ class Emit(Change):
         default_factory=dict,
         description="Up to 1 MiB. That of a `model_call` is counted: `input_tokens`, "
         "`output_tokens`, `latency_ms` and `cost` in US dollars, each null if unknown, and "
-        "`status`: ok, empty, unparsable or error.",
+        "`status`: ok, empty, unparsable, cut_off, refused, abandoned or error. A "
+        "`model_call_started` with the same text as its `call` keeps it on record meanwhile.",
     )
 
 
@@ -129,7 +130,24 @@ class Pace(Body):
     speed: Speed = Field(description="Delays the answers to the agent. It changes no frame.")
 
 
+class Spend(Body):
+    """What the agent may spend on models before it waits: in play, and again in a sitting."""
+
+    model_calls: Annotated[int | None, Field(ge=1, le=10**12)] = None
+    tokens: Annotated[int | None, Field(ge=1, le=10**12)] = None
+    cost: Annotated[float | None, Field(gt=0, le=10**12, description="In US dollars.")] = None
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {key: limit for key, limit in self if limit is not None}
+
+
+class Resume(Body):
+    spend: Spend = Spend()
+
+
 class Stop(Change):
+    spend: Spend = Field(Spend(), description="Only with the server's token.")
     then: Then = Field(
         "exam",
         description="`exam`: the final sitting, if the agent is a module that sits one, and "

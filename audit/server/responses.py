@@ -95,6 +95,11 @@ class Events(BaseModel):
     more: bool
 
 
+class Matches(BaseModel):
+    seqs: list[int]
+    last_seq: int
+
+
 class Turn(BaseModel):
     number: int
     goal: str | None
@@ -184,6 +189,10 @@ class Usage(BaseModel):
     errors: int
     empty: int
     unparsable: int
+    cut_off: int
+    refusals: int
+    retries: int
+    abandoned: int = Field(description="Requests whose answer was not waited for, or was lost.")
 
 
 class Label(BaseModel):
@@ -194,11 +203,11 @@ class Label(BaseModel):
 
 
 class Stopped(BaseModel):
+    id: str = Field(description="That of a child, if the game's source had changed.")
     status: Status = Field(description="`elsewhere` means that another process is writing it.")
 
 
 class Listed(Stopped):
-    id: str
     name: str
     agent: str | None
     path: str = Field(description="Of its run, relative to the folder of runs.")
@@ -206,8 +215,12 @@ class Listed(Stopped):
     milestones: list[str]
 
 
+class Dated(Listed):
+    begun: str
+
+
 class Games(BaseModel):
-    games: list[Listed]
+    games: list[Dated]
 
 
 class Summary(Listed):
@@ -215,7 +228,10 @@ class Summary(Listed):
     model: str | None
     title: str
     reason: str | None
-    process: Literal["running", "exited", "died"] | None = Field(description="A launched agent's.")
+    process: Literal["running", "exited", "died", "gone"] | None = Field(
+        description="The agent's. One that was started by hand is gone once its heartbeats stop."
+    )
+    problem: str | None = Field(description="Why the agent died, or its exam did not finish.")
     speed: Speed
     seq: int
     branch: int
@@ -228,6 +244,10 @@ class Summary(Listed):
     assistance: list[str]
     budget: dict[str, Any]
     usage: Usage
+    limits: dict[str, float] = Field(description="Where play pauses, if no budget is declared.")
+    at_limit: bool
+    exam_limits: dict[str, float] = Field(description="Where a sitting waits.")
+    per_attempt: dict[str, float]
     labels: list[Label]
     referee: Sights | None = Field(description="Whatever `sees` lists. Null unless it is open.")
 

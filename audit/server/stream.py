@@ -12,6 +12,7 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
+from audit.base.document import value_at
 from audit.base.errors import AuditError
 from audit.live.game.trace import OWN_TYPES, Event
 from audit.server.handle import GameHandle
@@ -41,7 +42,16 @@ async def follow(
 def abridged(event: Event) -> Event:
     if event["type"] in OWN_TYPES - {"agent"}:
         return event
-    return event | {"payload": {key: _cut(value) for key, value in event["payload"].items()}}
+    payload = event["payload"]
+    if isinstance(last := value_at(payload, "messages"), list) and last:
+        payload = {"prompt": _words(value_at(last[-1], "content"))} | payload
+    return event | {"payload": {key: _cut(value) for key, value in payload.items()}}
+
+
+def _words(content: Any) -> str:
+    if isinstance(content, list):
+        return " ".join(_words(value_at(part, "text") or "(image)") for part in content)
+    return content if isinstance(content, str) else to_json(content)
 
 
 def _cut(value: Any) -> Any:

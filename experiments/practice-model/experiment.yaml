@@ -8,10 +8,9 @@ agent:
   module: audit.live.agents.model
   # model: NAME # one that accepts images; or set AUDIT_MODEL
   settings: {} # such as {provider: openrouter} or {base_url: "http://127.0.0.1:8080/v1"}
-  per_attempt: {model_calls: 16} # so at most 640 calls for each skill or chain that is examined
 card:
   description: A language model is shown the screen, and names up to eight buttons a turn.
   history: Whatever the model was trained on. Nothing is trained here.
   memory: Its last six turns, as text. Each exam attempt begins with none.
 sees: [pixels, recent_actions]
-budget: {actions: 2_000, model_calls: 300}
+budget: {actions: 2_000} # it waits at 100 calls or $1, unless you add model_calls, tokens or cost

@@ -8,11 +8,10 @@ agent:
   module: audit.live.agents.planner
   # model: NAME # one that accepts images; or set AUDIT_MODEL
   settings: {} # such as {provider: openrouter} or {base_url: "http://127.0.0.1:8080/v1"}
-  per_attempt: {model_calls: 16} # so at most 640 calls for each skill or chain that is examined
 card:
   description: Assisted. A language model names a tile or buttons, and a navigator walks to tiles.
   history: Whatever the model was trained on. The navigator knows no map beforehand.
   memory: Its last six turns and the walls that it has met. Each exam attempt begins with none.
 sees: [pixels, recent_actions, position, health, level, badges]
 assistance: [navigator]
-budget: {actions: 5_000, model_calls: 300}
+budget: {actions: 5_000} # it waits at 100 calls or $1, unless you add model_calls, tokens or cost

@@ -7,7 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from audit.base.hashing import sha256
+from audit.live.llm import LLMClient, LLMError, LLMProviderConfig, Retries, user_message
 from tests.runs import declare, ledger_entries
 
 KEY = "k" + sha256(b"of no known shape")[:19]
@@ -24,9 +27,15 @@ class Reply:
     hang: bool = False
 
 
-def says(content, usage=USAGE, **message):
-    choice = {"message": {"content": content, **message}, "finish_reason": "stop"}
+def says(content, usage=USAGE, finish="stop", **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": finish}
     return Reply({"choices": [choice], "usage": usage})
+
+
+def uses(tool, **arguments):
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    called = [{"id": "1", "type": "function", "function": function}]
+    return says(None, finish="tool_calls", tool_calls=called)
 
 
 def fails(status, message="no", headers=None, **error):
@@ -57,7 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
-        for name, value in (reply.headers | {"Content-Length": len(data)}).items():
+        usual = {"Content-Type": "application/json", "Content-Length": len(data)}
+        for name, value in (usual | reply.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
         with suppress(ConnectionError):
@@ -110,3 +120,35 @@ def payloads(folder, type):
 
 def holders(folder, text):
     return [f for f in folder.rglob("*") if f.is_file() and text.encode() in f.read_bytes()]
+
+
+class Calls(list):
+    """A meter that holds how each call ended, and in `every` all that it was told."""
+
+    def __init__(self):
+        self.every = []
+
+    def admit_call(self):
+        pass
+
+    def has_ended(self):
+        return False
+
+    def record_call(self, call):
+        self.every.append(call := {key: value for key, value in call.items() if key != "raw"})
+        if call["status"] not in ("started", "retry"):
+            self.append(call)
+
+
+def ask(server, *replies, retries=None, parse=None, options=None, **config):
+    server.answer(*replies)
+    provider = LLMProviderConfig(base_url=server.url, api_key=KEY, **config)
+    client = LLMClient(provider, retries or Retries(2, first=0))
+    return client.chat([user_message("hello")], model="m", parse=parse, **options or {})
+
+
+def failure(server, *replies, **options):
+    with pytest.raises(LLMError) as caught:
+        ask(server, *replies, **options)
+    assert caught.value.hint
+    return caught.value

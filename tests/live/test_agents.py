@@ -15,7 +15,7 @@ from audit.live.agents import MinimalAgent, Navigator
 from audit.live.agents.navigator import first_step
 from audit.record.folder import one_run
 from audit.studies.variants import load_variants
-from tests.live.models import KEY, declare_live, holders, model_server, payloads, says
+from tests.live.models import KEY, declare_live, holders, model_server, payloads, says, uses
 from tests.runs import ending, execute
 
 MODEL, PLANNER = "audit.live.agents.model", "audit.live.agents.planner"
@@ -24,7 +24,7 @@ SHIPPED = read_document(Path(audit.live.agents.__file__).with_name("agents.yaml"
 
 @pytest.fixture
 def server(monkeypatch):
-    for name in ("OPENROUTER_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"):
+    for name in ("OPENROUTER_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "ANTHROPIC_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     with model_server() as found:
         monkeypatch.setenv("AUDIT_MODEL", "tiny")
@@ -74,6 +74,19 @@ def test_the_planner_finds_its_way_round_a_table_and_is_labelled(tmp_path, serve
     assert [each.passes["policy"] for each in record.grades(record.final)] == [2, 2]
     helped = [each for each in labels(record) if each.key == "no_scripted_play"]
     assert [(each.standing, "navigator" in each.why) for each in helped] == [("refuted", True)] * 2
+
+
+def test_the_shipped_agents_act_through_tools(tmp_path, server):
+    twice = uses("press", buttons=["start"], reasoning="to begin")
+    twice.body["choices"][0]["message"]["tool_calls"] *= 2
+    server.answer(twice, uses("goto", goto=[4, 6]), says('{"buttons": ["b"]}'))
+    more = {"sees": ["pixels", "position"], "assistance": ["navigator"], "budget": {"actions": 2}}
+    folder = execute(declare_live(tmp_path, PLANNER, {"settings": {"tools": True}}, **more))
+    assert [each["function"]["name"] for each in server.requests[0]["tools"]] == ["press", "goto"]
+    assert payloads(folder, "decision")[0] == {"action": ["start"], "reasoning": "to begin"}
+    assert "Only your first tool call" in str(server.requests[1]["messages"][-1])
+    assert "the game has not started" in payloads(folder, "model_call")[1]["error"]
+    assert ending(folder)["buttons"] == {0: "SB"}
 
 
 def test_a_navigator_must_be_declared(tmp_path, audit):

@@ -155,7 +155,7 @@ def test_a_retried_request_presses_once(server):
         answers = list(pool.map(lambda _: agent.post("/press", "once", button="a"), range(4)))
     agent.post("/press", button="b")
     assert answers == [agent.post("/press", "once", button="a")] * 4
-    assert agent.post("/stop") == {"status": "finished"}
+    assert agent.post("/stop")["status"] == "finished"
     assert agent.post("/press", "once", button="a")["state"] == answers[0]["state"]
     assert agent.send("POST", "/press", {"button": "a"}).refusal == (409, "over")
     assert agent.get("/state")["recent_actions"] == ["a", "b"]
@@ -174,7 +174,7 @@ def test_games_at_once_keep_apart_and_sequences_stay_whole(server):
     for (person, _), pair in zip(games, pairs, strict=True):
         played = [{s["button"] for s in e["payload"]["steps"]} for e in person.events("action")]
         assert sorted(map(sorted, played)) == sorted([[button] for button in pair] * 5)
-        assert person.post("/stop", then="close") == {"status": "finished"}
+        assert person.post("/stop", then="close")["status"] == "finished"
 
 
 def test_the_number_of_open_games_is_limited(server, table, monkeypatch):
@@ -215,12 +215,12 @@ def test_a_person_pauses_presses_and_branches(server):
     assert agent.get("/memory") == {"branch": 2, "memory": ["left"]}
     assert agent.send("GET", "/screenshot.png").data == screen
     assert [b["parent"] for b in person.get("/branches")["branches"]] == [None, None, 1]
-    assert person.post("/stop", then="suspend") == {"status": "stopped"}
+    assert person.post("/stop", then="suspend")["status"] == "stopped"
     assert agent.get("/control")["status"] == "over"
     assert person.post("/resume")["status"] == "running"
     assert agent.send("GET", "/screenshot.png").data == screen
     person.post("/stop", then="suspend")
-    assert person.post("/stop") == {"status": "finished"}
+    assert person.post("/stop")["status"] == "finished"
 
 
 def test_speed_holds_back_the_answer_and_adds_no_frame(server):

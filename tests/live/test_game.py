@@ -185,7 +185,31 @@ def test_a_pause_holds_the_agent_and_not_a_person(game):
     press(game, "a", by="human")
     assert standings(game.summary())["no_human_action"] == "refuted"
     game.set_paused(False)
+    with pytest.raises(Refusal, match="a person has played"):
+        press(game, "a")
     assert press(game, "a")["state"]["frame"] == 8
+
+
+def test_after_a_persons_press_the_agent_must_look_or_begin_its_turn_anew(game):
+    press(game, "a", by="human")
+    game.state()
+    game.begin_turn(branch=0)
+    press(game, "b", by="human")
+    assert game.recording.turn(1)["status"] == "aborted"
+    for _ in range(2):
+        game.state()
+        assert refused(game, press, game, "a", branch=0) == "rewound"
+    game.memory()
+    assert press(game, "a", branch=0)["state"]["frame"] == 12
+
+
+def test_an_answer_that_comes_after_its_call_was_given_up_counts_once(game):
+    game.emit("model_call_started", {"call": "one", "model": "m"})
+    game.abandon_work("it seemed gone")
+    assert game.summary()["usage"]["cost"] is None
+    game.emit("model_call", {"call": "one", "cost": 0.5})
+    usage = game.summary()["usage"]
+    assert (usage["calls"], usage["abandoned"], usage["cost"]) == (1, 0, 0.5)
 
 
 @pytest.mark.parametrize(

@@ -21,57 +21,23 @@ from audit.live.llm import (
     user_message,
 )
 from audit.live.llm.compatible import MAX_REPLY_BYTES
-from audit.live.llm.meter import metering
-from tests.live.models import KEY, Reply, fails, model_server, says
+from tests.live.models import KEY, Reply, ask, fails, failure, says
 
 HELLO = [user_message("hello")]
-VARIABLES = ("OPENROUTER_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY")
+VARIABLES = ("OPENROUTER_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "ANTHROPIC_API_KEY")
 
 
-class Calls(list):
-    def admit_call(self):
-        pass
-
-    def record_call(self, call):
-        self.append(call)
-
-
-@pytest.fixture(scope="module")
-def server():
-    with model_server() as found:
-        yield found
-
-
-@pytest.fixture
-def calls():
-    with metering(found := Calls()):
-        yield found
-
-
-def ask(server, *replies, retries=None, parse=None, **config):
-    server.answer(*replies)
-    provider = LLMProviderConfig(base_url=server.url, api_key=KEY, **config)
-    return LLMClient(provider, retries or Retries(2, first=0)).chat(HELLO, model="m", parse=parse)
-
-
-def failure(server, *replies, **options):
-    with pytest.raises(LLMError) as caught:
-        ask(server, *replies, **options)
-    assert caught.value.hint
-    return caught.value
-
-
-def test_a_call_sends_its_image_and_is_recorded_without_it(server, calls):
-    server.answer(says(" up "))
-    client = LLMClient(LLMProviderConfig(base_url=f"{server.url}/", api_key=f" {KEY}\r\n"))
+def test_a_call_sends_its_image_and_is_recorded_without_it(model, calls):
+    model.answer(says(" up "))
+    client = LLMClient(LLMProviderConfig(base_url=f"{model.url}/", api_key=f" {KEY}\r\n"))
     reply = client.chat([user_message("Où?", b"png")], model="m", max_tokens=5)
     assert (reply.content, reply.input_tokens, reply.output_tokens) == ("up", 100, 10)
-    (request,), (call,) = server.requests, calls
+    (request,), (call,) = model.requests, calls
     assert (request["path"], request["max_tokens"]) == ("/v1/chat/completions", 5)
     assert request["headers"]["Authorization"] == f"Bearer {KEY}"
     text, image = request["messages"][0]["content"]
     assert (text["text"], image["image_url"]["url"]) == ("Où?", "data:image/png;base64,cG5n")
-    assert call["messages"][0]["content"][1]["image_url"]["url"].startswith("sha256:")
+    assert calls.every[0]["messages"][0]["content"][1]["image_url"]["url"].startswith("sha256:")
     assert (call["status"], call["cost"], call["attempts"]) == ("ok", 0.002, 1)
     assert call["latency_ms"] > 0
 
@@ -84,8 +50,8 @@ def test_a_call_sends_its_image_and_is_recorded_without_it(server, calls):
         (says([{"type": "text", "text": "u"}, {"text": "p"}], reasoning="why"), "up", "why"),
     ],
 )
-def test_replies_are_normalised(server, reply, content, reasoning):
-    found = ask(server, reply)
+def test_replies_are_normalised(model, reply, content, reasoning):
+    found = ask(model, reply)
     assert (found.content, found.reasoning) == (content, reasoning)
 
 
@@ -99,8 +65,8 @@ def test_replies_are_normalised(server, reply, content, reasoning):
         ({"prompt_tokens": "9", "completion_tokens": -1, "cost": float("nan")}, None, (None,) * 3),
     ],
 )
-def test_usage_that_is_not_known_is_not_zero(server, usage, prices, expected):
-    found = ask(server, says("up", usage), prices=prices)
+def test_usage_that_is_not_known_is_not_zero(model, usage, prices, expected):
+    found = ask(model, says("up", usage), prices=prices)
     assert (found.input_tokens, found.output_tokens, found.cost) == expected
 
 
@@ -118,10 +84,10 @@ def test_usage_that_is_not_known_is_not_zero(server, usage, prices, expected):
         (Reply(says("up").body, cut=True), "connection"),
     ],
 )
-def test_a_passing_fault_is_tried_again_and_then_given_up(server, calls, fault, kind):
-    assert ask(server, fault, fault, says("up")).requests == 3
-    error = failure(server, fault)
-    assert (error.kind, error.requests, len(server.requests)) == (kind, 3, 3)
+def test_a_passing_fault_is_tried_again_and_then_given_up(model, calls, fault, kind):
+    assert ask(model, fault, fault, says("up")).requests == 3
+    error = failure(model, fault)
+    assert (error.kind, error.requests, len(model.requests)) == (kind, 3, 3)
     assert [(call["status"], call["error_kind"]) for call in calls] == [
         ("ok", None),
         ("error", kind),
@@ -140,12 +106,12 @@ def test_a_passing_fault_is_tried_again_and_then_given_up(server, calls, fault, 
         (Reply(b" " * (MAX_REPLY_BYTES + 1)), "request"),
     ],
 )
-def test_a_lasting_fault_is_not(server, fault, kind):
-    assert (failure(server, fault, says("up")).kind, len(server.requests)) == (kind, 1)
+def test_a_lasting_fault_is_not(model, fault, kind):
+    assert (failure(model, fault, says("up")).kind, len(model.requests)) == (kind, 1)
 
 
-def test_a_silent_server_and_a_closed_port(server):
-    assert failure(server, Reply(hang=True), timeout=0.05).kind == "timeout"
+def test_a_silent_server_and_a_closed_port(model):
+    assert failure(model, Reply(hang=True), timeout=0.05).kind == "timeout"
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         config = LLMProviderConfig(base_url=f"http://127.0.0.1:{ours.getsockname()[1]}")
@@ -154,15 +120,15 @@ def test_a_silent_server_and_a_closed_port(server):
     assert pickle.loads(pickle.dumps(caught.value)).kind == "connection"
 
 
-def test_retry_after_is_obeyed_and_waits_double(server):
+def test_retry_after_is_obeyed_and_waits_double(model):
     def asked(**headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        return failure(server, fails(429, headers=headers), retries=Retries(0)).retry_after
+        return failure(model, fails(429, headers=headers), retries=Retries(0)).retry_after
 
     assert (asked(retry_after="7"), asked(retry_after_ms="250")) == (7, 0.25)
     assert 900 < asked(retry_after=formatdate(time.time() + 1000, usegmt=True)) <= 1000
     assert asked(retry_after="soon") is asked(retry_after="nan") is None
-    assert ask(server, fails(429, headers={"Retry-After": 0.2}), says("up")).latency_ms >= 200
+    assert ask(model, fails(429, headers={"Retry-After": 0.2}), says("up")).latency_ms >= 200
     waits = [Retries(longest=5).wait(LLMError("", "server"), done) for done in range(5)]
     assert all(0.75 * most <= s <= most for s, most in zip(waits, (1, 2, 4, 5), strict=False))
     assert waits[4] is None
@@ -172,8 +138,8 @@ def test_retry_after_is_obeyed_and_waits_double(server):
     ("content", "kind"),
     [(None, "empty"), (" \n", "empty"), ("<think>up, or", "empty"), ("I go up", "unparsable")],
 )
-def test_an_unusable_reply_raises_and_is_paid_for(server, calls, content, kind):
-    error = failure(server, says(content), parse=parse_buttons)
+def test_an_unusable_reply_raises_and_is_paid_for(model, calls, content, kind):
+    error = failure(model, says(content), parse=parse_buttons)
     assert isinstance(error, UnusableReplyError)
     assert [(call["status"], call["cost"]) for call in calls] == [(error.kind, 0.002)]
     assert error.kind == kind
@@ -205,10 +171,10 @@ def test_buttons_are_never_guessed(text, buttons):
         assert parse_buttons(text) == buttons
 
 
-def test_an_echoed_key_is_hidden(server, calls):
-    errors = [failure(server, r) for r in (fails(401, f"bad {KEY}"), Reply(KEY.encode() * 30))]
-    told = [*map(traceback.format_exception, errors), ask(server, says(f"it is {KEY}")), calls]
-    assert KEY[:10] not in repr([*told, LLMProviderConfig(base_url=server.url, api_key=KEY)])
+def test_an_echoed_key_is_hidden(model, calls):
+    errors = [failure(model, r) for r in (fails(401, f"bad {KEY}"), Reply(KEY.encode() * 30))]
+    told = [*map(traceback.format_exception, errors), ask(model, says(f"it is {KEY}")), calls]
+    assert KEY[:10] not in repr([*told, LLMProviderConfig(base_url=model.url, api_key=KEY)])
     assert "bad (withheld)" in errors[0].message
 
 
@@ -243,6 +209,8 @@ def test_presets_take_their_own_key_alone(monkeypatch):
     for name, message in ((None, "no key is set"), ("openai", "OPENAI_API_KEY"), ("x", "provider")):
         with pytest.raises(InputError, match=message):
             provider_from_env(name)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    assert provider_from_env().name == "anthropic"
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
     assert (provider_from_env().name, provider_from_env("Gemini").api_key) == ("gemini", KEY)
     assert provider_from_env("ollama").api_key is None
@@ -269,13 +237,13 @@ def test_a_bad_address_or_key_is_refused_without_being_quoted(config):
 
 
 @pytest.mark.parametrize("messages", ["hello", HELLO[0], ["hello"]])
-def test_only_a_list_of_messages_is_sent(server, calls, messages):
+def test_only_a_list_of_messages_is_sent(model, calls, messages):
     with pytest.raises(InputError, match="a list of messages"):
-        LLMClient(LLMProviderConfig(base_url=server.url)).chat(messages, model="m")
+        LLMClient(LLMProviderConfig(base_url=model.url)).chat(messages, model="m")
     assert calls == []
 
 
-def test_a_missing_http_library_is_named(server, monkeypatch):
+def test_a_missing_http_library_is_named(model, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", {"websockets": "is installed"}.get)
     with pytest.raises(InputError, match="needs httpx2, from the extra 'live'"):
-        LLMClient(LLMProviderConfig(base_url=server.url))
+        LLMClient(LLMProviderConfig(base_url=model.url))

@@ -38,6 +38,7 @@ def played(tmp_path_factory):
         game.load("bedroom")
         press(game, "select", by="human")
         game.rewind(mark, "again")
+        game.state()
         game.play([{"wait": 7}, *WALKTHROUGH[40:45]])
         game.close("done")
     return folder
@@ -83,7 +84,7 @@ def test_code_that_cannot_be_seen_into_is_declared_only(tmp_path, kind, assistan
 
 
 def test_it_is_shown_and_replayed_through_its_branches(played, audit, tmp_path):
-    assert "1, with 100 tokens, 0.0 s, cost unknown" in audit("show", played.path).out
+    assert "1, in 0.0 s; tokens: 100; cost: unknown" in audit("show", played.path).out
     whole = audit("replay", played.path, "--out", tmp_path, "--json").json
     assert (whole["title"], whole["actions"]) == ("power-on to the end of branch 3", 46)
     assert Image.open(whole["path"]).n_frames == 47

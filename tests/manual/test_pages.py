@@ -5,6 +5,7 @@ walk, which lays out what the page takes for granted and takes its other blocks 
 words. Whatever a walk leaves is run after it.
 """
 
+import asyncio
 import gzip
 import json
 import os
@@ -256,6 +257,20 @@ def live(reader):
         assert server.game(game["id"]).get()["actions"] == 2
 
 
+@walk("docs/mcp.md")
+def mcp(reader):
+    from mcp import Client, StdioServerParameters
+
+    async def look():
+        async with Client(StdioServerParameters(**server, env=dict(os.environ))) as client:
+            return await client.call_tool("look", {})
+
+    text = reader.take("mcpServers").replace("/path/to/audit", shutil.which("audit"))
+    server = json.loads(text.replace("/path/to", str(Path.cwd())))["mcpServers"]["playaudit"]
+    reader.finish()
+    assert [each.type for each in asyncio.run(look()).content] == ["image", "text"]
+
+
 @walk("docs/mlflow.md")
 def mlflow(reader):
     from audit.mirror.destination import PRIVATE
@@ -286,6 +301,7 @@ def model_agents(reader):
 
         monkeypatch.delenv("OPENROUTER_API_KEY")
         reader.swap("http://127.0.0.1:8080/v1", model.url)
+        reader.swap("run experiments/asked", "run experiments/asked --set agent.per_attempt.cost=1")
         reader.finish()
         assert len(model.requests) > 3
 

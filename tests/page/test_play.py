@@ -101,6 +101,7 @@ def test_cards_show_turns_as_text_and_can_be_filtered(server, page):
     card = page.get_by_role("article", name="Turn 2")
     lines = [
         MARKUP,
+        re.compile(f"^{re.escape(MARKUP)}.*…$"),
         f"up{MARKUP}",
         re.compile("↑wait 9"),
         f"{MARKUP} · 1,200 in · 30 out · $0.0020",

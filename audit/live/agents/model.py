@@ -1,16 +1,17 @@
 """An agent that asks a language model for each turn's buttons."""
 
-import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from audit.base.document import Document
 from audit.base.errors import InputError
 from audit.base.schema import conform
+from audit.envs.gameboy.steps import BUTTONS
 from audit.live import PokemonAgent
+from audit.live.game.observations import enlarged
 from audit.live.llm import (
     LLMClient,
     LLMProviderConfig,
@@ -26,6 +27,15 @@ from audit.live.llm.config import key_in
 
 _UNTOLD = ("seq", "branch", "frame", "screen_sha256")
 _MAX_REMEMBERED = 2000
+_BY_TOOL = " Give that object as the arguments of one tool call."
+
+
+def tool(name: str, description: str, **parameters: Any) -> dict[str, Any]:
+    """One that takes a sentence of reasoning, and these."""
+    properties = {"reasoning": {"type": "string", "description": "One sentence."}, **parameters}
+    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+    function = {"name": name, "description": description, "parameters": schema}
+    return {"type": "function", "function": function}
 
 
 class ModelAgent(PokemonAgent):
@@ -39,6 +49,15 @@ class ModelAgent(PokemonAgent):
         '{"reasoning": "one sentence", "buttons": ["up", "a"]}, with one to eight of up, down, '
         "left, right, a, b, start, select, noop."
     )
+
+    tools: Sequence[Mapping[str, Any]] = (
+        tool(
+            "press",
+            "Presses one to eight buttons, one after another.",
+            buttons={"type": "array", "items": {"type": "string", "enum": list(BUTTONS)}},
+        ),
+    )
+    """Offered with the setting `tools`. `parse` is given the arguments of the call."""
 
     def prepare(self) -> None:
         document = Document("agent.settings", dict(self.settings))
@@ -88,26 +107,29 @@ class ModelAgent(PokemonAgent):
         self.emit("observation", state)
         outcome = self.history[-1]["outcome"] if self.history else ""
         asked = f"{outcome} State: {json.dumps(state)}".strip()
+        options = {"tools": list(self.tools)} if self.settings.get("tools") else {}
+        options |= self.settings["options"]
         try:
-            reply = self.client.chat(
-                self._messages(asked), self.model, parse=self.parse, **self.settings["options"]
-            )
+            reply = self.client.chat(self._messages(asked), self.model, parse=self.parse, **options)
         except UnusableReplyError as error:
-            self._note(asked, error.response.content, f"Nothing was pressed: {error.message}.")
+            self._note(asked, error.response.content, f"Nothing was pressed ({error.message}).")
             raise
-        reasoning = (last_object(reply.content) or {}).get("reasoning") or reply.reasoning
+        said = reply.tool_calls[0]["arguments"] if reply.tool_calls else reply.content
+        reasoning = (last_object(said) or {}).get("reasoning") or reply.reasoning
         self.emit("decision", {"action": reply.parsed, "reasoning": str(reasoning)})
-        self._note(asked, reply.content, self.act(reply.parsed))
+        unplayed = "Only your first tool call was played. " if reply.tool_calls[1:] else ""
+        self._note(asked, said, unplayed + self.act(reply.parsed))
 
     def _messages(self, asked: str) -> list[Message]:
-        messages: list[Message] = [{"role": "system", "content": self.prompt}]
+        prompt = self.prompt + (_BY_TOOL if self.settings.get("tools") else "")
+        messages: list[Message] = [{"role": "system", "content": prompt}]
         for turn in self.history if self.settings["history"] else ():
             messages += [
                 user_message(turn["asked"]),
                 {"role": "assistant", "content": turn["reply"]},
             ]
         shown = self.settings["images"] and "pixels" in self.sees
-        images = [_enlarged(self.screenshot_bytes(), self.settings["scale"])] if shown else []
+        images = [enlarged(self.screenshot_bytes(), self.settings["scale"])] if shown else []
         return [*messages, user_message(asked, *images)]
 
     def _note(self, asked: str, reply: str, outcome: str) -> None:
@@ -122,12 +144,3 @@ def _provider(settings: Mapping[str, Any]) -> LLMProviderConfig:
         return replace(provider_from_env(settings["provider"]), **own)
     key = key_in(settings["key_variable"]) if "key_variable" in settings else None
     return LLMProviderConfig(base_url=settings["base_url"], api_key=key, **own)
-
-
-def _enlarged(png: bytes, scale: int) -> bytes:
-    from PIL import Image
-
-    image, file = Image.open(io.BytesIO(png)), io.BytesIO()
-    size = image.width * scale, image.height * scale
-    image.resize(size, Image.Resampling.NEAREST).save(file, "PNG")
-    return file.getvalue()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from audit.live.agents.model import ModelAgent
+from audit.live.agents.model import ModelAgent, tool
 from audit.live.agents.navigator import Navigator
 from audit.live.llm.buttons import last_object
 
@@ -17,6 +17,15 @@ class PlannerAgent(ModelAgent):
         ' To walk further, answer {"reasoning": "one sentence", "goto": [x, y]}, and a navigator '
         "takes you to that tile of this map, around obstacles. A tile is a tenth of the screen's "
         "width. The navigator cannot read or close text."
+    )
+
+    tools = (
+        *ModelAgent.tools,
+        tool(
+            "goto",
+            "Walks to the tile [x, y] of this map.",
+            goto={"type": "array", "items": {"type": "integer"}},
+        ),
     )
 
     def prepare(self) -> None:

@@ -18,7 +18,7 @@ from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.environment import GameBoyEnvironment
 from audit.envs.gameboy.steps import Route
 from audit.live.declared import dependencies
-from audit.live.game import limits
+from audit.live.game import calls, spending
 from audit.live.game.driver import LiveDriver, NewEvent
 from audit.live.game.memories import MAX_MEMORY
 from audit.live.game.moves import read_steps
@@ -27,13 +27,13 @@ from audit.live.game.reader import TraceReader, key_digest
 from audit.live.game.refusals import Refusal, reused_key
 from audit.live.game.saves import SharedSaves, check_name
 from audit.live.game.scrubbing import Scrubber
-from audit.live.game.summary import control, summary
+from audit.live.game.summary import control, held_by, summary
 from audit.live.game.trace import OWN_TYPES
 from audit.record.usage import MODEL_CALLS
 from audit.record.writer import RunWriter
 from audit.runner.context import Context
 from audit.runner.recorder import Recorder
-from audit.runner.reopening import intact_checkpoint, rebind
+from audit.runner.reopening import intact_checkpoint, rebind, resume_command
 
 Answer = dict[str, Any]
 
@@ -60,7 +60,8 @@ class LiveGame:
     """Begins a run, or goes on from its last line. Any thread may call it.
 
     `saves` is the folder of shared saves. `secrets` are kept out of the trace, beside those of the
-    environment. Unless `exact` is off, a run whose binding has changed is refused.
+    environment. Unless `exact` is off, a run whose binding has changed is refused. If it is
+    `attended`, a person can raise the spending limit, and so it pauses there.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class LiveGame:
         recording: TraceReader | None = None,
         exact: bool = True,
         context: Context | None = None,
+        attended: bool = False,
     ) -> None:
         self.recording = recording or TraceReader(writer.folder, lambda profile: game)
         self.recording.refresh()
@@ -81,7 +83,9 @@ class LiveGame:
         self._shared, self._scrubber = SharedSaves(saves, game.profile), Scrubber(secrets)
         self._lock, self._closed = threading.RLock(), False
         self._over: str | None = None
-        self._overdrawn = False
+        self._overdrawn, self._attended = False, attended
+        self._outdated: str | None = "turn" if self._trace.moved_by_person else None
+        """What a person's press has outdated for the agent: its `view`, or its whole `turn`."""
         resumes = writer.history.position.entries > 1
         if resumes:
             self._check_resumable(exact)
@@ -90,7 +94,8 @@ class LiveGame:
         if resumes:
             writer.go_on()
             self.recording.refresh()
-            self._abort_turn("the run was resumed")
+            self.abandon_work("the run was resumed")
+        self._hold_at_limit()
         self._driver.seal()
 
     @property
@@ -112,17 +117,27 @@ class LiveGame:
         """Why play ends, if the agent leaves now."""
         return self.over or ("actions budget" if self._overdrawn else "the agent finished")
 
-    def state(self) -> State:
+    @property
+    def held_by(self) -> str | None:
+        return held_by(self.recording)
+
+    def state(self, by: str = "agent") -> State:
         with self._lock:
+            self._looks(by)
             return self.recording.state(self._trace.seq, self._driver.console)
 
     def screenshot(self, by: str = "agent") -> bytes:
         self.recording.check_sight(by)
         with self._lock:
+            self._looks(by)
             return png(self._driver.console)
 
-    def memory(self) -> Answer:
-        return self.recording.recall(self._trace.seq)
+    def memory(self, by: str = "agent") -> Answer:
+        """An agent that fetches it begins anew, so nothing is outdated for it."""
+        with self._lock:
+            if by == "agent":
+                self._outdated = None
+            return self.recording.recall(self._trace.seq)
 
     def saves(self) -> list[Answer]:
         shared = {name: (source, None) for name, source in self._shared.sources().items()}
@@ -152,6 +167,9 @@ class LiveGame:
             if self._overdrawn:
                 message = f"the budget has {count(int(left), 'action')} left, and this has more"
                 raise Refusal("conflict", message, "send a shorter sequence")
+            if asked.get("by") == "human":
+                self._outdated = "turn" if self._trace.open_turn else self._outdated or "view"
+                self._abort_turn("a person took control")
             return self._driver.play(route, note("action", {}))
 
         return self._change(("play", route), act, asked, plays=True)
@@ -211,19 +229,17 @@ class LiveGame:
             raise Refusal("invalid", f"{type!r:.80} cannot be the type of your event", hint)
         told = self._payload(payload)
         if type in MODEL_CALLS:
-            limits.check_call(told)
+            told = calls.counted(told)
+        if type in (*MODEL_CALLS, calls.RETRIED):
             asked["branch"] = None  # it was paid for, whatever has happened since
 
         def act(note: Callable[..., NewEvent]) -> int:
-            seq = self._driver.write(note(type, told))
-            if type in MODEL_CALLS:
-                history = self._writer.history
-                self.recorder.metrics.add(
-                    history.work.actions, limits.curves(history.tally.usage, told)
-                )
-            return seq
+            if type not in MODEL_CALLS:
+                return self._driver.write(note(type, told))
+            late = str(told.get("call")) in self._trace.abandoned_calls
+            return self._end_call(note(type, told | {"was_abandoned": True} if late else told))
 
-        return self._change(("emit", type, told), act, asked)
+        return self._change(("emit", type, told), act, asked, plays=type == calls.STARTED)
 
     def begin_turn(self, goal: str | None = None, **asked: Unpack[Asked]) -> Answer:
         told = self._payload({"goal": None if goal is None else str(goal)})
@@ -268,8 +284,23 @@ class LiveGame:
         told = self._payload({"what": what, "detail": detail, **more})
         self._tell("lifecycle", told, {"by": "system"})
 
+    def allow(self, limits: spending.Limits) -> None:
+        """Sets spending limits."""
+        if not limits.items() <= self._trace.limits.items():
+            self.announce("allowed", spending.describe(limits), limits=dict(limits))
+
+    def abandon_work(self, why: str) -> None:
+        """Closes the calls and the turn that the agent has left open."""
+        with self._lock:
+            for name, model in list(self._trace.open_calls.items()):
+                told = calls.ABANDONED | {"call": name, "model": model, "error": why}
+                self._end_call(NewEvent(calls.ENDED, told))
+            self._abort_turn(why)
+
     def set_paused(self, paused: bool) -> None:
         with self._lock:
+            if not paused and self._attended and (limit := self.held_by):
+                raise Refusal("conflict", f"the game has reached {limit}", "raise it to go on")
             if paused != self._trace.paused:
                 # A paused clock stands at the newest checkpoint.
                 self._driver.keep_schedule(seal=paused)
@@ -290,7 +321,7 @@ class LiveGame:
         with self._lock:
             if not self._closed:
                 self.end(self.over or "stopped")
-                self._abort_turn("the game was stopped")
+                self.abandon_work("the game was stopped")
                 self._driver.seal()
                 self._closed = True
 
@@ -354,6 +385,27 @@ class LiveGame:
             raise Refusal("rewound", message, "fetch the memory, and go on from there")
         if plays and by == "agent" and self._trace.paused:
             raise Refusal("paused", "the game is paused", "wait, then ask again")
+        if plays and by == "agent" and self._outdated:
+            if branch is None:  # such an agent may know nothing of memories
+                self._outdated = None
+            message = "a person has played since the agent looked"
+            raise Refusal("rewound", message, "fetch the memory, look, and decide again")
+
+    def _looks(self, by: str) -> None:
+        if by == "agent" and self._outdated == "view":
+            self._outdated = None
+
+    def _end_call(self, new: NewEvent) -> int:
+        seq, history = self._driver.write(new), self._writer.history
+        points = calls.curves(history.tally.usage, new.payload)
+        self.recorder.metrics.add(history.work.actions, points)
+        self._hold_at_limit()
+        return seq
+
+    def _hold_at_limit(self) -> None:
+        if self._attended and not self._trace.paused and self.held_by:
+            self._driver.keep_schedule(seal=True)
+            self._driver.write(NewEvent("paused", {"paused": True}))
 
     def _check_restores(self, by: str) -> None:
         if by == "agent" and "restores" not in self._declaration.assistance:
@@ -366,9 +418,10 @@ class LiveGame:
             raise Refusal("over", f"the game is over: {history.reason}", "start another")
         intact_checkpoint(folder, history)
         if exact and (changes := rebind(folder, history, self._declaration, dependencies)[1]):
+            how = "press Play on the page" if self._attended else f"{resume_command(folder)} --fork"
             raise EvidenceError(
                 "\n  ".join([f"{folder.path} cannot resume, because these changed:", *changes]),
-                "undo the changes, or close it with `audit exam --final` and start another",
+                f"undo the changes, or go on in a child run: {how}",
             )
 
     def _go(self, seq: int, note: NewEvent, lead: Route = ()) -> int:

@@ -66,3 +66,12 @@ def png(console: Console) -> bytes:
     file = io.BytesIO()
     Image.fromarray(console.emulator.screen[:, :, :3]).save(file, "PNG", compress_level=3)
     return file.getvalue()
+
+
+def enlarged(png: bytes, scale: int) -> bytes:
+    from PIL import Image
+
+    image, file = Image.open(io.BytesIO(png)), io.BytesIO()
+    size = image.width * scale, image.height * scale
+    image.resize(size, Image.Resampling.NEAREST).save(file, "PNG")
+    return file.getvalue()

@@ -20,7 +20,7 @@ from audit.envs.routes import Place
 from audit.live.game import memories
 from audit.live.game.observations import RECENT, State, png, visible_state
 from audit.live.game.refusals import Refusal
-from audit.live.game.trace import Event, Trace, Turn
+from audit.live.game.trace import OWN_TYPES, Event, Trace, Turn
 from audit.record.entry_types import Entry
 from audit.record.folder import LEDGER, RunFolder
 from audit.record.history import History
@@ -98,6 +98,17 @@ class TraceReader:
         events = self._events(found[:limit])
         return {"events": events, "last_seq": last, "more": len(found) > len(events)}
 
+    def search(self, text: str, after: int) -> dict[str, Any]:
+        """The agent's own events in which some text holds this one, in any letter case."""
+        moments, last, found = self.trace.moments, self.trace.seq, []
+        own = [n for n in range(after + 1, last + 1) if moments[n].type not in OWN_TYPES]
+        while own:
+            entries = self._entries(own[:1000])
+            payloads = zip(own, (entry["event"]["payload"] for entry in entries), strict=False)
+            found += [seq for seq, payload in payloads if _holds(payload, text.lower())]
+            del own[: len(entries)]
+        return {"seqs": found, "last_seq": last}
+
     def turns(
         self, after: int, before: int | None, limit: int, has: Collection[str] = ()
     ) -> dict[str, Any]:
@@ -139,6 +150,8 @@ class TraceReader:
         for event in map(self.event, list(self.trace.landmarks)):
             kind, payload, seq = event["type"], event["payload"], event["seq"]
             beside = [moment.type for moment in moments[seq - 1 : seq + 2]]
+            if kind == "saved" and self.trace.saves[payload["name"]] != seq:
+                continue  # a later save has taken its name
             if kind != "checkpoint":
                 name = payload["name"] if kind == "saved" else " and ".join(payload["labels"])
             elif beside[0] not in ("saved", "milestone") and "paused" not in beside:
@@ -254,3 +267,11 @@ class TraceReader:
 def key_digest(by: str, key: str) -> str:
     """How an idempotency key is stored. A person's and an agent's cannot collide."""
     return json_sha256([by, key])[:32]
+
+
+def _holds(value: Any, text: str) -> bool:
+    if isinstance(value, dict | list):
+        return any(
+            _holds(each, text) for each in (value.values() if isinstance(value, dict) else value)
+        )
+    return isinstance(value, str) and text in value.lower()

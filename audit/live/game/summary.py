@@ -5,14 +5,16 @@ from typing import Any
 
 from audit.exams.labels import LABELS, labels
 from audit.exams.run_record import RunRecord
+from audit.live.game import spending
 from audit.live.game.reader import TraceReader
 
 
 def control(recording: TraceReader, over: str | None) -> dict[str, Any]:
     trace, declaration = recording.trace, recording.declaration
+    held = held_by(recording) if trace.paused else None
     return {
         "status": "over" if over else "paused" if trace.paused else "running",
-        "reason": over,
+        "reason": over or held,
         "branch": trace.now.place.episode,
         "turn": trace.open_turn,
         "opening_load": trace.opening_load,
@@ -23,6 +25,13 @@ def control(recording: TraceReader, over: str | None) -> dict[str, Any]:
         "seed": recording.history.start["seed"],
         "timing": recording.profile.timing._asdict(),
     }
+
+
+def held_by(recording: TraceReader) -> str | None:
+    """The spending limit that play has reached, in words."""
+    limits = spending.of_play(recording.declaration, recording.trace.limits)
+    key = spending.reached(recording.history.tally.usage, limits)
+    return key and f"{spending.REASON} of {spending.describe({key: limits[key]})}"
 
 
 def summary(recording: TraceReader) -> dict[str, Any]:
@@ -53,6 +62,10 @@ def summary(recording: TraceReader) -> dict[str, Any]:
         "assistance": list(declaration.assistance),
         "budget": declaration.as_json()["budget"],
         "usage": history.tally.usage.as_json(),
+        "limits": spending.of_play(declaration, trace.limits),
+        "at_limit": held_by(recording) is not None,
+        "exam_limits": spending.of_sitting(declaration, trace.limits),
+        "per_attempt": declaration.agent.get("per_attempt", {}),
         "labels": [asdict(each) | {"label": LABELS[each.key]} for each in labels(record)],
         "referee": None,
     }

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from audit.envs.gameboy.episodes import EpisodeTree
 from audit.envs.gameboy.steps import Step, decode, frames_in
 from audit.envs.routes import Place
+from audit.live.game.calls import STARTED
 from audit.live.game.moves import write_steps
 from audit.record.entry_types import Entry, Piece
+from audit.record.usage import MODEL_CALLS
 
 Event = dict[str, Any]
 
@@ -93,6 +95,16 @@ class Trace:
         """The save that the agent loaded before it did anything else to the game."""
         self._agent_moved = False
         self.paused, self.speed = False, "max"
+        self.limits: dict[str, float] = {}
+        """What a person has allowed its agent to spend on models."""
+        self.open_calls: dict[str, Any] = {}
+        """The model of each call that has started and not ended."""
+        self.abandoned_calls: set[str] = set()
+        """Those that the game gave up on. The agent may yet tell how they ended."""
+        self.moved_by_person = False
+        """Whether a person has pressed since the agent last did."""
+        self.joined = False
+        """Whether an agent that was started by hand has promised heartbeats."""
         self.launched = False
         """Whether a server has launched its agent."""
         self.ending: dict[str, Any] | None = None
@@ -137,6 +149,10 @@ class Trace:
             self.requests[event["request"][0]] = event["request"][1], seq
         if entry["type"] == "actions" and event["by"] == "agent" and not self._agent_moved:
             self._agent_moved, self.opening_load = True, payload.get("name")
+        if kind == "action":
+            self.moved_by_person = event["by"] == "human"
+        if isinstance(payload.get("call"), str):
+            self._note_call(kind, payload, event["by"])
         self._note(kind, payload, seq)
 
     def event(self, seq: int, entry: Entry) -> Event:
@@ -183,6 +199,14 @@ class Trace:
         branch.actions += count
         return Place(piece["episode"], len(branch.steps)), self.now.frame + frames_in(route)
 
+    def _note_call(self, kind: str, payload: Event, by: str) -> None:
+        name = payload["call"]
+        if kind == STARTED:
+            self.open_calls[name] = payload.get("model")
+        elif kind in MODEL_CALLS:
+            self.open_calls.pop(name, None)
+            (self.abandoned_calls.add if by == "system" else self.abandoned_calls.discard)(name)
+
     def _note(self, kind: str, payload: Event, seq: int) -> None:
         if kind in ("saved", "checkpoint") or (kind == "milestone" and payload["admitted"]):
             self.landmarks.append(seq)
@@ -197,6 +221,10 @@ class Trace:
                 self.paused = payload["paused"]
             case "speed":
                 self.speed = payload["speed"]
+            case "lifecycle" if payload["what"] == "allowed":
+                self.limits = self.limits | payload["limits"]
+            case "lifecycle" if payload["what"] == "agent_joined":
+                self.joined = True
             case "lifecycle" if payload["what"] == "over":
                 self.ending = payload
             case "lifecycle" if payload["what"] in ("agent_started", "agent_died"):

@@ -28,7 +28,13 @@ def parse_buttons(text: str, most: int = 8) -> list[str]:
         raise ValueError("it names no buttons")
     buttons = [str(name).strip().lower() for name in named]
     if wrong := [name for name in buttons if name not in BUTTONS]:
-        raise ValueError(f"{wrong[0][:40]!r} is no button")
+        is_prose = found is None and len(buttons) > 1
+        what = (
+            f"{text[:200]!r} is no list of buttons"
+            if is_prose
+            else f"{wrong[0][:40]!r} is no button"
+        )
+        raise ValueError(what)
     if len(buttons) > most:
         raise ValueError(f"it names {len(buttons)} buttons, and the most is {most}")
     return buttons

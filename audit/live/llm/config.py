@@ -14,6 +14,7 @@ PRESETS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
     "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
 }
 """Each one's address, and the variable that holds its key."""
@@ -57,11 +58,13 @@ def provider_from_env(name: str | None = None) -> LLMProviderConfig:
     """A preset with its key.
 
     Args:
-        name: `openrouter`, `openai`, `gemini` or `ollama`. By default, the only one with a key set.
+        name: `openrouter`, `openai`, `gemini`, `anthropic` or `ollama`. By default, the only one
+            with a key set. Other tools set Anthropic's, so any other key goes before it.
     """
     if name is None:
         variables = {preset: variable for preset, (_, variable) in PRESETS.items() if variable}
         ready = [preset for preset, variable in variables.items() if os.environ.get(variable)]
+        ready = [preset for preset in ready if preset != "anthropic"] or ready
         if len(ready) != 1:
             found = f"keys are set for {' and '.join(ready)}" if ready else "no key is set"
             hint = (

@@ -10,7 +10,14 @@ class Meter(Protocol):
     def admit_call(self) -> None:
         """Raises if no more may be asked of a model."""
 
-    def record_call(self, call: dict[str, Any]) -> None: ...
+    def record_call(self, call: dict[str, Any]) -> dict[str, Any] | None:
+        """Its `status` is `started`, `retry` or how it ended.
+
+        For a call that starts again after an interruption, this may return how it ended then.
+        """
+
+    def has_ended(self) -> bool:
+        """Whether play has. This does not wait."""
 
 
 _own: ContextVar[Meter] = ContextVar("meter")

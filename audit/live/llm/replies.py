@@ -1,18 +1,19 @@
 """What a call to a model comes to, in one shape for every provider."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from audit.base.errors import RunError
 from audit.live.llm.keys import scrub
 
 TRANSIENT = ("connection", "timeout", "rate_limit", "server", "malformed")
 """The kinds of error that are worth another request."""
-OUTAGES = (*TRANSIENT, "key", "credit")
-"""Those that are no fault of what was asked."""
+CONTEXT, FLAGGED = "context", "flagged"
+AGENTS_OWN = (CONTEXT, "empty", "unparsable", "cut_off", "refused")
+"""Those that come of what was asked or answered. No other is ever the agent's failure."""
 
 _MAX_MESSAGE = 500
-_KINDS = {401: "key", 402: "credit", 403: "key", 408: "timeout", 409: "server", 429: "rate_limit"}
 _HINTS = {
     "connection": "check base_url, and that the model's server is running",
     "timeout": "raise the provider's timeout, or ask for fewer tokens",
@@ -21,15 +22,28 @@ _HINTS = {
     "malformed": "check that base_url is that of an OpenAI-compatible API; most end in /v1",
     "key": "check the key, and that it may use this model",
     "credit": "add credit with the provider",
+    "model": "check the model's name and base_url; with Ollama, pull the model first",
+    CONTEXT: "send fewer messages or smaller images",
     "request": "check base_url, the model's name, and that the model accepts images and options",
-    "empty": "raise max_tokens, which a model can spend on reasoning alone",
+    "empty": "reword the prompt, or use another model",
+    "cut_off": "raise max_tokens or max_completion_tokens, which reasoning alone can use up",
+    "refused": "reword the prompt, or use another model",
     "unparsable": "reword the prompt, or use another model",
 }
 
 
+class ToolCall(TypedDict):
+    name: str
+    arguments: str
+    """JSON, as the model wrote it."""
+
+
 @dataclass(frozen=True)
 class LLMResponse:
-    """A provider fills in what it knows, up to `raw`, and the client the rest. None is unknown."""
+    """The client fills in those from `provider` to `parsed`, and a provider what else it knows.
+
+    None is unknown.
+    """
 
     content: str
     reasoning: str = ""
@@ -47,6 +61,10 @@ class LLMResponse:
     requests: int = 1
     parsed: Any = None
     """What the call's `parse` made of the content."""
+    answered_by: str | None = None
+    """The model that really answered, which a router or an alias can change."""
+    tool_calls: Sequence[ToolCall] = ()
+    refusal: str = ""
 
 
 class LLMError(RunError):
@@ -55,7 +73,7 @@ class LLMError(RunError):
     Args:
         message: What went wrong. Keys are taken out of it.
         kind: How it failed. `connection`, `timeout`, `rate_limit`, `server` and `malformed` are
-            tried again; `key`, `credit` and `request` are not.
+            tried again; `key`, `credit`, `model`, `context` and `request` are not.
         status: The HTTP status, if there was one.
         retry_after: The seconds that the server asked to wait.
     """
@@ -71,7 +89,10 @@ class LLMError(RunError):
     ) -> None:
         super().__init__(scrub(message)[:_MAX_MESSAGE], _HINTS.get(kind, ""))
         self.kind, self.status, self.retry_after = kind, status, retry_after
-        self.requests = 1
+        self.requests, self.waits = 1, kind not in AGENTS_OWN
+        self.may_be_billed = kind in ("timeout", "malformed")
+        self.body: str | None = None
+        """The provider's own error, whole."""
 
     @property
     def retryable(self) -> bool:
@@ -82,12 +103,8 @@ class LLMError(RunError):
 
 
 class UnusableReplyError(LLMError):
-    """The model answered, and was paid, but its reply is `empty` or `unparsable`."""
+    """The model answered, but its reply is `empty`, `cut_off`, `refused` or `unparsable`."""
 
     def __init__(self, message: str, kind: str, response: LLMResponse) -> None:
         super().__init__(message, kind)
         self.response = response
-
-
-def kind_of(status: int) -> str:
-    return _KINDS.get(status, "server" if status >= 500 else "request")

@@ -10,18 +10,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, NoReturn
 
 from audit.base.errors import InputError
 from audit.envs.gameboy.steps import Step, Timing
-from audit.live.game.limits import check_call
+from audit.live.game.calls import ENDED, counted, type_of
 from audit.live.game.moves import read_steps
 from audit.live.game.refusals import Refusal
 from audit.live.llm.meter import metering
-from audit.live.llm.replies import OUTAGES, LLMError
-from audit.live.sdk.budget import ModelBudget
+from audit.live.llm.replies import AGENTS_OWN, LLMError
+from audit.live.sdk.budget import LimitError, ModelBudget
 from audit.live.sdk.client import BaseAgent, State, Stopped
-from audit.live.sdk.faults import is_clean_exit, trace
+from audit.live.sdk.faults import describe, is_clean_exit, is_outage, trace
 from audit.record.usage import MODEL_CALLS, Usage
 
 MAX_IDLE_CALLS = 8
@@ -93,6 +93,8 @@ class _ExamClient:
         """One that is not the agent's, and so must not count against it."""
         self._view, self._usage, self._played = View({}, None), Usage(), 0
         self._idle_calls = self._idle_requests = 0
+        self._asked_too_much = False
+        """Whether its last call failed by its own doing."""
 
     def run(self) -> None:
         self._agent._game_client, self._agent.resumed = self, True
@@ -105,6 +107,8 @@ class _ExamClient:
         except BaseException as error:
             if isinstance(error, InputError) and not isinstance(error, Refusal):
                 self.fault = error  # such as a key that is not set
+            elif is_outage(error) and not (self.over or self._asked_too_much):
+                self.fault = LLMError(f"the agent raised {describe(error)}", "server")
             elif not (self.over or is_clean_exit(error)):
                 self._budget.note("crashed", self._agent.seed, trace(error))
         finally:
@@ -146,11 +150,11 @@ class _ExamClient:
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
         self._check()
         if type in MODEL_CALLS:  # made with a client of the author's own
-            check_call(payload)
-            refusal = self._budget.spent(self._usage)
-            self.record_call(dict(payload))
-            if refusal:
-                self._cut_short(refusal)
+            call, why = counted(payload), self._budget.cuts_short(self._usage)
+            self.record_call(call)
+            if why:
+                self._cut_short(why)
+            self._admit_spending()
 
     def begin_turn(self, goal: str | None) -> None:
         self._check()
@@ -167,14 +171,35 @@ class _ExamClient:
         self._check()
         if self._idle_calls >= MAX_IDLE_CALLS:
             self._cut_short(f"{MAX_IDLE_CALLS} calls with no press")
-        if why := self._budget.spent(self._usage):
+        if why := self._budget.cuts_short(self._usage):
             self._cut_short(why)
+        self._admit_spending()
 
-    def record_call(self, call: dict[str, Any]) -> None:
-        self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1
-        self._budget.charge(self._agent.seed, call)
-        if call.get("error_kind") in OUTAGES:
-            self.fault, self.over = LLMError(call["error"], call["error_kind"]), True
+    def has_ended(self) -> bool:
+        return self.over
+
+    def record_call(self, call: dict[str, Any]) -> dict[str, Any] | None:
+        try:
+            earlier = self._budget.record(self._agent.seed, call)
+        except OSError as error:
+            self._interrupt(error)
+        if type_of(call) == ENDED:
+            self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1
+            kind = str(call.get("error_kind") or "server")
+            self._asked_too_much = kind in AGENTS_OWN
+            if Usage().plus(call).errors and not self._asked_too_much:
+                self.fault, self.over = LLMError(str(call.get("error")), kind), True
+        return earlier
+
+    def _admit_spending(self) -> None:
+        try:
+            self._budget.admit()
+        except LimitError as error:
+            self._interrupt(error)
+
+    def _interrupt(self, fault: Exception) -> NoReturn:
+        self.fault, self.over = self.fault or fault, True
+        raise Stopped from None
 
     def _await_view(self) -> None:
         if (view := self.views.get()) is None:

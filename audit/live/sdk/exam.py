@@ -1,5 +1,6 @@
 """A sitting by a live agent: the usual attempts and controls, shown as the API shows a game."""
 
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -35,7 +36,9 @@ def play_sitting(
     tasks = max(1, 2 * len(record.skills) - 1)  # each skill, and a chain to all but the first
     most = tasks * exam.attempts * sum(player.plays_policy for player in exam.players)
     log = writer.folder.unsealed / f"sitting-{len(record.sittings)}.jsonl"
-    budget = ModelBudget(record.declaration, most, log)
+    command = f"audit exam {shlex.quote(str(writer.folder.path))}{' --final' * (kind == 'final')}"
+    context = recorder.context
+    budget = ModelBudget(record.declaration, context.spend, most, log, command, context.on_notice)
     agents = _ExamAgents(game, new_agent, budget, recorder.between_attempts)
     sittings = Sittings(
         recorder, lambda: _LiveEpisode(game, record.declaration.sees), agents.between
@@ -44,6 +47,7 @@ def play_sitting(
         return sittings.play(kind, lambda: Examinee(agents.policy, usage=budget.as_json))
     finally:
         agents.clear()
+        budget.abandon_calls()
         if words := _account(budget):
             recorder.context.on_notice(f"in the sitting, {words}. Its log is {log}")
 
@@ -66,7 +70,8 @@ class _ExamAgents:
     def policy(self, seed: int) -> Callable[[Any], Any]:
         def actor(view: View) -> Step | None:
             if seed not in self._playing:
-                agent = self._new_agent(seed)
+                agent, task = self._new_agent(seed), self._task
+                self._budget.begin_attempt(f"{task.kind} {task.skill}" if task else "", seed)
                 self._playing[seed] = AgentPolicy(
                     agent, self._timing, self._budget, self._check_stop
                 )
@@ -116,6 +121,6 @@ def _account(budget: ModelBudget) -> str:
     usage, notes = budget.usage, budget.notes
     parts = [f"{text}: {notes[key]:,}" for key, text in _NOTES.items() if notes[key]]
     if usage.calls:
-        cost = "unknown" if usage.cost is None else f"${usage.cost:,.4f}"
-        parts.insert(0, f"model calls: {usage.calls:,}; tokens: {usage.tokens:,}; cost: {cost}")
+        tokens, cost = usage.tokens_in_words(), usage.cost_in_words()
+        parts.insert(0, f"model calls: {usage.calls:,}; tokens: {tokens}; cost: {cost}")
     return "; ".join(parts)

@@ -8,6 +8,29 @@ from audit.base.errors import AuditError, RunError, StoppedError
 from audit.live.llm.keys import scrub
 
 _MAX_MESSAGE = 1000
+_CLIENTS = frozenset(
+    [
+        "aiohttp",
+        "anthropic",
+        "botocore",
+        "cohere",
+        "google",
+        "groq",
+        "http",
+        "httpcore",
+        "httpx",
+        "httpx2",
+        "litellm",
+        "mistralai",
+        "ollama",
+        "openai",
+        "requests",
+        "socket",
+        "ssl",
+        "urllib",
+        "urllib3",
+    ]
+)
 
 
 class AgentError(RunError):
@@ -23,6 +46,16 @@ def describe(error: BaseException) -> str:
 
 def trace(error: BaseException) -> str:
     return scrub("".join(traceback.format_exception(error)))
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether it came of a client or a connection of the agent's own, which we do not see into."""
+    while error is not None:
+        package = type(error).__module__.partition(".")[0]
+        if package in _CLIENTS or isinstance(error, ConnectionError | TimeoutError):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def is_clean_exit(error: BaseException) -> bool:
@@ -44,4 +77,5 @@ def agents_code() -> Iterator[None]:
             f"the agent raised {describe(error)}", f"see line {place.lineno} of {place.filename}"
         )
         fault.add_note(trace(error))
+        fault.waits = is_outage(error)
         raise fault from None

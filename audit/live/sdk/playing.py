@@ -1,12 +1,15 @@
 """An agent's client for a recorded game, be that in this process or behind the HTTP API."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from audit.envs.gameboy.steps import Timing
+from audit.live.game.calls import STARTED, shortened, type_of
 from audit.live.game.live_game import MAX_PAYLOAD, Answer, LiveGame
 from audit.live.game.memories import MAX_MEMORY
 from audit.live.game.moves import read_steps, write_steps
@@ -17,10 +20,11 @@ from audit.live.sdk.client import BaseAgent, Rewound, State, Stopped
 from audit.live.sdk.configuration import card, configure
 from audit.live.sdk.faults import agents_code, describe, is_clean_exit
 from audit.live.sdk.remote import RemoteGame
+from audit.record.usage import MODEL_CALLS
 
 _PAUSE_SECONDS = 0.1
 _GRACE = 200  # requests to play in which an open turn can finish, once a stop is asked for
-_BULKY = ("messages", "options", "response", "reasoning")
+_SHORTENED_TO = (200_000, 20_000, 2000, 200)
 
 
 class RecordedClient:
@@ -94,6 +98,8 @@ class RecordedClient:
         return True
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
+        if type in MODEL_CALLS and isinstance(payload, Mapping):
+            payload = _fitted(payload)
         self._ask(self._game.emit, type, scrubber().payload(payload, MAX_PAYLOAD))
 
     def begin_turn(self, goal: str | None) -> None:
@@ -115,7 +121,11 @@ class RecordedClient:
 
     def should_stop(self) -> bool:
         self._remember()
+        told = False
         while (control := self._game.control())["status"] == "paused" and not self._leaving():
+            if control["reason"] and not told:
+                told = True
+                print(f"paused at {control['reason']}: raise it on the page", file=sys.stderr)
             time.sleep(_PAUSE_SECONDS)
         if control["status"] == "over" or self._leaving():
             return True
@@ -127,18 +137,21 @@ class RecordedClient:
         if self.should_stop():
             raise Stopped
 
+    def has_ended(self) -> bool:
+        return self._leaving() or self._game.control()["status"] == "over"
+
     def record_call(self, call: dict[str, Any]) -> None:
         """A call is counted even if its text is too long to keep, or the game was rewound."""
-        try:
-            payload = scrubber().payload(call, MAX_PAYLOAD)
-        except Refusal as refusal:
-            counts = {key: value for key, value in call.items() if key not in _BULKY}
-            payload = counts | {"left_out": refusal.message}
-        self._ask(lambda branch: self._game.emit("model_call", payload, branch=None))
+        kind, payload = type_of(call), _fitted({k: v for k, v in call.items() if k != "raw"})
+        if kind == STARTED:
+            self._ask(self._game.emit, kind, payload)
+        else:
+            self._ask(lambda branch: self._game.emit(kind, payload, branch=None))
 
     def _run_from_memory(self) -> bool:
         """False if the game was rewound meanwhile."""
         try:
+            self._in_turn = False
             self._restore_memory(self._game.memory())
             control, begun = self._game.control(), self.state()["frame"] > 0
             if control["turn"]:  # left open by a process that died
@@ -193,3 +206,16 @@ class RecordedClient:
         memory = json.loads(self._blank if self._stored is None else json.dumps(self._stored))
         if memory is not None or self._memory() is not None:
             self._agent.restore_history(memory)
+
+
+def _fitted(call: Mapping[str, Any]) -> Any:
+    """As much of a call as an event can hold."""
+    plain = json.loads(scrubber().text(json.dumps(call, default=repr)), parse_constant=str)
+    for version in chain([plain], (shortened(plain, most) for most in _SHORTENED_TO)):
+        with suppress(Refusal):
+            return scrubber().payload(version, MAX_PAYLOAD)
+    return {key: shortened(value, 200) for key, value in plain.items() if not _is_nested(value)}
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, dict | list)

@@ -3,10 +3,10 @@
 import json
 import secrets
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from threading import Lock
+from threading import Event, Lock, Thread
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,6 +20,7 @@ PATIENCE = 120.0
 """Seconds for which a server that has answered before is waited for."""
 
 _REPLY_SECONDS = 900.0  # the longest sequence, at the game's own speed, takes ten minutes
+_HEARTBEAT_SECONDS = 1.0
 _TRANSIENT = (502, 503, 504)
 
 
@@ -29,6 +30,7 @@ class Connection:
         kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
         self._http = kind(address.hostname or "", address.port, timeout=_REPLY_SECONDS)
         self._host, self._lock, self._patience = address.netloc, Lock(), 0.0
+        self._url = url
         self.use_token(token)
 
     def use_token(self, token: str) -> None:
@@ -38,6 +40,10 @@ class Connection:
     def stop_waiting(self) -> None:
         """The next request is sent twice at most, in case its connection had gone stale."""
         self._patience = min(self._patience, 0.01)
+
+    def another(self) -> "Connection":
+        """To the same server, with the same token."""
+        return Connection(self._url, self._headers["Authorization"].removeprefix("Bearer "))
 
     def close(self) -> None:
         self._http.close()
@@ -138,6 +144,28 @@ class RemoteGame:
 
     def introduce(self, card: Mapping[str, Any]) -> Answer:
         return self._post("agent", **card)
+
+    @contextmanager
+    def heartbeat(self) -> Iterator[None]:
+        """Shows that this process lives, to a server that did not launch it."""
+        done, connection = Event(), self._connection.another()
+
+        def beat() -> None:
+            connection.stop_waiting()
+            with suppress(AuditError):
+                connection.post(f"{self._path}/heartbeat")
+
+        def keep_beating() -> None:
+            with closing(connection):
+                while not done.wait(_HEARTBEAT_SECONDS):
+                    beat()
+
+        beat()
+        Thread(target=keep_beating, name="playaudit-heartbeat", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def try_post(self, path: str, **body: Any) -> None:
         """Does not wait for a lost server, or mind a game that has ended."""

@@ -31,7 +31,8 @@ def serve(agent: BaseAgent, url: str | None, budget: Mapping[str, Any] | None) -
                 return
             game, then = _new_game(agent, connection, budget), "suspend"
             try:
-                then = "close" if _play(agent, game) else "suspend"
+                with game.heartbeat():
+                    then = "close" if _play(agent, game) else "suspend"
             finally:
                 game.try_post("stop", then=then)
 
@@ -42,7 +43,8 @@ def exiting_on_error() -> Iterator[None]:
     try:
         yield
     except AuditError as error:
-        lines = [*getattr(error, "__notes__", ()), f"error: {describe(error)}"]
+        notes = [each for each in getattr(error, "__notes__", ()) if not each.startswith("hint:")]
+        lines = [*notes, f"error: {describe(error)}"]
         if error.hint:
             lines.append(f"hint: {error.hint}")
         print("\n".join(lines), file=sys.stderr)

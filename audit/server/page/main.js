@@ -53,7 +53,10 @@ function nowhere() {
 
 const status = document.getElementById("connection");
 connection.addEventListener("lost", () => fill(status, "Connection lost. Reconnecting…"));
-connection.addEventListener("found", () => fill(status));
+connection.addEventListener("found", () => {
+  if (status.hasChildNodes()) dismiss(); // what could not be done meanwhile can be tried again
+  fill(status);
+});
 connection.addEventListener("refused", () => show(() => tokenForm(true, route)));
 addEventListener("hashchange", () => {
   route();

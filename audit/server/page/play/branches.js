@@ -20,7 +20,10 @@ export function branches(game) {
       branch.kind === "start" ? "from power-on" : [branch.kind, origin].filter(Boolean).join(", ");
     const attributes = {
       "data-key": branch.id,
-      onclick: () => game.view(branch.current ? null : branch.last_seq),
+      onclick() {
+        game.keep("branch", branch.id);
+        game.view(branch.current ? null : branch.last_seq);
+      },
     };
     return h(
       "li",

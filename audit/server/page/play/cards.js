@@ -1,8 +1,9 @@
 // The rows of the list: a card for a turn, and a line for what happened outside any.
 
 import { h } from "../common/dom.js";
-import { clock, count, dollars, duration, number } from "../common/format.js";
+import { clock, number } from "../common/format.js";
 import { badge } from "../common/parts.js";
+import { promptOf, replyOf, retriesOf, usageOf } from "./calls.js";
 import { isCall, isFault, isHuman } from "./trace.js";
 
 const FACES = {
@@ -18,29 +19,40 @@ const FACES = {
 const KEYS_SHOWN = 14;
 const ACTORS = { human: "A human", agent: "The agent", system: "The server" };
 
-export const heightOf = (row) => (row.turn ? 10.75 : 2.75);
+const LINE = 1.5; // rem
+
+export function heightOf({ turn, calls }) {
+  if (!turn) return 2.75;
+  return 10.75 + LINE * (2 * (calls.length > 0) + calls.some((call) => call.retries.length));
+}
+
 export const titleOf = (row) =>
   row.turn ? `Turn ${number(row.turn)}` : `Event ${number(row.first)}`;
 
 export function card(row, trace, screens, open) {
   const more = h(
     "button.link",
-    { onclick: open, tabindex: -1, "aria-label": `Payload of ${titleOf(row)}` },
+    {
+      onclick: (event) => (event.stopPropagation(), open()),
+      tabindex: -1,
+      "aria-label": `Payload of ${titleOf(row)}`,
+    },
     "Payload",
   );
   const time = h("time.quiet", { datetime: row.events[0].time }, clock(row.events[0].time));
   if (!row.turn)
     return h(
       "div.happening",
-      { class: toneOf(row.events[0]) },
-      h("span.clipped.grow", happening(row.events, trace)),
+      { class: toneOf(row.events.at(-1)) },
+      h("span.clipped.grow", happening(row, trace)),
       time,
       more,
     );
-  const { events } = row;
+  const { events, calls } = row;
+  const call = calls.at(-1);
   const of = (type) => events.filter((event) => event.type === type).map((event) => event.payload);
   const [[start], [end]] = [of("turn_started"), of("turn_finished")];
-  const fault = events.find(isFault);
+  const fault = events.find((event) => isFault(event) && event.type !== "model_call_retried");
   const line = (name, content, kind) =>
     content && h("div", { class: kind }, h("dt", name), h("dd", content));
   return h(
@@ -59,9 +71,12 @@ export function card(row, trace, screens, open) {
       h(
         "dl",
         line("Saw", of("observation").slice(-1).map(text)[0]),
+        line("Asked", call && promptOf(call)),
+        line("Replied", call && replyOf(call)),
         line("Decided", decision(of("decision").at(-1)), fault ? null : "tall"),
         line("Pressed", of("action").length > 0 && keys(of("action"))),
-        line("Model", calls(events.filter(isCall).map((event) => event.payload))),
+        line("Model", call && usageOf(calls)),
+        line("Retries", retriesOf(calls), "retried"),
         line("Error", fault && faultText(fault), "fault"),
       ),
     ),
@@ -107,7 +122,9 @@ function decision(payload) {
 function faultText({ type, payload }) {
   return (
     text(payload.error ?? payload.message) ||
-    (payload.status === "empty" ? "The reply was empty." : `${type} ${text(payload)}`)
+    (isCall({ type })
+      ? `The call was ${text(payload.status).replace("_", " ")}.`
+      : `${type} ${text(payload)}`)
   );
 }
 
@@ -123,22 +140,6 @@ export function keys(actions) {
   ];
 }
 
-function calls(all) {
-  if (!all.length) return null;
-  const total = (key, spell) =>
-    all.every((call) => typeof call[key] === "number") &&
-    spell(all.reduce((sum, call) => sum + call[key], 0));
-  const parts = [
-    text(all.at(-1).model),
-    all.length > 1 && count(all.length, "call"),
-    total("input_tokens", (n) => `${number(n)} in`),
-    total("output_tokens", (n) => `${number(n)} out`),
-    total("latency_ms", duration),
-    total("cost", dollars),
-  ];
-  return parts.filter(Boolean).join(" · ");
-}
-
 function toneOf(event) {
   if (isFault(event)) return "bad";
   return event.by === "human" ? "warn" : event.type === "milestone" ? "good" : null;
@@ -149,9 +150,14 @@ function loadText({ kind, name, seq }, trace) {
   return `${kind === "branch" ? `branched off as “${name}”` : "rewound, to go on"} ${trace.describe(seq)}`;
 }
 
-function happening(events, trace) {
+function happening({ events, calls }, trace) {
   const [{ type, by, payload, branch }] = events;
   const who = h("b", ACTORS[by]);
+  if (calls.length) {
+    const [call] = calls;
+    const told = [replyOf(call), text(call.told.error), usageOf(calls), retriesOf(calls)];
+    return [h("b", "The model"), ": ", told.filter(Boolean).join(" · ")];
+  }
   switch (type) {
     case "action":
       return [who, " pressed ", keys(events.map((event) => event.payload))];
@@ -170,11 +176,7 @@ function happening(events, trace) {
         payload.detail && `: ${payload.detail}`,
       ];
     default:
-      return [
-        h("b", type),
-        " ",
-        isCall(events[0]) ? calls([payload]) : text(payload.message ?? payload),
-      ];
+      return [h("b", type), " ", text(payload.message ?? payload)];
   }
 }
 
@@ -182,5 +184,8 @@ const LIFECYCLE = {
   agent_started: "The agent started",
   agent_exited: "The agent exited",
   agent_died: "The agent died",
+  agent_joined: "The agent joined",
+  agent_gone: "The agent is gone",
+  allowed: "The spending limit was set",
   over: "The game is over",
 };

@@ -14,8 +14,7 @@ export function checkpoints(game, screens) {
   const save = h(
     "button",
     {
-      onclick: () =>
-        askName("Save the present moment", "Save", (name) => game.act("save", { name })),
+      onclick: () => askName("Save the present moment", "Save", (name) => saveAs(game, name)),
     },
     "Save…",
   );
@@ -60,6 +59,16 @@ export function checkpoints(game, screens) {
     h("div.row", h("h2.grow", "Checkpoints"), save, load),
     strip,
   );
+}
+
+async function saveAs(game, name) {
+  const save = () => game.act("save", { name });
+  const isTaken = ({ type, payload }) => type === "saved" && payload.name === name;
+  if (!game.trace.landmarks.some(isTaken)) return save();
+  const { dialog, body } = openDialog(`Replace the save “${name}”?`);
+  const replace = h("button.primary", { onclick: () => (dialog.close(), save()) }, "Replace");
+  const about = "The name will lead here. You can still rewind to the earlier moment.";
+  fill(body, h("div.row", h("p.quiet.grow", about), replace));
 }
 
 function chooseSave(game) {

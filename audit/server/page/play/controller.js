@@ -15,7 +15,7 @@ const BUTTONS = [
   { name: "wait", face: "Wait", key: " " },
 ];
 const HELP =
-  "Each press is recorded, and refutes “no human action”. With the screen in focus: arrows, A, B, Enter for Start, Backspace for Select, Space to let half a second pass, Escape to let go.";
+  "Each press is recorded, and refutes “no human action”. The agent is paused, and looks again afterwards. Keys: arrows, A, B, Enter for Start, Backspace for Select, Space to let half a second pass, Escape to let go.";
 
 /** The switch, and the pad that it shows. `bezel` is what takes the keys. */
 export function controller(game, bezel) {
@@ -34,6 +34,7 @@ export function controller(game, bezel) {
   );
   let queue = Promise.resolve();
   let waiting = 0;
+  let paused = false;
 
   function take(on) {
     pad.hidden = !on;
@@ -47,7 +48,8 @@ export function controller(game, bezel) {
     for (const [name, value] of Object.entries(attributes))
       on ? bezel.setAttribute(name, value) : bezel.removeAttribute(name);
     if (!on) return;
-    if (game.summary.process === "running") game.act("pause", { paused: true });
+    paused = false;
+    queue = queue.then(() => game.act("pause", { paused: true }));
     game.view(null);
     bezel.focus();
   }
@@ -59,19 +61,28 @@ export function controller(game, bezel) {
     queue = queue.then(() => game.act("sequence", { steps: [step] })).finally(() => waiting--);
   }
 
-  bezel.addEventListener("keydown", (event) => {
+  function onKey(event) {
     if (pad.hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.closest?.("dialog, select, input:not([type=range], [type=checkbox])")) return;
     const button = BUTTONS.find((each) => each.key.toLowerCase() === event.key.toLowerCase());
-    if (button) event.preventDefault();
+    if (button) {
+      event.preventDefault();
+      event.stopPropagation();
+      bezel.focus({ preventScroll: true });
+    }
     if (button && !(event.repeat && waiting)) press(button.name); // a held key builds no backlog
     if (event.key === "Escape") {
       take(false);
       toggle.focus();
     }
-  });
+  }
+
+  document.addEventListener("keydown", onKey, { capture: true, signal: game.signal });
   game.watch(() => {
+    const playsOn = paused && game.summary.status === "running";
+    paused = game.summary.status === "paused";
     toggle.hidden = !game.isOpen;
-    if (!game.isOpen && !pad.hidden) take(false);
+    if ((playsOn || !game.isOpen) && !pad.hidden) take(false);
   });
   return { toggle, pad };
 }

@@ -1,5 +1,6 @@
 // Which rows the list shows. The choices live in the address.
 
+import { get, sleep, url } from "../common/api.js";
 import { h } from "../common/dom.js";
 import { choice } from "../common/parts.js";
 import { isCall, isFault, isHuman } from "./trace.js";
@@ -39,20 +40,53 @@ export function filterFields(game) {
 export function sieve(game) {
   const { query, trace } = game;
   let [terms, passed, settled] = [null, [], 0];
+  const search = wholeTexts(game);
   return () => {
-    const branch = query.has("current") ? game.summary.branch : null;
-    const now = JSON.stringify([query.get("show"), query.get("text"), branch]);
+    const branch = query.has("current") ? game.branch : null;
+    const words = (query.get("text") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+    const found = words.map(search);
+    const now = JSON.stringify([query.get("show"), words, branch, found.map((seqs) => seqs.size)]);
     if (now !== terms) [terms, passed, settled] = [now, [], 0];
     const { fits } = KINDS.get(query.get("show")) ?? KINDS.get("");
-    const words = (query.get("text") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+    const onBranch = branch === null ? () => true : trace.lineage(branch);
+    const holds = (row) => (word, n) =>
+      textOf(row).includes(word) || row.events.some(({ seq }) => found[n].has(seq));
     if (passed.at(-1) === trace.rows[settled]) passed.pop();
     for (const row of trace.rows.slice(settled)) {
-      const onBranch = branch === null || row.events.at(-1).branch === branch;
-      if (onBranch && row.events.some(fits) && words.every((word) => textOf(row).includes(word)))
-        passed.push(row);
+      const shown = onBranch(row.first) || onBranch(row.last);
+      if (shown && row.events.some(fits) && words.every(holds(row))) passed.push(row);
     }
     settled = Math.max(0, trace.rows.length - 1);
     return passed;
+  };
+}
+
+const SEARCH_MS = 250;
+
+/** The page has only the start of a long text, so the server searches all of it. */
+function wholeTexts(game) {
+  const searches = new Map();
+  async function catchUp(word, search) {
+    search.busy = true;
+    try {
+      await sleep(SEARCH_MS, game.signal);
+      if (!game.query.get("text")?.toLowerCase().split(/\s+/).includes(word)) return;
+      const asked = url`/search?text=${word}&after=${search.after}`;
+      const { seqs, last_seq: last } = await get(game.path + asked, game.signal);
+      for (const seq of seqs) search.seqs.add(seq);
+      search.after = last;
+    } catch {
+      search.after = Infinity;
+    } finally {
+      search.busy = false;
+      game.redraw();
+    }
+  }
+  return (word) => {
+    if (!searches.has(word)) searches.set(word, { seqs: new Set(), after: 0 });
+    const search = searches.get(word);
+    if (!search.busy && search.after < game.trace.seq) catchUp(word, search);
+    return search.seqs;
   };
 }
 

@@ -24,7 +24,7 @@ export class Game {
     const receive = (kind, data) => {
       if (kind === "trace") this.trace.add(data);
       if (kind === "game") this.summary = data;
-      this.#changed();
+      this.redraw();
     };
     return follow(this.path, () => this.trace.seq, receive, this.signal);
   }
@@ -44,7 +44,14 @@ export class Game {
     return ["running", "paused"].includes(this.summary.status);
   }
 
+  /** The branch that was chosen in the tree, or else the current one. */
+  get branch() {
+    const chosen = this.query.get("branch");
+    return /^\d+$/.test(chosen) ? Number(chosen) : this.summary.branch;
+  }
+
   view(seq) {
+    if (seq === null) this.query.delete("branch");
     this.keep("at", seq);
   }
 
@@ -57,14 +64,15 @@ export class Game {
       () => this.signal.aborted || history.replaceState(null, "", address),
       ADDRESS_MS,
     );
-    this.#changed();
+    this.redraw();
   }
 
   /** Posts to one of the game's routes. Returns whether it was done, and otherwise shows why not. */
   async act(route, body) {
     try {
-      await post(`${this.path}/${route}`, body);
+      const { id = this.id } = await post(`${this.path}/${route}`, body);
       dismiss();
+      if (id !== this.id) location.hash = `#/play/${id}`; // it goes on in a fork
       return true;
     } catch (error) {
       complain(error);
@@ -72,7 +80,7 @@ export class Game {
     }
   }
 
-  #changed() {
+  redraw() {
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
       if (this.summary && !this.signal.aborted) for (const draw of this.#watchers) draw();

@@ -2,6 +2,7 @@
 
 import { get, post } from "../common/api.js";
 import { fill, h } from "../common/dom.js";
+import { date } from "../common/format.js";
 import { badge, choice, openDialog } from "../common/parts.js";
 import { failure } from "../common/states.js";
 
@@ -12,19 +13,26 @@ const YOU = {
 };
 
 export function gamePicker(games, game) {
-  const name = (each) => `${each.agent ?? each.name} · ${each.id.slice(0, 6)}`;
+  const name = (each) =>
+    [each.agent ?? each.name, each.status, date(each.begun), each.id.slice(0, 6)].join(" · ");
   const element = choice("Game", [], "", (id) => (location.hash = `#/play/${id}`));
   const select = element.querySelector("select");
   function list(all) {
-    const known = new Set([...select.options].map((option) => option.value));
+    const known = new Map([...select.options].map((option) => [option.value, option]));
     const fresh = all.filter((each) => !known.has(each.id));
     select.prepend(...fresh.map((each) => h("option", { value: each.id }, name(each))));
+    for (const each of all.filter(({ id }) => known.has(id))) known.get(each.id).text = name(each);
     select.value = game.id;
   }
   list(games);
   const refresh = async () => list((await get("/games", game.signal)).games);
   for (const type of ["focus", "pointerenter"])
     select.addEventListener(type, () => refresh().catch(() => {}));
+  let status = games.find((each) => each.id === game.id)?.status;
+  game.watch(() => {
+    if (status !== game.summary.status) refresh().catch(() => {});
+    status = game.summary.status;
+  });
   return element;
 }
 

@@ -34,8 +34,12 @@ export function stage(game, screens, bezel) {
     slider.focus();
   }
 
+  let going = false;
   async function goBack(route, body) {
+    if (going || body.seq === null) return; // the second click of a double click
+    going = true;
     if (await game.act(route, body)) leavePast();
+    going = false;
   }
 
   function branchOff() {
@@ -54,7 +58,8 @@ export function stage(game, screens, bezel) {
     Object.assign(slider, { max: trace.stops.length - 1, value: stop });
     slider.ariaValueText = viewing === null ? presentOf(game) : capital(trace.describe(viewing));
     if (moment.textContent !== slider.ariaValueText) fill(moment, slider.ariaValueText);
-    moment.dataset.moment = viewing === null ? game.summary.status : "past";
+    const live = slider.ariaValueText === "Live";
+    moment.dataset.moment = viewing !== null ? "past" : live ? "running" : "still";
     bezel.classList.toggle("dark", caughtUp && stop === 0);
     bezel.classList.toggle("past", viewing !== null);
     rewind.disabled = viewing === null || !isOpen;
@@ -73,7 +78,8 @@ export function stage(game, screens, bezel) {
 }
 
 function presentOf({ summary, isOpen }) {
-  if (summary.status === "running") return "Live";
+  const abandoned = ["died", "gone"].includes(summary.process);
+  if (["running", "elsewhere"].includes(summary.status) && !abandoned) return "Live";
   return isOpen ? "The present" : "The end";
 }
 

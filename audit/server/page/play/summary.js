@@ -4,7 +4,7 @@ import { get } from "../common/api.js";
 import { h, whenChanged } from "../common/dom.js";
 import { capital, compact, dollars, number } from "../common/format.js";
 import { badge, facts } from "../common/parts.js";
-import { complain } from "../common/states.js";
+import { complain, failure } from "../common/states.js";
 
 const STANDINGS = { refuted: "warn", supported: "good", "declared only": null };
 
@@ -16,28 +16,32 @@ export function summary(game, server) {
   const showFigures = whenChanged(figures, facts);
   const showLabels = whenChanged(labels, byStanding);
   const link = h("button.link", { onclick: () => openRun(game) }, "Open the run");
+  const problem = h("div.problem");
+  const showProblem = whenChanged(problem, (message) => message && failure({ message }));
   game.watch(() => {
+    showProblem(game.summary.problem);
     showFigures(figuresOf(game.summary, server));
     showLabels(game.summary.labels);
   });
-  return h("section.game-summary", { "aria-label": "Summary" }, figures, link, labels);
+  return h("section.game-summary", { "aria-label": "Summary" }, figures, link, labels, problem);
 }
 
 function figuresOf({ turns, actions, milestones, usage, referee, title }, server) {
   const of = title === server.game.title ? ` of ${server.game.milestones.length}` : "";
+  const partly = (unreported, amount) => `${unreported ? "at least " : ""}${amount}`;
+  const isFree = usage.cost === 0 && usage.errors < usage.calls;
   const cost =
-    usage.cost === null
-      ? usage.known_cost
-        ? `over ${dollars(usage.known_cost)}`
-        : "unknown"
-      : dollars(usage.cost);
+    usage.known_cost || isFree ? partly(usage.cost === null, dollars(usage.known_cost)) : "unknown";
+  const tokens = usage.tokens
+    ? partly(usage.uncounted + usage.abandoned, compact(usage.tokens))
+    : "unknown";
   const party = referee?.pokemon?.map(({ level, hp, max_hp: most }) => `L${level} ${hp}/${most}`);
   return [
     ["Turns", number(turns)],
     ["Actions", number(actions)],
     ["Milestones", `${milestones.length}${of}`],
     ["Model calls", usage.calls > 0 && number(usage.calls)],
-    ["Tokens", usage.calls > 0 && compact(usage.tokens)],
+    ["Tokens", usage.calls > 0 && tokens],
     ["Cost", usage.calls > 0 && cost],
     [
       "Position",

@@ -18,7 +18,7 @@ export function turns(game, screens) {
   const list = new RowWindow({
     label: "Turns",
     height: heightOf,
-    version: (row) => row.last,
+    version: (row) => row.version,
     content: (row) => card(row, game.trace, screens, () => openPayload(game, screens, row)),
     signal: game.signal,
     decorate(element, row) {

@@ -82,7 +82,7 @@ export class RowWindow {
 
   #drawRow(item, index) {
     if (!this.#drawn.has(item)) {
-      const element = h("article", { style: { height: `${this.height(item)}rem` } });
+      const element = h("article");
       const next = [...this.feed.children].find((other) => Number(other.ariaPosInSet) > index);
       this.feed.insertBefore(element, next ?? null);
       this.#drawn.set(item, { element });
@@ -90,6 +90,7 @@ export class RowWindow {
     const row = this.#drawn.get(item);
     if (row.version !== this.version(item)) refill(row.element, this.content(item));
     row.version = this.version(item);
+    row.element.style.height = `${this.height(item)}rem`;
     row.element.style.top = `${this.#tops[index]}px`;
     Object.assign(row.element, { ariaPosInSet: index + 1, ariaSetSize: this.items.length });
     this.decorate(row.element, item);

@@ -1,0 +1,1 @@
+"""`audit mcp`: a declared game, played by any client of the Model Context Protocol."""

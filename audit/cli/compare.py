@@ -103,7 +103,7 @@ def compare(
     if out:
         note(f"wrote {out / 'comparison.html'}, with scores.csv, table.tex and figures/ beside it")
     if any(
-        "@" in group.name or WITHHELD in group.name + group.design.game.title
+        "@" in group.name or WITHHELD[:-1] in group.name + group.design.game.title
         for group in comparison.groups
     ):
         say_withheld(

@@ -145,10 +145,14 @@ class Outcome:
 
     @classmethod
     def of_imported(
-        cls, run: ImportedRun, curves: Mapping[str, Outline], allowed: AllowList | None
+        cls,
+        run: ImportedRun,
+        curves: Mapping[str, Outline],
+        allowed: AllowList | None,
+        numbers: Mapping[str | None, int],
     ) -> Self:
         """With an allow-list, it shows only what that lets leave."""
-        name, title, declared = run.shown(allowed)
+        name, title, declared = run.shown(allowed, numbers)
         title, digest = title or "an unknown environment", design_sha256(run.declared)
         game = Game(_environment_key(run.game or "", {}), json_sha256(title), title, (), True)
         digest = json_sha256([run.name, digest])

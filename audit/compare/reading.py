@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from audit.base.errors import MALFORMED, EvidenceError
+from audit.base.errors import MALFORMED, AuditError, EvidenceError
 from audit.base.findings import Finding
 from audit.base.hashing import json_sha256
 from audit.base.stored import read_stored_json
@@ -57,8 +57,8 @@ def read_evidence(
     runs = found.folders
     jobs = [("runs", runs[n : n + _RUNS_A_JOB]) for n in range(0, len(runs), _RUNS_A_JOB)]
     published = [_read_bundle(path, metrics) for path in found.bundles]
-    evidence = Evidence()
-    for part in [*published, *parallel_map(jobs, _Reader, metrics, public)]:
+    evidence, numbers = Evidence(), {} if public is None else _imported_names(runs)
+    for part in [*published, *parallel_map(jobs, _Reader, metrics, public, numbers)]:
         evidence.outcomes += part.outcomes
         evidence.accounts += part.accounts
         evidence.findings += part.findings
@@ -101,6 +101,7 @@ def experiment_of(study: Path) -> str | None:
 class _Reader:
     metrics: Collection[str]
     public: Sequence[str] | None
+    numbers: Mapping[str | None, int]
 
     def runs(self, paths: Sequence[Path]) -> Evidence:
         evidence = Evidence()
@@ -133,7 +134,17 @@ class _Reader:
         points = run.points() if self.metrics else ()
         curves = outlines(gather(each for each in points if each[0] in self.metrics))
         allowed = None if self.public is None else AllowList(self.public)
-        return Outcome.of_imported(run, curves, allowed), allowed
+        return Outcome.of_imported(run, curves, allowed, self.numbers), allowed
+
+
+def _imported_names(runs: Sequence[Path]) -> dict[str | None, int]:
+    numbers: dict[str | None, int] = {}
+    for path in filter(is_imported, runs):
+        with suppress(AuditError):  # whoever reads it reports that
+            run = ImportedRun.read(path)
+            for text in (run.name, run.game):
+                numbers.setdefault(text, len(numbers) + 1)
+    return numbers
 
 
 def _skim(body: bytes) -> object:

@@ -118,7 +118,7 @@ def _divides(length: int, frame: int, gap: int) -> bool:
 def _spans(ink: NDArray[np.int_]) -> list[tuple[int, int]]:
     """Where a picture may begin and end, under the outermost ruled lines, however thick."""
     ruled = np.flatnonzero(ink >= max(100, 0.9 * ink.max())).tolist()
-    return [(ruled[0] + a, ruled[-1] - b) for a, b in product((0, 1), (0, 1))] if ruled else []
+    return [(ruled[0] + a, ruled[-1] - b) for a, b in product((0, 1), (-1, 0, 1))] if ruled else []
 
 
 def _has_shape(size: tuple[int, int], console: tuple[int, int]) -> bool:

@@ -1,5 +1,6 @@
 """The mirror's use of `MlflowClient`, which adds no user name, script or git remote."""
 
+import math
 import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -89,14 +90,27 @@ class Store:
         tags: Mapping[str, str] | None = None,
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
+        from mlflow.exceptions import MlflowException
 
+        metrics = [Metric(*point) for point in points]
+        more = (
+            [Param(*pair) for pair in (parameters or {}).items()],
+            [RunTag(*pair) for pair in (tags or {}).items()],
+        )
         with self._asking():
-            self._client.log_batch(
-                remote.id,
-                [Metric(*point) for point in points],
-                [Param(*pair) for pair in (parameters or {}).items()],
-                [RunTag(*pair) for pair in (tags or {}).items()],
-            )
+            try:
+                self._client.log_batch(remote.id, metrics, *more)
+            except MlflowException:  # older stores pass over any point that they have, but a NaN
+                if not (keys := {each.key for each in metrics if math.isnan(each.value)}):
+                    raise
+                history = (
+                    e for key in keys for e in self._client.get_metric_history(remote.id, key)
+                )
+                held = {(each.key, each.step, each.timestamp) for each in history}
+                new = [
+                    each for each in metrics if (each.key, each.step, each.timestamp) not in held
+                ]
+                self._client.log_batch(remote.id, new, *more)
 
     def set_status(self, remote: Remote, status: str, time: int) -> None:
         with self._asking():

@@ -1,7 +1,7 @@
 """A run that another tool logged, as `audit import` stores it. It has no ledger and no claim."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -52,16 +52,24 @@ class ImportedRun:
         """What is known of it, in the places that a declaration has for that."""
         return {"name": self.name, "game": {"gymnasium": self.game}, "agent": self.settings}
 
-    def shown(self, allowed: AllowList | None) -> tuple[str, str | None, dict[str, Any]]:
-        """Its name, game and `declared`. What the user did not type may come from any folder."""
+    def shown(
+        self, allowed: AllowList | None, numbers: Mapping[str | None, int]
+    ) -> tuple[str, str | None, dict[str, Any]]:
+        """Its name, game and `declared`. What the user did not type may come from any folder.
+
+        `numbers` has one for each name and game, to keep apart those that are withheld.
+        """
         if allowed is None:
             return self.name, self.game, self.declared
-        name, game = self.name, self.game
-        if "name" not in self.told and not all(map(is_known, name.split("/"))):
-            name = allowed.setting("name", name)
-        if game and "game" not in self.told and not ENVIRONMENT_ID.fullmatch(game):
-            game = allowed.setting("game", game)
-        name, game = allowed.words("name", name), game and allowed.words("game", game)
+
+        def public(key: str, text: str, is_plain: bool) -> str:
+            shown = allowed.words(
+                key, text if is_plain or key in self.told else allowed.setting(key, text)
+            )
+            return text if shown == text else f"(withheld {numbers[text]})"
+
+        name = public("name", self.name, all(map(is_known, self.name.split("/"))))
+        game = self.game and public("game", self.game, bool(ENVIRONMENT_ID.fullmatch(self.game)))
         agent = allowed.setting("agent", self.settings)
         return name, game, {"name": name, "game": {"gymnasium": game}, "agent": agent}
 

@@ -54,7 +54,7 @@ def test_it_replays_without_the_paths_in_its_own_settings():
     out = bundle_of(game, model="maker/model-1.5", **private)
     assert replayed(out) == "passed"
     assert "canary" not in everything_in(out)
-    assert read_rows(out, "runs")[0]["declaration"]["agent"]["model"] == "maker/model-1.5"
+    assert read_rows(out, "runs")[0]["declaration"]["agent"]["model"] == WITHHELD
     report = (out / "report.md").read_text()
     assert ("declared only" in report, "--rom" in report) == (True, False)
     route = (out / read_rows(out, "milestones")[0]["route"]).read_text()

@@ -104,8 +104,13 @@ def test_a_sitting_needs_no_rule_and_the_threshold_decides_nothing(audit):
     assert shown["basis"]["retention"] == "publisher's word"
     assert "reward threshold is 475" in audit("show", run.path).out
     assert audit("report", run.path, "--out", "out").code == 0
-    head = (run.path.parents[2] / "out/report.md").read_text().replace("\\", "").split("##")[0]
-    for fact in ("max_episode_steps=60", "the environment's own", "1 declared", "may be easier"):
+    head = (
+        (run.path.parents[2] / "out/report.md")
+        .read_text()
+        .replace("\\", "")
+        .split("## What that rests on")[0]
+    )
+    for fact in ("max_episode_steps=60", "the environment's own", "from one seed", "may be easier"):
         assert fact in head
     verified = audit("verify", run.path, "--replay")
     assert (verified.code, "max_episode_steps=60" in verified.out) == (0, True)
@@ -340,7 +345,7 @@ def test_a_killed_final_sitting_is_no_second_try(trains_on, tmp_path, audit):
     assert audit("publish", "runs", "--out", "out").code == 0
     for said in (audit("show", folder.path), audit("verify", "out", "--replay")):
         assert (said.code, told in said.out) == (0, True)
-    assert told in (tmp_path / "out/report.md").read_text().split("##")[0]
+    assert told in (tmp_path / "out/report.md").read_text().split("## What that rests on")[0]
 
 
 def test_a_final_sitting_cannot_drop_what_was_played(audit):
@@ -365,12 +370,12 @@ def test_a_weakened_control_is_found(change, fault, audit, tmp_path):
     assert fault in audit("verify", "out", "--replay").out
 
 
-def test_runs_with_no_rule_are_compared_by_return_and_a_missing_seed_is_last(audit):
+def test_runs_with_no_rule_are_compared_by_return_and_a_missing_seed_has_none(audit):
     for seed in (1, 2):
         with toolkit.start(declared({"gymnasium": "Pendulum-v1"}, seeds=[1, 2, 3]), seed) as run:
             run.track(model=None)
             run.finish(lambda seen: [0.0])
     scores = {row["seed"]: row["score"] for row in audit("compare", "--json").json["seeds"]}
     assert scores[2] == run.mean_return
-    assert scores[3] <= min(scores[1], scores[2]) < -500
+    assert (scores[3], scores[1] < -500) == (None, True)
     assert audit("compare", "--out", "out").code == 0

@@ -34,7 +34,7 @@ CORES = {0}
 
 NOT_RUN = {
     r"\.ci/run": "It is CI, which runs these tests.",
-    r"scripts/(setup|test)\b.*": "CI runs them, and so these tests.",
+    r"scripts/(setup|test|test_lowest)\b.*": "CI runs them, and so these tests.",
     r"scripts/demo": "CI runs its two steps: scripts/setup, and the demo in tests/test_demo.py.",
     r"POKEMON_RED_ROM=\S+ scripts/test -m integration": "It needs the real game.",
     r"(python )?scripts/(benchmark|kills\.py).*": "They measure an idle machine for minutes.",

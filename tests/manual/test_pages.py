@@ -149,7 +149,7 @@ def tracking(reader):
     Path("old-logs").mkdir()
     Path("old-logs/monitor.csv").write_text('#{"t_start": 1.0}\nr,l,t\n9.0,9,0.1\n')
     reader.finish()
-    assert "Ask why it stalls" in reader.printed
+    assert "Ask why it stalls" in reader.sh("audit show runs/*/ppo-seed-1")
     assert len(list(Path("runs/imported").glob("dqn-*"))) == 1
 
 
@@ -273,7 +273,7 @@ def mcp(reader):
 
 @walk("docs/mlflow.md")
 def mlflow(reader):
-    from audit.mirror.destination import PRIVATE
+    from audit.base.mlflow import PRIVATE
 
     monkeypatch = reader.fixture("monkeypatch")
     reader.swap("experiments/practice-ppo", "experiments/practice-ppo --set agent.lanes=2")

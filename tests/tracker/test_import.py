@@ -1,5 +1,6 @@
 """`audit import`, of logs that the real tools wrote."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -96,7 +97,10 @@ def test_logs_of_other_methods_stay_apart_and_a_seeds_first_run_counts(
         path.write_text(f'#{{"t_start": {score + 1}}}\nr,l,t\n{score},9,0.1\n')
     audit("import", "logs", "--game", "CartPole-v1")
     audit("import", "logs")
-    groups = audit("compare", "--json").json["groups"]
+    unnamed = audit("compare", "--json")
+    assert (len(unnamed.json["groups"]), "lr1e" in unnamed.out) == (6, False)
+    assert "--public name" in unnamed.err
+    groups = audit("compare", "--json", "--public", "name").json["groups"]
     assert {row["game"] for row in groups} == {"CartPole-v1"}
     names = ["ppo_lr1e-3", "ppo_lr1e-5", "sac/eval", "td3", "ddpg", "dqn"]
     assert {row["experiment"]: row["mean"] for row in groups} == dict(
@@ -177,12 +181,14 @@ def mlflow_store(uri, monkeypatch):
 
     client = MlflowClient(uri)
     experiment = client.create_experiment("sac")
+    runs = []
     for seed, tags in ((1, {}), (2, {}), (3, {"audit.run": "ours"})):
-        run = client.create_run(experiment, tags=tags).info.run_id
+        runs.append(run := client.create_run(experiment, tags=tags).info.run_id)
         for key, value in {"seed": seed, "env_id": "Pendulum-v1", "tau": 0.005}.items():
             client.log_param(run, key, value)
         client.log_batch(run, [Metric("score", seed * step, step, step) for step in range(1, 901)])
     monkeypatch.delenv("MLFLOW_ALLOW_FILE_STORE")
+    return runs
 
 
 @pytest.mark.parametrize("store", ["mlflow.db", "mlruns"])
@@ -192,7 +198,9 @@ def test_an_mlflow_store_is_read_and_left_as_it_was(audit, tmp_path, monkeypatch
 
     monkeypatch.chdir(tmp_path)
     (place := tmp_path / "old" / store).parent.mkdir()
-    mlflow_store(f"sqlite:///{place}" if store == "mlflow.db" else place.as_uri(), monkeypatch)
+    ids = mlflow_store(
+        f"sqlite:///{place}" if store == "mlflow.db" else place.as_uri(), monkeypatch
+    )
     before = files()
     runs = audit("import", "old", "--return-metric", "score", "--json").json["runs"]
     assert sorted(
@@ -204,7 +212,9 @@ def test_an_mlflow_store_is_read_and_left_as_it_was(audit, tmp_path, monkeypatch
     assert points("episode_return", seed=2) == [(step, 2 * step) for step in range(1, 901)]
     assert files() == before
     for victim in [place] if place.is_file() else place.glob("*/*/metrics/score"):
-        victim.write_bytes(victim.read_bytes()[: -(400_000 if place.is_file() else 4001)])
+        data = victim.read_bytes()
+        rows = [each.start() for each in re.finditer(ids[1].encode(), data)]
+        victim.write_bytes(data[: rows[len(rows) * 2 // 3] if rows else -4001])
     result = audit("import", place)
     assert (result.code, "is cut off" in result.err) == (0, True)
     assert 50 < len(left := points("score", seed=2)) < 900

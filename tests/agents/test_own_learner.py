@@ -52,7 +52,7 @@ def test_it_is_examined_evaluated_published_and_replayed(finished, tmp_path, aud
 AS_NETWORK = """        import audit, torch
 
         rows = torch.from_numpy(table)
-        return audit.Network(lambda seen: rows[seen["pixels"].long().sum()[None] % ROWS], sample=True)
+        return audit.Network(lambda s: rows[s["pixels"].long().sum()[None] % ROWS], sample=True)
 
 """
 

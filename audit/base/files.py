@@ -59,6 +59,12 @@ def replace_file(path: Path, data: bytes, staging: Path | None = None) -> None:
     sync_folder(path.parent)
 
 
+def config_folder() -> Path:
+    """Where the user's keys are kept."""
+    configured = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    return (configured if configured.is_absolute() else Path.home() / ".config") / "playaudit"
+
+
 def create_file(path: Path, data: bytes, mode: int = 0o666) -> bool:
     """Makes `path` whole or not at all. Returns False, and changes nothing, if it exists."""
     draft = _draft_of(path, None)

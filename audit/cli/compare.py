@@ -62,6 +62,7 @@ def compare(
     from audit.compare.rows import to_json
     from audit.declare.declaration import WITHHELD
     from audit.privacy.allow_list import check_released
+    from audit.privacy.disguise import disguised_account
     from audit.report.comparison_page import comparison_page
     from audit.report.markup import to_markdown
     from audit.tracker.curves import TRAINING_RETURN
@@ -80,9 +81,15 @@ def compare(
     every = find_some([*(paths or ()), *([runs] if runs else ())] or [RUNS])
     found = narrow(every, tags, where)
     curves = [TRAINING_RETURN, *(metrics or ())] if out or as_json else []
-    evidence = read_evidence(found, curves, (public or []) if out or as_json or markdown else None)
+    redacted = out or as_json or markdown or found.bundles  # so that a run pools with its bundle
+    evidence = read_evidence(found, curves, (public or []) if redacted else None)
     check_released((public or ()) if evidence.allowed else (), evidence.allowed)
     accounts = evidence.accounts + filtered_out(every, found)
+    if any(each.withheld for each in evidence.allowed):
+        shown = {
+            d for each in evidence.outcomes for d in (each.declaration_sha256, each.design.sha256)
+        }
+        accounts = [disguised_account(each, shown) for each in accounts]
     comparison = compare_outcomes(evidence.outcomes, accounts, baseline, seed, stated)
     if unknown := [name for name in metrics or () if name not in comparison.metrics]:
         hint = "`audit.load(PATH).metrics` has their names, and so has the page"
@@ -102,13 +109,11 @@ def compare(
             _say_block(block)
     if out:
         note(f"wrote {out / 'comparison.html'}, with scores.csv, table.tex and figures/ beside it")
-    if any(
-        "@" in group.name or WITHHELD[:-1] in group.name + group.design.game.title
-        for group in comparison.groups
-    ):
-        say_withheld(
-            list(dict.fromkeys(k for each in evidence.allowed for k in each.withheld)), note
-        )
+    names = " ".join(group.name + group.design.game.title for group in comparison.groups)
+    if WITHHELD[:-1] in names:
+        keys = list(dict.fromkeys(key for each in evidence.allowed for key in each.withheld))
+        telling = [key for key in keys if f"{key.rpartition('.')[2]}={WITHHELD[:-1]}" in names]
+        say_withheld(telling or keys, public or (), note)
     if evidence.findings:
         note("error: what is damaged was not read, so its group gets no verdict")
         for finding in evidence.findings:

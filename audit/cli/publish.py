@@ -87,15 +87,22 @@ def publish(
     else:
         _say_bundle(done)
     _say_unchecked(done)
-    say_withheld(done.withheld, say)
+    say_withheld(done.withheld, public or (), say)
 
 
-def say_withheld(keys: Sequence[str], tell: Callable[[str], None]) -> None:
+def say_withheld(keys: Sequence[str], public: Sequence[str], tell: Callable[[str], None]) -> None:
     """The names of source files are always withheld, and nobody misses them."""
-    if keys := [key for key in keys if key != "source"]:
-        tell(f"Withheld as private: {listed(keys, most=100)}")
-        needed = [key for key in keys if key.startswith("game.options.")]
-        options = " ".join(f"--public {shlex.quote(key)}" for key in needed or keys[:1])
+    from audit.privacy.allow_list import is_sensitive
+
+    if not (keys := [key for key in keys if key != "source"]):
+        return
+    tell(f"Withheld as private: {listed(keys, most=100)}")
+    if barred := [key for key in keys if {key, key.removeprefix("agent.")} & set(public)]:
+        tell(f"  {listed(barred)} cannot be released, for a credential or a home path in it.")
+    keys = [key for key in keys if key not in barred]
+    needed = [key for key in keys if key.startswith("game.options.")]
+    harmless = [key for key in keys if not any(map(is_sensitive, key.split(".")))]
+    if options := " ".join(f"--public {shlex.quote(key)}" for key in needed or harmless[:1]):
         what = (
             "Replay needs the environment's options. To release them"
             if needed

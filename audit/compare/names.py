@@ -23,7 +23,7 @@ def method_names(runs: Mapping[Design, Sequence[Outcome]]) -> dict[Design, str]:
 
     Whichever of the two only tells the games apart is left out of its name.
     """
-    declared = {design: own[0].declared for design, own in runs.items()}
+    declared = {design: _settings(own[0]) for design, own in runs.items()}
     # A run's id, since the hash of a design would let anyone test guesses at its settings.
     digests = {design: own[0].run[:8] for design, own in runs.items()}
     labels = _labels(declared, digests)
@@ -57,6 +57,11 @@ def method_names(runs: Mapping[Design, Sequence[Outcome]]) -> dict[Design, str]:
     return min([*apart, hashed], key=lambda names: len(set(names.values())))
 
 
+def _settings(outcome: Outcome) -> dict[str, Any]:
+    marked = {key: f"(withheld {mark})" for key, mark in outcome.withheld_marks.items()}
+    return without_seeds(settings_of(outcome.declared)) | marked
+
+
 def _labels(
     declared: Mapping[Design, Mapping[str, Any]], digests: Mapping[Design, str]
 ) -> dict[Design, str]:
@@ -67,7 +72,7 @@ def _labels(
         namesakes[each.game, each.experiment, each.variant, imported].append(each)
     labels: dict[Design, str] = {}
     for designs in (each for each in namesakes.values() if len(each) > 1):
-        short = short_labels([without_seeds(settings_of(declared[each])) for each in designs]) or []
+        short = short_labels([declared[each] for each in designs]) or []
         distinct = len(set(short)) == len(designs)
         labels |= zip(
             designs, short if distinct else [digests[each] for each in designs], strict=True

@@ -116,6 +116,8 @@ class Outcome:
     """The version and the time limit of an environment, in words."""
     curves: Mapping[str, Outline] = field(default_factory=dict, compare=False)
     """Of the metrics that were asked for."""
+    withheld_marks: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """By the key of a withheld setting, what tells its values apart."""
 
     @classmethod
     def of(cls, record: RunRecord, curves: Mapping[str, Outline] | None = None) -> Self:
@@ -140,6 +142,7 @@ class Outcome:
             model_sha256=record.model_sha256,
             exam_rules=_exam_rules(record),
             engine=_engine(record),
+            withheld_marks=binding.get("withheld_marks", {}),
             curves=curves or {},
         )
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any, Self
 
 from audit.base.extras import require
-from audit.live.llm.call import Call
+from audit.live.llm.call import Call, in_thread
 from audit.live.llm.completions import join_chunks, read_completion, read_response
-from audit.live.llm.keys import remember
+from audit.live.llm.keys import remember, remember_headers
 from audit.live.llm.meter import current_meter
 from audit.live.llm.provider_errors import error_in, read_error
 from audit.live.llm.replies import LLMError, LLMResponse
@@ -58,7 +58,7 @@ class AsyncOpenAI(openai.AsyncOpenAI):
         def once(options: Any) -> Any:
             return asyncio.run_coroutine_threadsafe(whole(options), loop).result()
 
-        return await asyncio.to_thread(_Request(self, cast_to, options, once).make)
+        return await asyncio.wrap_future(in_thread(_Request(self, cast_to, options, once).make))
 
 
 def _is_metered(options: Any) -> bool:
@@ -71,6 +71,7 @@ class _Request:
 
     def __init__(self, client: Any, cast_to: Any, options: Any, once: Callable[[Any], Any]) -> None:
         remember(client.api_key or "")
+        remember_headers({**client.default_headers, **(options.headers or {})})
         self._client, self._cast_to, self._options, self._once = client, cast_to, options, once
         self._result: Any = None
         self._raised: Exception | None = None
@@ -111,6 +112,9 @@ class _Request:
         body = _body_of(self._result)
         if error_in(body):
             raise read_error(host, 200, body, {})
+        is_unread = not body and hasattr(self._result, "http_response")
+        if options.url.endswith("/completions") and not (body.get("choices") or is_unread):
+            raise LLMError(f"{host} answered with no completion: {self._result}", "malformed")
         return read_response(body, {}) if "output" in body else read_completion(body, {})
 
 

@@ -90,7 +90,9 @@ class Tools:
         if name not in self.offered:
             raise Refusal("invalid", f"there is no tool {name!r:.60}", suggest(name, self.offered))
         if isinstance(named := arguments.get("buttons"), list) and 0 < len(named) <= MAX_BUTTONS:
-            route = read_steps([{"button": each} for each in named], self._play.game.profile.timing)
+            route = read_steps(
+                [{"button": str(each)} for each in named], self._play.game.profile.timing
+            )
             arguments = {**arguments, "buttons": [BUTTONS[step.button] for step in route]}
         schema = self.offered[name].input_schema
         for error in validator_for(schema).iter_errors(dict(arguments)):

@@ -16,12 +16,16 @@ METRICS = "metrics"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SENSITIVE = re.compile(
-    r"passw(?:or)?d|passphrase|passcode|secret|credential|api ?key|\bauth\b|\bssn\b"
-    r"|(?:token|user(?: ?name)?|host(?: ?name)?|email|phone(?: number)?)$"
-    r"|\b(?:key|pass|pwd|pin|otp|cookie|salt|uid|gid|pid|ip|port|login|owner|author|account|entity"
-    r"|address|addr)(?: (?:code|number))?$"
+    r"passw(?:or)?d|passphrase|passcode|pincode|secret|credential|api ?key|\bauth\b|\bssn\b|token$"
+    r"|^(?!(?:n|num|max|min|total) )(?:.* )?"
+    r"(?:user(?: ?name)?|host(?: ?name)?|email|phone|key|pwd?|pin|otp|cookie|salt|uid|gid|pid|ip"
+    r"|port|login|owner|author|account|entity|addr(?:ess)?|(?:user|job|chat|account)id)s?"
+    r"(?: (?:code|number|num|no))?$|\bpass$"
     r"|\b(?:user|job|account|chat|project|team|org|slurm|wandb|student|employee|customer|client"
-    r"|app|session|tenant)\b.* ?(?:id|number)$"
+    r"|app|session|tenant)\b.* (?:number|no)$"
+    r"|\b(?!(?:env|environment|task|gpu|cuda|device|run|seed|trial|worker|rank|game|level|map|action"
+    r"|class|token|agent|player|exp|experiment|gym|fold|goal|skill|episode|node|core|cpu) )"
+    r"\w+ ids?$"
 )
 _KEY = re.compile(r"[^\W\d][\w-]{0,63}|[0-9]{1,4}")
 _PART = r"(?:[\w ()\[\]%+=,^|*<>'$&#-]|(?<=\d)\.(?=\d)|@(?=\d+\b))+"
@@ -47,14 +51,16 @@ class AllowList:
         """At any depth. A key that is no plain name is withheld with its value."""
         self.seen[key] = None
         sensitive = (sensitive or is_sensitive(key.rpartition(".")[2])) and not self._names(key)
+        if isinstance(value, Mapping) and sensitive and not self._names_below(key):
+            return self.withhold(key)  # its keys may be people or machines
         if isinstance(value, Mapping):
             return dict(self._items(key, value, sensitive))
         if isinstance(value, list):
             return [self.setting(key, each, sensitive) for each in value]
         if value is None or (not sensitive and self._may_leave(key, value)):
             return value
-        if (sensitive and len(str(value)) > 2) or re.search(r"[^a-z_].{4}|.{4}[^a-z_]", str(value)):
-            self._telling.update([value] if isinstance(value, str) else ())
+        if len(text := str(value)) > 3 and not isinstance(value, bool) and not is_known(text):
+            self._telling.add(text)
         return self.withhold(key)
 
     def words(self, key: str, text: str) -> str:
@@ -65,7 +71,7 @@ class AllowList:
         """Of a metric or a medium: plain words, with no path, address or withheld setting."""
         released = self.releases(f"{METRICS}.{name}")
         plain = len(name) <= 250 and _METRIC.fullmatch(name) and not _PLACE.search(name)
-        plain = plain and not any(each in name for each in self._telling)
+        plain = plain and not any(_holds_word(name, each) for each in self._telling)
         if (plain or released) and is_harmless(name):
             return True
         self.withhold(f"{METRICS}.{name}")
@@ -83,6 +89,11 @@ class AllowList:
     def _names(self, key: str) -> bool:
         """A secret leaves only by its own name."""
         return any(key in (each, f"agent.{each}") for each in self.public)
+
+    def _names_below(self, key: str) -> bool:
+        return any(
+            f"{prefix}{e}".startswith(f"{key}.") for e in self.public for prefix in ("", "agent.")
+        )
 
     def _may_leave(self, key: str, value: Any) -> bool:
         if not isinstance(value, str):
@@ -119,3 +130,7 @@ def is_sensitive(name: str) -> bool:
 def is_harmless(text: str) -> bool:
     """Whether the guard finds no credential and no private path in it."""
     return len(text) < 6 or not find(text.encode(errors="replace"))
+
+
+def _holds_word(name: str, word: str) -> bool:
+    return word in name and bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", name))

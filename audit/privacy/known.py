@@ -33,6 +33,8 @@ _GYMNASIUM = (
 _THE_FIELDS = """
 none true false nan inf -inf default constant linear cosine exponential mean sum max min mse huber
 mlp cnn lstm gru c51 ppg impala rainbow dreamer reinforce eval
+train training test valid validation loss losses reward return episodic rollout time charts value
+policy actor critic steps entropy score success
 """
 _NUMBERED = re.compile(r"|cuda:[0-9]|auto_[0-9.]{1,8}")
 

@@ -9,10 +9,11 @@ from typing import Any, Self
 from audit.base.errors import InputError
 from audit.base.hashing import json_sha256
 from audit.declare.declaration import WITHHELD, Declaration
-from audit.declare.design import WORDS, design_sha256
+from audit.declare.design import WORDS, design_sha256, settings_of, without_seeds
 from audit.envs.gameboy.profile import SHIPPED
 from audit.exams.run_record import RunRecord
 from audit.privacy.allow_list import AllowList, is_harmless
+from audit.privacy.disguise import disguised
 from audit.record.fingerprints import NUMERIC_VARIABLES
 from audit.record.history import History
 
@@ -42,6 +43,7 @@ class Redaction:
         known = [*names, *([game["gymnasium"]] if isinstance(game, Mapping) else SHIPPED)]
         self.allowed = AllowList([*declared.get("public", ()), *public], known)
         self._nonce, self._is_live = nonce, declared["agent"]["kind"] == "live"
+        self._is_custom = declared["agent"]["kind"] == "custom"
         self.declaration = Declaration.from_json(
             {k: self._value(k, v) for k, v in declared.items()}
         )
@@ -53,30 +55,47 @@ class Redaction:
         return cls(history.start["declaration"], history.start["nonce"], public)
 
     def record(self, record: RunRecord) -> RunRecord:
-        """Its binding still has hashes of what is withheld, which `disguised` must replace."""
-        game, profile = self.declaration.as_json()["game"], record.profile
-        hashes = {
+        original, public = record.declaration.as_json(), self.declaration.as_json()
+        game, profile = public["game"], record.profile
+        hashes: dict[str, Any] = {
             "declaration_sha256": self.declaration.sha256,
-            "design_sha256": design_sha256(record.declaration.as_json()),
+            "original_declaration_sha256": _hidden(
+                record.declaration.sha256, self.declaration.sha256
+            ),
+            "design_sha256": _hidden(design_sha256(original), design_sha256(public)),
         }
+        before, after = (without_seeds(settings_of(each)) for each in (original, public))
+        if changed := [key for key in after if key in before and before[key] != after[key]]:
+            marks = {key: disguised(json_sha256([key, before[key]]))[:6] for key in changed}
+            hashes["withheld_marks"] = marks
         if isinstance(game, dict) and game.get("options", {}) != profile.options:
+            options = {k: v for k, v in profile.options.items() if k != "render_mode"}
             profile = profile.with_options(game["options"])
             hashes["profile_sha256"] = profile.sha256
-            hashes["options_sha256"] = json_sha256(record.profile.options)
+            if not options.items() <= game["options"].items():
+                hashes["options_sha256"] = disguised(json_sha256(options))
+        binding = _binding(record.binding) | {
+            "platform": self._platform(record.binding["platform"])
+        }
+        if binding["source"]["user_files"] and changed and not self.allowed.releases("source"):
+            binding["source"]["sha256"] = disguised(binding["source"]["sha256"])  # it may hold them
         return replace(
             record,
             declaration=self.declaration,
             profile=profile,
             deviations=tuple(map(self._deviation, record.deviations)),
             parents=tuple(map(self._parent, record.parents)),
-            binding=_binding(record.binding) | hashes,
-            sittings=tuple(replace(e, platform=_platform(e.platform)) for e in record.sittings),
+            binding=binding | hashes,
+            sittings=tuple(
+                replace(e, platform=self._platform(e.platform)) for e in record.sittings
+            ),
         )
 
     def name(self, name: str) -> str:
         """From a metric's or a medium's name to its public one."""
         if name not in self._names:
-            hidden = f"withheld-{disguised(json_sha256(name), self._nonce)[:8]}"
+            keyed = hmac.digest(self._nonce.encode(), ascii(name).encode(), "sha256")
+            hidden = f"withheld-{keyed.hex()[:8]}"
             self._names[name] = name if self.allowed.is_public_name(name) else hidden
         return self._names[name].encode(errors="backslashreplace").decode()
 
@@ -109,6 +128,18 @@ class Redaction:
         fits = self._is_live and shape and isinstance(value, str) and shape.fullmatch(value)
         return bool(fits) and is_harmless(value)
 
+    def _platform(self, facts: Mapping[str, Any]) -> dict[str, Any]:
+        """A variable leaves if it names a set of instructions. A learner may add anything."""
+        shown = {
+            key: WITHHELD
+            if key in NUMERIC_VARIABLES and not _INSTRUCTIONS.fullmatch(str(value))
+            else value
+            for key, value in facts.items()
+        }
+        ours = (*NUMERIC_VARIABLES, "system", "architecture") if self._is_custom else shown
+        own = self.allowed.setting("platform", {k: v for k, v in shown.items() if k not in ours})
+        return {**own, **{key: value for key, value in shown.items() if key in ours}}
+
     def _deviation(self, deviation: Mapping[str, Any]) -> dict[str, Any]:
         key = deviation["key"]
         if key not in self._keys:
@@ -130,9 +161,8 @@ class Redaction:
         return f"source: a file of the author's was {match[1]}" if match else "something changed"
 
 
-def disguised(digest: str, nonce: str) -> str:
-    """Equal for equal digests, and of no use for testing a guess without the run's nonce."""
-    return hmac.digest(nonce.encode(), digest.encode(), "sha256").hex()
+def _hidden(original: str, public: str) -> str:
+    return original if original == public else disguised(original)
 
 
 def _nest(parts: list[str], value: Any) -> Any:
@@ -146,21 +176,11 @@ def _dotted_keys(values: Mapping[str, Any]) -> Iterator[str]:
             yield from (f"{name}.{inner}" for inner in _dotted_keys(value))
 
 
-def _platform(facts: Mapping[str, Any]) -> dict[str, Any]:
-    """A variable of the environment leaves if it names a set of instructions."""
-    return {
-        key: WITHHELD if key in NUMERIC_VARIABLES and not _INSTRUCTIONS.fullmatch(value) else value
-        for key, value in facts.items()
-    }
-
-
 def _binding(binding: Mapping[str, Any]) -> dict[str, Any]:
     source, files = binding["source"], binding["source"]["files"]
     ours = {name: digest for name, digest in files.items() if name.startswith("audit/")}
     return {
         **{key: binding[key] for key in ("rom_sha256", "profile_sha256", "emulator", "libraries")},
-        "original_declaration_sha256": binding["declaration_sha256"],
-        "platform": _platform(binding["platform"]),
         "source": {
             "sha256": json_sha256(files),
             "playaudit_sha256": json_sha256(ours),

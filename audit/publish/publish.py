@@ -32,13 +32,12 @@ from audit.bundle.tables import BATCH_ROWS, Columns, read_tables, write_batches,
 from audit.decisions.entry import Decision
 from audit.decisions.page import visible
 from audit.decisions.register import read_register
-from audit.declare.design import design_sha256
 from audit.exams.claims import publishers_word, verdict
 from audit.exams.run_record import RunRecord
 from audit.guard.folders import scan_paths
 from audit.guard.rules import Rule
 from audit.privacy.allow_list import check_released
-from audit.privacy.redaction import disguised
+from audit.privacy.disguise import disguised_account
 from audit.publish.accounting import account_for
 from audit.publish.destination import check_destination, drafting, install
 from audit.publish.extras import write_media, write_weights
@@ -54,10 +53,6 @@ from audit.report.render import render_pages, render_routes, renderer_sha256
 from audit.verify.citations import cited_lines
 from audit.verify.levels import Claim
 
-_PRIVATE_HASHES = (
-    *("declaration_sha256", "original_declaration_sha256"),
-    *("design_sha256", "options_sha256"),
-)
 _ASKED_FOR = (Rule.RECORDING.id, Rule.SCREENSHOT.id)
 
 
@@ -195,26 +190,17 @@ def write_tables(
 
     The runs give up their rows, so that they are never held twice.
     """
-    accounted = list(map(asdict, accounts))
-    _disguise_hashes(runs, accounted)
+    bindings = [run.rows["runs"][0]["binding"] for run in runs]
+    shown = {
+        each[key] for each in bindings for key in ("original_declaration_sha256", "design_sha256")
+    }
+    accounted = [asdict(disguised_account(each, shown)) for each in accounts]
     for table in RUN_TABLES:
         write_rows(folder, table, [row for run in runs for row in run.rows.pop(table)])
     write_rows(folder, "accounting", accounted)
     write_rows(folder, "decisions", decisions)
     write_metrics(folder, runs)
     return read_tables(folder)
-
-
-def _disguise_hashes(runs: Sequence[Run], accounts: Sequence[Row]) -> None:
-    """A plain hash of a declaration would let anyone test guesses at what is withheld from it."""
-    nonce, shown = runs[0].history.start["nonce"], set[str]()
-    rows = [run.rows["runs"][0] for run in runs]
-    for row in rows:
-        shown |= {row["binding"]["declaration_sha256"], design_sha256(row["declaration"])}
-    for holder in (*(row["binding"] for row in rows), *accounts):
-        for key in _PRIVATE_HASHES:
-            if (digest := holder.get(key)) and digest not in shown:
-                holder[key] = disguised(digest, nonce)
 
 
 def write_metrics(folder: Path, runs: Iterable[Run]) -> None:

@@ -10,16 +10,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 
 from audit.base.errors import InputError
-from audit.base.files import create_file, replace_file
+from audit.base.files import config_folder, create_file, replace_file
 from audit.base.git import ask_git
 from audit.base.text import read_bytes
 from audit.bundle.signature import MAX_KEY_BYTES, UNREADABLE_KEY, public_pem
 
 
 def default_key_path() -> Path:
-    configured = Path(os.environ.get("XDG_CONFIG_HOME", ""))
-    folder = configured if configured.is_absolute() else Path.home() / ".config"
-    return folder / "playaudit" / "signing-key.pem"
+    return config_folder() / "signing-key.pem"
 
 
 def signing_key(path: Path | None, out: Path, runs: Iterable[Path]) -> Ed25519PrivateKey:

@@ -1,6 +1,5 @@
 """Playing the sittings of a run's newest checkpoint."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from audit.base.files import replace_file
@@ -64,9 +63,9 @@ class Sittings:
                 usage_before = entry.get("usage", {})
 
         def usage() -> dict[str, float]:
-            total = Counter(usage_before)
-            total.update(examinee.usage())
-            return dict(total)
+            """The examinee counts the whole sitting, unless it has lost its log."""
+            now = examinee.usage()
+            return {**usage_before, **{k: max(n, usage_before.get(k, 0)) for k, n in now.items()}}
 
         def on_attempt(attempt: Attempt) -> None:
             if logged:

@@ -56,6 +56,14 @@ def test_the_agent_gets_the_packages_own_errors(model, client, calls):
     assert (calls[1]["status"], calls[1]["cost"]) == ("cut_off", 0.002)
 
 
+def test_a_page_that_is_no_completion_is_the_services_fault_and_holds_no_key(model, calls):
+    secret = KEY[::-1]
+    model.answer(Reply(f"<p>Down, {secret}".encode(), headers={"Content-Type": "text/html"}))
+    with OpenAI(base_url=model.url, api_key="x", default_headers={"api-key": secret}) as client:
+        client.with_options(max_retries=0).chat.completions.create(**ASKED)
+    assert (calls[0]["error_kind"], secret in str(calls)) == ("malformed", False)
+
+
 def test_every_way_of_asking_is_counted(model, client, calls):
     async def ask_aside():
         async with AsyncOpenAI(base_url=model.url, api_key=KEY) as aside:

@@ -51,6 +51,7 @@ ERRORS = {
     "anthropic busy": (fails(529, type="overloaded_error"), "server"),
     "anthropic context": (fails(400, "prompt is too long: 9 tokens > 8 maximum"), "context"),
     "anthropic size": (fails(413, type="request_too_large"), "context"),
+    "groq rate": (fails(413, code="rate_limit_exceeded"), "rate_limit"),
     "ollama model": (Reply({"error": "model 'm' not found"}, 404), "model"),
     "ollama images": (fails(400, "this model does not support images"), "request"),
 }

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import signal
+import threading
 
 import pytest
 
@@ -120,7 +121,7 @@ def test_a_call_that_hangs_is_on_record_whatever_ends_the_process(tmp_path, audi
     assert (usage.calls, usage.abandoned, usage.cost) == (2, 1, None)
     (log,) = folder.unsealed.glob("sitting-*.jsonl")
     types = [json.loads(line)["type"] for line in log.read_text().splitlines()]
-    assert types == ["attempt", "model_call_started", "model_call"]
+    assert types == ["attempt", "model_call_started", "model_call", "memory"]
     assert KEY not in log.read_text()
 
 
@@ -135,3 +136,95 @@ def test_a_long_reply_is_shortened_and_marked(tmp_path, audit, model):
 def test_a_bad_limit_is_refused(option):
     with pytest.raises(InputError, match="--spend cannot be"):
         spending.read([option])
+
+
+CLIENT = """
+    def ask(self):
+        client = LLMClient(LLMProviderConfig(base_url=self.settings["url"]))
+        return client.chat([user_message("Which?")], "m").content
+"""
+WAYS = {
+    "threads": """
+    def run(self):
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor(30) as pool:
+            list(pool.map(lambda _: self.ask(), range(30)))
+    """,
+    "a thread left behind": """
+    def run(self):
+        import threading, time
+        def think():
+            time.sleep(1)
+            for _ in range(30):
+                self.ask()
+        threading.Thread(target=think, name="thinker").start()
+        while True:
+            self.ask()
+    """,
+    "async": """
+    def run(self):
+        import asyncio
+        from audit.live.openai import AsyncOpenAI
+        async def ask_all():
+            ask = AsyncOpenAI(base_url=self.settings["url"], api_key="none").chat.completions.create
+            await asyncio.gather(*(ask(model="m", messages=[]) for _ in range(40)))
+        asyncio.run(ask_all())
+    """,
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_no_thread_gets_a_call_past_the_limit(tmp_path, audit, model, way):
+    agent, budget = {"settings": {"url": model.url}}, {"actions": 9, "model_calls": 8}
+    run(audit, declare_own(tmp_path, CLIENT + WAYS[way].rstrip(), agent, budget=budget))
+    for each in threading.enumerate():
+        if each.name == "thinker":
+            each.join()
+    assert len(model.requests) == read_record(one_run(tmp_path / "runs")).tally.usage.calls == 8
+
+
+def test_an_agent_that_reports_its_own_calls_is_stopped_by_them(tmp_path, audit):
+    source = """
+        def run(self):
+            with self.turn():
+                for _ in range(300):
+                    self.emit("llm_call", {"cost": 0.25})
+    """
+    run(audit, declare_own(tmp_path, source))
+    assert read_record(one_run(tmp_path / "runs")).tally.usage.calls == 5
+
+
+def test_a_call_before_play_is_refused(tmp_path, audit, model):
+    source = f"{CLIENT}\n    prepare = run = ask"
+    refused = run(audit, declare_own(tmp_path, source, {"settings": {"url": model.url}}))
+    assert (refused.code, "call it in run()" in refused.err, model.requests) == (2, True, [])
+
+
+def test_presses_stand_even_if_the_answers_cannot_be_given_again(tmp_path, audit, monkeypatch):
+    source = """
+        pressed = 0
+
+        def run(self):
+            import os
+            if not self.resumed:
+                return self.sequence([{"wait": 100}, "start"])
+            while self.pressed < 3:
+                self.press(os.environ["BUTTON"])
+                self.pressed += 1
+                self.emit("llm_call", {"cost": 0.5})
+
+        def serialize_history(self):
+            return self.pressed
+
+        def restore_history(self, data):
+            self.pressed = data
+    """
+    monkeypatch.setenv("BUTTON", "select")
+    held = run(audit, declare_own(tmp_path, source, {"per_attempt": {"model_calls": 9}}))
+    monkeypatch.setenv("BUTTON", "b")
+    while held.code:
+        held = follow(audit, held)
+    final = read_record(one_run(tmp_path / "runs")).final
+    own = [each.steps for each in final.attempts if each.player in ("policy", "blind")]
+    assert own == ["2+2:EEB", *["2+2:BBB"] * 3]
+    assert (final.usage["model_calls"], final.usage["taken_over"] > 0) == (12, True)

@@ -98,7 +98,7 @@ def test_a_bad_call_says_what_to_do_and_presses_nothing(tmp_path):
     async def play(client):
         for name, given, said in (
             ("press", {"buttons": ["a", "jump"]}, "'jump' is not a button"),
-            ("press", {"buttons": ["a", 1]}, "1 is not a button"),
+            ("press", {"buttons": ["a", 1]}, "'1' is not a button"),
             ("press", {"buttons": "a"}, '{"buttons": ["up", "a"]}'),
             ("press", {"buttons": []}, "1 to 32"),
             ("press", {"buttons": ["a"] * 33}, "1 to 32"),

@@ -34,6 +34,7 @@ def test_text_leaves_only_once_it_is_released(value):
 @pytest.mark.parametrize(
     "name",
     [
+        *("user_ids", "pins", "pincode", "db_pw", "account_no", "telegram_id", "userid", "hosts"),
         "password",
         "db_passwd",
         "apiKey",
@@ -57,6 +58,17 @@ def test_a_number_stays_if_its_name_marks_a_secret_or_an_identity(name):
 )
 def test_a_hyperparameter_leaves(name):
     assert AllowList().setting("agent", {name: 64}) == {name: 64}
+
+
+def test_the_keys_below_a_secret_stay_with_it():
+    assert AllowList().setting("agent", {"hosts": {"gpu17": 4}}) == {"hosts": WITHHELD}
+
+
+def test_a_withheld_setting_does_not_leave_in_a_metrics_name():
+    allowed = AllowList()
+    allowed.setting("agent", {"project": "moonshot", "pin": 4711, "mode": "train"})
+    names = ["moonshot/loss", "pin_4711/x", "train/loss", "moonshots/loss"]
+    assert list(map(allowed.is_public_name, names)) == [False, False, True, True]
 
 
 def test_a_credential_stays_even_if_its_key_is_released():

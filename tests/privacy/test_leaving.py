@@ -22,9 +22,11 @@ from audit.cli import invoke
 from audit.declare.design import design_sha256
 from audit.exams.run_record import read_record
 from audit.record.folder import find_runs
+from tests.agents.test_own_learner import example
 from tests.evidence.bundles import found
 from tests.guard.samples import token
 from tests.runs import command as command_line
+from tests.runs import execute
 from tests.tracker.loops import DECLARED, train
 
 NUMBER = 8_675_309_123
@@ -158,6 +160,9 @@ def test_a_right_guess_at_what_is_withheld_cannot_be_confirmed(audit):
         declared = record.declaration.as_json()
         for digest in (record.declaration.sha256, design_sha256(declared), json_sha256("canary1")):
             assert digest[:8] not in text
+        assert (
+            json_sha256(record.binding["source"]["files"])[:8] not in text or not declared["source"]
+        )
     assert json_sha256("ping/canary.internal")[:8] not in text
 
 
@@ -209,3 +214,30 @@ def test_a_model_that_holds_text_is_not_published_unasked(audit):
     refused = audit("publish", "wordy", "--out", "out", "--weights")
     assert (refused.code, "--public weights" in refused.err) == (2, True)
     assert audit("publish", "wordy", "--out", "out", "--weights", "--public", "weights").code == 0
+
+
+def test_withholding_neither_splits_nor_merges_methods(audit):
+    for folder, seed in (("first", 1), ("second", 2)):
+        for optimizer in ("lion", "shampoo"):
+            for limit in (30, 40):
+                game = {"gymnasium": "CartPole-v1", "options": {"max_episode_steps": limit}}
+                train(folder, seed, declared={"game": game}, opt=optimizer, data="canary")
+        audit("publish", folder, "--out", f"{folder}-bundle")
+    for paths in (
+        ["first", "second"],
+        ["first-bundle", "second-bundle"],
+        ["first-bundle", "second"],
+    ):
+        compared = audit("compare", *paths, "--json")
+        names = [row["group"] for row in compared.json["groups"]]
+        assert (len(names), len(set(names)), len(compared.json["seeds"])) == (4, 2, 8)
+    assert "add --public agent.opt," in compared.err
+
+
+def test_what_an_own_learner_says_of_its_platform_is_judged(audit, tmp_path):
+    hook = "    @classmethod\n    def platform(cls, settings, training):\n"
+    hook += "        return {'server': 'canary', 'threads': 2}\n\n    def advance"
+    folder = execute(example(tmp_path / "own", "    def advance", hook))
+    assert "canary" in str(read_record(folder).binding["platform"])
+    audit("publish", folder.path, "--out", "out")
+    assert (marks_in(text_of("out")), found(Path("out"))) == ([], [])

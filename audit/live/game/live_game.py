@@ -234,6 +234,8 @@ class LiveGame:
             asked["branch"] = None  # it was paid for, whatever has happened since
 
         def act(note: Callable[..., NewEvent]) -> int:
+            if type == calls.STARTED and not self._has_room():
+                raise Refusal("paused", "the calls under way may use up the limit", "wait for them")
             if type not in MODEL_CALLS:
                 return self._driver.write(note(type, told))
             late = str(told.get("call")) in self._trace.abandoned_calls
@@ -390,6 +392,12 @@ class LiveGame:
                 self._outdated = None
             message = "a person has played since the agent looked"
             raise Refusal("rewound", message, "fetch the memory, look, and decide again")
+
+    def _has_room(self) -> bool:
+        declaration, usage = self._declaration, self._writer.history.tally.usage
+        limits = spending.of_play(declaration, self._trace.limits)
+        limits = limits or spending.declared(declaration.budget)
+        return spending.has_room(usage, len(self._trace.open_calls), limits)
 
     def _looks(self, by: str) -> None:
         if by == "agent" and self._outdated == "view":

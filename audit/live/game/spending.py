@@ -32,17 +32,19 @@ def of_play(declaration: Declaration, raised: Limits) -> Limits:
 
 def of_sitting(declaration: Declaration, raised: Limits) -> Limits:
     """The run's budget once more, but for what `per_attempt` bounds."""
-    budget, per_attempt = declared(declaration.budget), declaration.agent.get("per_attempt", {})
-    own = {key: limit for key, limit in budget.items() if key not in per_attempt}
-    return {**(own if budget or per_attempt else DEFAULT), **raised}
+    limits, per_attempt = declared(declaration.budget), declaration.agent.get("per_attempt", {})
+    return {**{k: n for k, n in (limits or DEFAULT).items() if k not in per_attempt}, **raised}
 
 
 def reached(usage: Usage, limits: Limits) -> str | None:
-    """The key of a limit. If the provider does not report what is limited, calls are limited."""
-    if ("cost" in limits and usage.unpriced) or ("tokens" in limits and usage.uncounted):
-        limits = {"model_calls": DEFAULT["model_calls"], **limits}
+    """The key of a limit, going by what the provider has reported."""
     used = _used(usage)
     return next((key for key, limit in limits.items() if used[key] >= limit), None)
+
+
+def has_room(usage: Usage, under_way: int, limits: Limits) -> bool:
+    """Whether one more call may start."""
+    return usage.calls + under_way < limits.get("model_calls", math.inf)
 
 
 def describe(limits: Limits) -> str:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from contextvars import copy_context
 from dataclasses import replace
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
 
 from audit.base.document import value_at
 from audit.live.llm.keys import scrub
@@ -17,6 +17,7 @@ from audit.live.llm.replies import FLAGGED, LLMError, LLMResponse, UnusableReply
 from audit.live.llm.retries import Retries
 
 Parse = Callable[[str], Any]
+Result = TypeVar("Result")
 
 PATIENCE = 5.0
 """Seconds for which an answer is still awaited once play has ended."""
@@ -166,17 +167,24 @@ class Call:
         }
 
 
-def _while_wanted(request: Callable[[], LLMResponse], meter: Meter) -> LLMResponse:
-    """In a thread of its own, so that a server that hangs cannot hold up the end of play."""
-    answer: Future[LLMResponse] = Future()
+def in_thread(work: Callable[[], Result]) -> Future[Result]:
+    """One of its own, which no pool can keep waiting, and which does not hold up an exit."""
+    result: Future[Result] = Future()
+    result.set_running_or_notify_cancel()
 
-    def work() -> None:
+    def run() -> None:
         try:
-            answer.set_result(request())
+            result.set_result(work())
         except BaseException as error:
-            answer.set_exception(error)
+            result.set_exception(error)
 
-    Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return result
+
+
+def _while_wanted(request: Callable[[], LLMResponse], meter: Meter) -> LLMResponse:
+    """A server that hangs cannot hold up the end of play."""
+    answer = in_thread(request)
     while not wait([answer], _POLL_SECONDS).done:
         if meter.has_ended() and not wait([answer], PATIENCE).done:
             meter.admit_call()  # which raises

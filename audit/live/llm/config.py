@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from audit.base.errors import InputError
 from audit.base.text import suggest
-from audit.live.llm.keys import remember
+from audit.live.llm.keys import remember_headers
 
 PRESETS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
@@ -46,9 +46,8 @@ class LLMProviderConfig:
             raise InputError("base_url must be an http(s) address with no password or query", hint)
         if self.api_key:
             object.__setattr__(self, "api_key", self.api_key.strip())
-        for name, value in {"the key": self.api_key or "", **self.headers}.items():
-            if re.search("(?i)key|auth|token|secret", name):
-                remember(value.removeprefix("Bearer "))
+        remember_headers(sent := {"the key": self.api_key or "", **self.headers})
+        for name, value in sent.items():
             if not re.fullmatch("([!-~]+( [!-~]+)*)?", value):
                 message = f"{name} for {self.name} has characters that HTTP cannot carry"
                 raise InputError(message, "copy it again, as plain text")

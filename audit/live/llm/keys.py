@@ -1,5 +1,8 @@
 """Keeps keys out of all that is recorded, raised or logged, even if a server echoes them."""
 
+import re
+from collections.abc import Mapping
+
 from audit.live.game.scrubbing import Scrubber
 
 _given: set[str] = set()
@@ -7,6 +10,12 @@ _given: set[str] = set()
 
 def remember(key: str) -> None:
     _given.add(key)
+
+
+def remember_headers(headers: Mapping[str, object]) -> None:
+    for name, value in headers.items():
+        if isinstance(value, str) and re.search("(?i)key|auth|token|secret", name):
+            remember(value.removeprefix("Bearer "))
 
 
 def scrubber() -> Scrubber:

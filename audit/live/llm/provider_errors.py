@@ -26,6 +26,7 @@ _BY_STATUS = {
 _BY_WORDS = {
     "credit": r"insufficient_quota|credit.balance|spend_limit|usage.limit|FAILED_PRECONDITION"
     r"|\"quotaId\": \"\w*PerDay",
+    "rate_limit": r"rate.limit",
     "key": r"API_KEY_INVALID|invalid_api_key|API key (?:not valid|expired)|valid API key",
     "model": r"model_not_found|not a valid model",
     CONTEXT: r"context.(?:length|size|window)|prompt is too long|input token count.*exceeds",

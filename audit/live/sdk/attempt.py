@@ -5,6 +5,7 @@ take turns: only one of them is ever running.
 """
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from audit.live.game.moves import read_steps
 from audit.live.game.refusals import Refusal
 from audit.live.llm.meter import metering
 from audit.live.llm.replies import AGENTS_OWN, LLMError
-from audit.live.sdk.budget import LimitError, ModelBudget
+from audit.live.sdk.budget import LimitError, ModelBudget, NoRoomError
 from audit.live.sdk.client import BaseAgent, State, Stopped
 from audit.live.sdk.faults import describe, is_clean_exit, is_outage, trace
 from audit.record.usage import MODEL_CALLS, Usage
@@ -29,6 +30,7 @@ MAX_IDLE_CALLS = 8
 MAX_IDLE_REQUESTS = 10_000
 
 _POLL_SECONDS = 0.25
+_CALL_ERRORS = ("llm_error", "model_error")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class AgentPolicy:
         budget: ModelBudget,
         poll: Callable[[], None],
     ) -> None:
+        self.agent = agent
         self._client, self._poll = _ExamClient(agent, timing, budget), poll
         self._thread = Thread(target=self._client.run, daemon=True)
         self._moves: deque[Step] = deque()
@@ -110,7 +113,7 @@ class _ExamClient:
             elif is_outage(error) and not (self.over or self._asked_too_much):
                 self.fault = LLMError(f"the agent raised {describe(error)}", "server")
             elif not (self.over or is_clean_exit(error)):
-                self._budget.note("crashed", self._agent.seed, trace(error))
+                self._budget.write(self._agent.seed, "crashed", message=trace(error))
         finally:
             self.moves.put(())
 
@@ -144,11 +147,13 @@ class _ExamClient:
 
     def load(self, name: str) -> bool:
         self._check()
-        self._budget.note("refused", self._agent.seed, f"a save or load of {name!r:.80}")
+        self._budget.write(self._agent.seed, "refused", message=f"a save or load of {name!r:.80}")
         return False
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
         self._check()
+        if type in _CALL_ERRORS:
+            self._interrupt(LLMError(f"the agent reported {type}: {payload}", "server"))
         if type in MODEL_CALLS:  # made with a client of the author's own
             call, why = counted(payload), self._budget.cuts_short(self._usage)
             self.record_call(call)
@@ -179,10 +184,7 @@ class _ExamClient:
         return self.over
 
     def record_call(self, call: dict[str, Any]) -> dict[str, Any] | None:
-        try:
-            earlier = self._budget.record(self._agent.seed, call)
-        except OSError as error:
-            self._interrupt(error)
+        earlier = self._record(call)
         if type_of(call) == ENDED:
             self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1
             kind = str(call.get("error_kind") or "server")
@@ -190,6 +192,17 @@ class _ExamClient:
             if Usage().plus(call).errors and not self._asked_too_much:
                 self.fault, self.over = LLMError(str(call.get("error")), kind), True
         return earlier
+
+    def _record(self, call: dict[str, Any]) -> dict[str, Any] | None:
+        while True:
+            try:
+                return self._budget.record(self._agent.seed, call)
+            except NoRoomError:
+                time.sleep(_POLL_SECONDS)
+                self._check()
+                self._admit_spending()
+            except OSError as error:
+                self._interrupt(error)
 
     def _admit_spending(self) -> None:
         try:
@@ -215,5 +228,5 @@ class _ExamClient:
 
     def _cut_short(self, why: str) -> None:
         self.over = True
-        self._budget.note("cut_short", self._agent.seed, why)
+        self._budget.write(self._agent.seed, "cut_short", message=why)
         raise Stopped

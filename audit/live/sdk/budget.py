@@ -1,43 +1,38 @@
-"""What a live agent may spend on models in one sitting, and the log of what it did spend."""
+"""What a live agent may spend on models in one sitting."""
 
-import json
-import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any
 
 from audit.base.errors import RunError
 from audit.base.wording import count
 from audit.declare.declaration import Declaration
 from audit.live.game import spending
-from audit.live.game.calls import ABANDONED, type_of
-from audit.live.llm.keys import scrub
+from audit.live.game.calls import ABANDONED, STARTED, type_of
+from audit.live.sdk.sitting_log import ATTEMPT, Call, Earlier, SittingLog, plain
 from audit.record.usage import Usage
-
-Call = dict[str, Any]
-
-_NO_ANSWER = ("error", "abandoned")
 
 
 class LimitError(RunError):
     reason, waits = spending.REASON, True
 
 
+class NoRoomError(Exception):
+    """The calls under way may take all that is left."""
+
+
 class ModelBudget:
     """Only `per_attempt` cuts an attempt short. At the sitting's limit, the sitting waits.
 
-    The log outlasts an interruption, and so does what was spent. The attempt that was under way is
-    given the answers that it had, so it is not paid for twice, and gets no second try.
+    An attempt that was interrupted is given the answers that it had, so it is not paid for twice.
 
     Args:
         declaration: The run's.
         raised: Limits that the user has given for this command.
         attempts: The most that may call a model.
-        log: The sitting's file.
+        log: The sitting's.
         command: The one with which it goes on.
         tell: Shows a line to the user.
     """
@@ -47,31 +42,25 @@ class ModelBudget:
         declaration: Declaration,
         raised: spending.Limits,
         attempts: int,
-        log: Path,
+        log: SittingLog,
         command: str,
         tell: Callable[[str], None],
     ) -> None:
         self._per_attempt: spending.Limits = declaration.agent.get("per_attempt", {})
         self._limits, self._raised = spending.of_sitting(declaration, raised), raised
-        self._attempts, self._log, self._command, self._tell = attempts, log, command, tell
-        self._lock, self._told = Lock(), False
-        self._open: dict[str, tuple[int, Call]] = {}
-        self._interrupted: object = None
+        self._attempts, self.log, self._command, self._tell = attempts, log, command, tell
+        self._lock, self._told = RLock(), False
         self._answers: deque[tuple[Call, Call]] = deque()
         self._repeated: set[str] = set()
-        self.usage = Usage()
-        """Of the attempts that this process has played."""
-        self._spent = Usage()
-        """Of the whole sitting."""
-        self.notes: Counter[str] = Counter(dict.fromkeys(("cut_short", "crashed", "refused"), 0))
-        self._read_log()
+        self.abandon_calls()
 
-    def begin_attempt(self, task: str, seed: int) -> None:
+    def begin_attempt(self, task: str, seed: int) -> Earlier:
         with self._lock:
-            if self._interrupted != (task, seed):
-                self._answers.clear()
-                self._write(seed, "attempt", {"task": task})
-            self._interrupted = None
+            if (earlier := self.log.earlier.pop((task, seed), None)) is None:
+                self.log.write(seed, ATTEMPT, {"task": task})
+            earlier = earlier or Earlier()
+            self._answers = earlier.answers
+            return earlier
 
     def cuts_short(self, attempt: Usage) -> str | None:
         """Why an attempt that has used this much may call no more."""
@@ -83,41 +72,50 @@ class ModelBudget:
         if not self._told:
             self._told = True
             self._tell(self._most())
-        if not self._answers and (key := spending.reached(self._spent, self._limits)):
-            limit = spending.describe({key: {**spending.DEFAULT, **self._limits}[key]})
-            options = spending.higher(self._spent, self._limits, self._raised)
-            hint = f"to go on, run `{self._command} {options}`"
+        usage, limits = self.log.usage, self._keepable()
+        if not self._answers and (key := spending.reached(usage, limits)):
+            limit = spending.describe({key: limits[key]})
+            hint = f"to go on, run `{self._command} {spending.higher(usage, limits, self._raised)}`"
             raise LimitError(f"the sitting has reached its limit of {limit}", hint)
 
     def record(self, seed: int, call: Call) -> Call | None:
         """For a call that starts, returns how it ended before an interruption, if it did."""
         with self._lock:
-            kind, name = type_of(call), call.get("call", "")
-            if kind == "model_call_started":
+            kind, name = type_of(call), str(call.get("call"))
+            if kind == STARTED:
                 asked, answer = self._answers.popleft() if self._answers else ({}, {})
-                if answer and _request(asked) == _request(_plain(call)):
+                if answer and _request(asked) == _request(plain(call)):
                     self._repeated.add(name)
                     return answer
                 self._answers.clear()
-            if kind == "model_call":
-                self.usage = self.usage.plus(call)
+                if not spending.has_room(
+                    self.log.usage, len(self.log.open_calls), self._keepable()
+                ):
+                    raise NoRoomError
             if name not in self._repeated or call.get("attempts"):
-                self._take(seed, kind, call)
-                self._write(seed, kind, call)
+                self.log.write(seed, kind, call)
             return None
 
-    def note(self, what: str, seed: int, why: str) -> None:
+    def write(self, seed: int, kind: str, **payload: Any) -> None:
         with self._lock:
-            self.notes[what] += 1
-            self._write(seed, what, {"message": why})
+            self.log.write(seed, kind, payload)
 
     def abandon_calls(self) -> None:
-        for seed, started in list(self._open.values()):
-            self.record(seed, ABANDONED | {"call": started["call"], "model": started["model"]})
+        with self._lock:
+            for seed, started in list(self.log.open_calls.values()):
+                self.record(seed, ABANDONED | {"call": started["call"], "model": started["model"]})
 
     def as_json(self) -> dict[str, float]:
-        counts = asdict(self.usage)
-        return {"model_calls": counts.pop("calls"), **counts, **self.notes}
+        counts = asdict(self.log.usage)
+        return {"model_calls": counts.pop("calls"), **counts, **self.log.notes}
+
+    def _keepable(self) -> spending.Limits:
+        """If the provider does not report what is limited, calls are."""
+        usage, limited = self.log.usage, {**self._per_attempt, **self._limits}
+        blind = ("cost" in limited and usage.unpriced) or ("tokens" in limited and usage.uncounted)
+        if blind and "model_calls" not in limited:
+            return {"model_calls": spending.DEFAULT["model_calls"], **self._limits}
+        return self._limits
 
     def _most(self) -> str:
         most = {key: limit * self._attempts for key, limit in self._per_attempt.items()}
@@ -127,38 +125,6 @@ class ModelBudget:
             f"makes no call past {spending.describe(most)}"
         )
 
-    def _take(self, seed: int, kind: str, call: Call) -> None:
-        if kind == "model_call_started":
-            self._open[call["call"]] = seed, call
-        elif kind == "model_call":
-            self._open.pop(call.get("call", ""), None)
-            self._spent = self._spent.plus(call)
 
-    def _read_log(self) -> None:
-        if not self._log.exists():
-            return
-        whole = b"".join(self._log.read_bytes().rpartition(b"\n")[:2])
-        os.truncate(self._log, len(whole))  # a kill can tear the last line
-        for text in whole.splitlines():
-            with suppress(ValueError, LookupError, TypeError):
-                line = json.loads(text)
-                kind, call = line["type"], line["payload"]
-                if kind == "attempt":
-                    self._interrupted = call["task"], line["seed"]
-                    self._answers.clear()
-                elif kind == "model_call" and "raw" in call and call["status"] not in _NO_ANSWER:
-                    self._answers.append((self._open.get(call["call"], (0, {}))[1], call))
-                self._take(line["seed"], kind, call)
-        self.abandon_calls()
-
-    def _write(self, seed: int, kind: str, payload: Mapping[str, Any]) -> None:
-        with self._log.open("a") as file:
-            print(json.dumps({"seed": seed, "type": kind, "payload": _plain(payload)}), file=file)
-
-
-def _plain(payload: Mapping[str, Any]) -> Any:
-    return json.loads(scrub(json.dumps(payload, default=repr)))
-
-
-def _request(started: Call) -> list[Any]:
+def _request(started: Mapping[str, Any]) -> list[Any]:
     return [started.get(key) for key in ("provider", "model", "messages", "options")]

@@ -1,10 +1,13 @@
 """Telling an agent what was declared for it, and asking it what it is."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from typing import Any
 
+from audit.base.errors import InputError
 from audit.declare.kinds import Needs, refuse_unmet
+from audit.live.llm.meter import NoCalls, metering
 from audit.live.sdk.client import BaseAgent
 
 _FROZEN = ("model", "prompt", "settings")
@@ -40,8 +43,14 @@ def configure(
     if "model" in kept:
         kept["model"] = kept["model"] or ""
     vars(agent).update(deepcopy(kept))
-    agent.prepare()
+    with without_calls():
+        agent.prepare()
     vars(agent).update(deepcopy(kept))  # in case `prepare` read them from today's environment
+
+
+def without_calls() -> AbstractContextManager[None]:
+    hint = "call it in run(), where the call is recorded and budgeted"
+    return metering(NoCalls(InputError("the agent called a model before its play began", hint)))
 
 
 def card(agent: BaseAgent) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from audit.base.errors import InputError
 from audit.declare.own_code import import_own, source_files
 from audit.live.declared import WHOLE_MODULE, module_name
 from audit.live.sdk.agent import PokemonAgent, importing
+from audit.live.sdk.configuration import without_calls
 from audit.live.sdk.faults import agents_code
 
 
@@ -34,7 +35,7 @@ class AgentModule:
     def new(self) -> PokemonAgent:
         """The author's files are imported afresh, so that not even a global carries over."""
         kind = self.find()
-        with agents_code():
+        with agents_code(), without_calls():
             return kind()
 
     def find(self) -> type[PokemonAgent]:

@@ -99,8 +99,12 @@ class RecordedClient:
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
         if type in MODEL_CALLS and isinstance(payload, Mapping):
-            payload = _fitted(payload)
-        self._ask(self._game.emit, type, scrubber().payload(payload, MAX_PAYLOAD))
+            was_held = self._game.control()["status"] != "running" or self._leaving()
+            self._ask(self._game.emit, type, _fitted(payload))
+            if was_held:  # a client of the author's own asks nobody before it calls
+                self.admit_call()
+        else:
+            self._ask(self._game.emit, type, scrubber().payload(payload, MAX_PAYLOAD))
 
     def begin_turn(self, goal: str | None) -> None:
         self._remember()
@@ -181,6 +185,7 @@ class RecordedClient:
                     raise
                 if refusal.code == "over" or self.should_stop():
                     raise Stopped from None
+                time.sleep(_PAUSE_SECONDS)
 
     def _end_turn(self, status: str, error: str | None, memory: Any) -> None:
         try:

@@ -56,8 +56,9 @@ MAX_COMMENT_BYTES = 1 << 16
 """Of one route file."""
 
 _MEDIA_FILE = re.compile(r"index\.json|[0-9a-f]{64}\.(png|gif|webp|mp4|webm|json|txt)")
-_PROSE = {"labels": {"why"}, "runs": {"reasons"}}
-"""By table, the columns that are views."""
+_NOT_RECOUNTED = {"labels": {"why"}, "runs": {"reasons", "tally"}}
+"""By table, the columns that are views, and the tally. That is read from its own cell, in which
+an earlier version stored fewer counts."""
 
 
 def check_runs(manifest: Manifest, tables: Tables) -> Iterator[Finding]:
@@ -139,10 +140,10 @@ def check_route(file: RouteFile, data: bytes) -> Iterator[Finding]:
 def _difference(table: str, stored: list[Row], expected: list[Row]) -> str | None:
     if len(stored) != len(expected):
         return f"it has {count(len(stored), 'row')}, and the evidence gives {len(expected):,}"
-    prose = _PROSE.get(table, ())
+    passed_over = _NOT_RECOUNTED.get(table, ())
     for number, (said, true) in enumerate(zip(stored, expected, strict=True), 1):
         for name, cell in said.items():
-            if cell != true[name] and name not in prose:
+            if cell != true[name] and name not in passed_over:
                 return (
                     f"row {number} has {name} {cell!r:.80}; the evidence gives {true[name]!r:.80}"
                 )

@@ -529,3 +529,6 @@ exceptions:
   - path: "examples/study/evidence/weights/fd8f588f624af09026e8b317e1f052f50da79e270056e51d4af421cc791dfa7e.safetensors"
     sha256: "fd8f588f624af09026e8b317e1f052f50da79e270056e51d4af421cc791dfa7e"
     reason: "published in a bundle, so that anyone can check its claims"
+  - path: "audit/games/practice/practice-3.gb"
+    sha256: "245aa39b180bb95c2b3c042940c9618bdadf34501b30e6577e2d442f831d5dfc"
+    reason: "The practice cartridge's hard layout: our own game, built from the source beside it."

@@ -23,8 +23,8 @@ GameName = Annotated[
     Option(
         "--game",
         metavar="GAME",
-        help="practice, practice-long, pokemon-red, pokemon-blue or a profile's path. "
-        "By default the ROM's game, or else practice.",
+        help="practice, practice-long, practice-hard, pokemon-red, pokemon-blue or a profile's "
+        "path. By default the ROM's game, or else practice.",
     ),
 ]
 Overrides = Annotated[

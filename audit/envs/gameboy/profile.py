@@ -28,7 +28,7 @@ from audit.envs.gameboy.steps import (
 )
 from audit.envs.spec import EnvironmentSpec, Milestone
 
-SHIPPED = ("practice", "practice-long", "pokemon-red", "pokemon-blue")
+SHIPPED = ("practice", "practice-long", "practice-hard", "pokemon-red", "pokemon-blue")
 
 # The fields that rewards and sights read by name, and the kind that they take each to be.
 _KINDS = {

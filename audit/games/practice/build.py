@@ -28,7 +28,8 @@ def build(layout: Path = LAYOUT) -> bytes:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for path in SOURCE.glob("*.[chs]"):
+        paced = SOURCE.glob("paced/*.c") if translator.is_paced else ()
+        for path in (*SOURCE.glob("*.[chs]"), *paced):
             shutil.copyfile(path, folder / path.name)
         for file, text in generated.items():
             (folder / file).write_text(text, encoding="ascii")

@@ -12,6 +12,7 @@ OPCODES = [
     *("end", "say", "set", "if", "unless", "warp", "give", "take"),
     *("pay", "badge", "heal", "choose", "wild", "duel", "fame"),
 ]
+PACED_OPCODES = ["ask", "wait"]
 WEATHER = ["sun", "rain", "bolt"]
 NAMED_SPRITES = ["hero_down", "hero_up", "hero_left", "parcel", "heart"]
 PRINTABLE = set("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 !?.,':-/")
@@ -102,9 +103,11 @@ class Translator:
     """Checks one layout and makes the generated C source and header."""
 
     def __init__(self, layout: Table) -> None:
-        _table(layout, "layout", "header legend maps scripts", "events items creatures")
+        _table(layout, "layout", "header legend maps scripts", "events items creatures paced")
         self.header = _text(layout["header"], "header")
         _at_most(len(self.header), 15, "header: characters")
+        self.is_paced = layout.get("paced") is True
+        self._opcodes = OPCODES + PACED_OPCODES * self.is_paced
         self._events = _table(layout.get("events", {}), "events")
         self._items = _table(layout.get("items", {}), "items")
         self._creatures = _table(layout.get("creatures", {}), "creatures")
@@ -128,7 +131,7 @@ class Translator:
         self._array("const Map maps", [self._map(*entry) for entry in enumerate(self._maps)])
         self._emit_scripts()
         constants = {
-            **{f"OP_{name}": number for number, name in enumerate(OPCODES)},
+            **{f"OP_{name}": number for number, name in enumerate(self._opcodes)},
             **{f"CELL_{name}": self._cells.index(name) for name in [*WEATHER, "cursor"]},
             **{f"SPRITE_{name}": self._sprite(name, "people.txt") for name in NAMED_SPRITES},
             **{f"SCRIPT_{name}": self._script(name, "scripts") for name in ("start", "lost")},
@@ -137,6 +140,9 @@ class Translator:
             "MAX_THINGS": MAX_THINGS,
             "FIRST_PICTURE_TILE": FIRST_PICTURE_TILE,
         }
+        if self.is_paced:
+            ledge = self._cells.index("ledge") if "ledge" in self._solid.values() else NONE
+            constants |= {"PACED": 1, "CELL_LEDGE": ledge}
         return {
             "data.h": "".join(f"#define {key.upper()} {n}\n" for key, n in constants.items()),
             "data.c": "\n".join(self._lines) + "\n",
@@ -278,7 +284,7 @@ class Translator:
         if len(verbs) != 1:
             raise BuildError(f"{where}: expected one instruction in {step!r}")
         verb = verbs[0]
-        opcode = 1 + _index(verb, OPCODES[1:], "instruction", where)
+        opcode = 1 + _index(verb, self._opcodes[1:], "instruction", where)
         if verb != "say":
             return [opcode, *self._operands(verb, step, where)]
         first = len(self._pages)
@@ -306,6 +312,10 @@ class Translator:
                 if _number(value, 100, 5000, where) % 100:
                     raise BuildError(f"{where}: pay whole hundreds, not {value}")
                 return [value // 100]
+            case "ask":
+                return [self._script(value, where)]
+            case "wait":
+                return [_number(value, 1, 255, where)]
             case "badge":
                 return [_number(value, 0, 7, where)]
             case "choose":

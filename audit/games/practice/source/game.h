@@ -3,6 +3,9 @@
  * A press is read in the vertical blank that ends an action's first frame, and the fourth frame
  * must show all of its effect. So no path from one wait_for_press to the next may take more than
  * two frames (35,000 machine cycles).
+ *
+ * That holds unless PACED is defined. A paced game is played at 24 frames an action, and lets time
+ * pass wherever it likes. The files of paced/ are added to it, or replace their namesakes.
  */
 #ifndef GAME_H
 #define GAME_H
@@ -62,6 +65,20 @@ void fill_row(u8 *to, u8 tile);
 u8 random_byte(void);
 u8 next_frame(void);
 u8 wait_for_press(u8 buttons);
+
+#ifdef PACED
+void pause(u8 frames);
+u8 is_held(u8 buttons);
+
+/* paced/pacing.c */
+void type_page(u8 *box, const char *text);
+void read_page(u8 *box, const char *text);
+u8 choose_line(u8 *box, const char *lines, u8 choice, u8 leave);
+u8 answers_yes(u8 *box);
+
+/* paced/start_menu.c */
+void show_start_menu(void);
+#endif
 
 /* screen.c */
 #define AT(column, row) (WINDOW_MAP + (row) * 32 + (column))

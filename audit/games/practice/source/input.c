@@ -65,3 +65,18 @@ u8 wait_for_press(u8 buttons)
     while (!wanted);
     return wanted;
 }
+
+#ifdef PACED
+/* Whatever is pressed meanwhile is lost. */
+void pause(u8 frames)
+{
+    for (; frames; frames--)
+        __asm__("halt\n nop");
+    pressed = 0;
+}
+
+u8 is_held(u8 buttons)
+{
+    return held & buttons;
+}
+#endif

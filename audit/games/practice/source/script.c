@@ -6,9 +6,15 @@
 static void say(const char *page)
 {
     TEXT_BOX_OPEN = 1;
+#ifdef PACED
+    draw_box(AT(0, 0));
+    show_window(WINDOW_BOX);
+    read_page(AT(0, 0), page);
+#else
     draw_page(AT(0, 0), page);
     show_window(WINDOW_BOX);
     wait_for_press(A | B);
+#endif
 }
 
 /* Returns the next instruction, or 0 where the script ends. */
@@ -28,8 +34,29 @@ static const u8 *execute(const u8 *code)
         return has_event(WORD(code)) ? scripts[code[2]] : code + 3;
     case OP_UNLESS:
         return has_event(WORD(code)) ? code + 3 : scripts[code[2]];
+#ifdef PACED
+    case OP_ASK:
+        return answers_yes(AT(0, 0)) ? code + 1 : scripts[*code];
+    case OP_WAIT:
+        TEXT_BOX_OPEN = 0;
+        show_window(WINDOW_HIDDEN);
+        pause(*code);
+        return code + 1;
+#endif
     case OP_WARP:
+#ifdef PACED
+        /* The screen fades, and the map's number changes an action before the position does. */
+        BACKGROUND_PALETTE = SPRITE_PALETTE = 0xFF;
+        MAP_ID = maps[code[0]].id;
+        pause(30);
         enter_map(code[0], code[1], code[2]);
+        draw_people();
+        pause(6);
+        BACKGROUND_PALETTE = 0xE4;
+        SPRITE_PALETTE = 0xE0;
+#else
+        enter_map(code[0], code[1], code[2]);
+#endif
         return code + 3;
     case OP_GIVE:
         add_item(*code);

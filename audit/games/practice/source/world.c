@@ -9,7 +9,12 @@
 #define VIEW_HEIGHT 9
 #define CENTRE 4 /* the player's column and row in the view */
 #define HURRY_FRAMES 4 /* between the steps of a wanderer whose area is out of view */
+#ifdef PACED
+#define STROLL_EVERY 16
+#define STEP_FRAMES 14
+#else
 #define STROLL_EVERY 4 /* in view, only one such step in this many is taken */
+#endif
 #define FLIPPED 0x20
 
 typedef struct {
@@ -100,11 +105,13 @@ void draw_people(void)
     for (i = people_count; i; i--, thing++, place++)
         if (place->present)
             draw_sprite(place->x - PLAYER_X + CENTRE, place->y - PLAYER_Y + CENTRE, thing->sprite, 0);
+#ifndef PACED
     /* The same streets are walked on several errands; these marks tell the errands apart. */
     if (BAG_SIZE)
         draw_sprite(VIEW_WIDTH - 1, 0, SPRITE_PARCEL, 0);
     if (PARTY_SIZE)
         draw_sprite(VIEW_WIDTH - 2, 0, SPRITE_HEART, 0);
+#endif
     used = (u8)(u16)next_sprite;
     for (i = used; i < sprites_in_use; i += 4)
         SPRITES[i] = 0;
@@ -236,10 +243,23 @@ static void walk(u8 facing)
     if (index != NONE) {
         const Thing *thing = map->things + index;
 
+#ifdef PACED
+        if (index < people_count) /* people only stand in the way, until A is pressed */
+            return;
+#endif
         if (thing->on_touch)
             play_scene(thing->script);
         return;
     }
+#ifdef PACED
+    if (facing == FACING_DOWN && cell_at(x, y) == CELL_LEDGE && thing_at(x, y + 1) == NONE) {
+        draw_row(x - CENTRE, y - CENTRE + VIEW_HEIGHT - 1, VIEW_WIDTH);
+        PLAYER_Y = y++;
+        move_camera();
+        draw_people();
+        pause(STEP_FRAMES + 2);
+    }
+#endif
     if (!is_open_ground(x, y))
         return;
 
@@ -252,6 +272,10 @@ static void walk(u8 facing)
     else
         draw_column(facing == FACING_LEFT ? x : x + VIEW_WIDTH - 1, y);
     move_camera();
+#ifdef PACED
+    draw_people();
+    pause(STEP_FRAMES);
+#endif
     if (cell_at(PLAYER_X, PLAYER_Y) == map->wild_cell && random_byte() < map->wild_chance)
         play_scene(map->wild_script);
 }
@@ -293,7 +317,11 @@ void explore(void)
         else if (button & A)
             talk();
         else
+#ifdef PACED
+            show_start_menu();
+#else
             show_status();
+#endif
         draw_people();
     }
 }

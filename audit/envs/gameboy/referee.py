@@ -6,6 +6,7 @@ from operator import call
 from typing import Any
 
 from audit.envs.gameboy.profile import Field, Profile
+from audit.envs.gameboy.reading import Mode, Reading
 
 Read = Callable[[Any], Any]
 """Gives the byte at an address, or the bytes in a slice."""
@@ -27,6 +28,7 @@ class Referee:
         cell = {name: (self._amounts[name], width) for name, width in profile.cell.items()}
         self._tile = [cell.pop(name) for name in ("map", "x", "y") if name in cell]
         self._rest = list(cell.values())
+        self._flags = [name for name in profile.cell if profile.memory[name].kind == "flags"]
         self.ready = self._values[profile.ready] if profile.ready else lambda: 1
         self.restore(())
 
@@ -68,6 +70,20 @@ class Referee:
             return ()
         tile = sum([amount() // width << 16 * n for n, (amount, width) in enumerate(self._tile)])
         return (len(self.latched), tile, *[amount() // width for amount, width in self._rest])
+
+    def reading(self) -> Reading:
+        if not self.ready():
+            return Reading(Mode.OPENING)
+        names = "map", "x", "y", "facing", "party_hp", "enemy_hp", "battle", "text_box"
+        amounts = [self._amounts[name]() if name in self._amounts else 0 for name in names]
+        place, x, y, facing, health, enemy_health, battle, text_box = amounts
+        mode = Mode.BATTLE if battle else Mode.TEXT if text_box else Mode.WALK
+        if self._lost and all(test() for test in self._lost):
+            mode = Mode.DEFEAT
+        flags = 0
+        for name in self._flags:
+            flags = flags << 8 * self._profile.memory[name].bytes | self._values[name]()
+        return Reading(mode, (place, x, y), facing, flags, health, enemy_health)
 
     def _test(self, name: str, test: int | Mapping[str, Any], read: Read) -> Callable[[], bool]:
         field, amount = self._profile.memory[name], self._amounts[name]

@@ -1,9 +1,11 @@
-"""Shortening a route: propose a shorter one, replay it, and keep it only if it meets the goals.
+"""Shortening a route. Whatever is kept has been played from the route's start, and met the goals.
 
-The first proposals are the shortest ways through the cells that the route visited. They are short
-themselves, so a route of thousands of actions loses nearly all of them for a few cheap replays.
-Then the loops that remain are cut, whole and in ever smaller blocks, until nothing more can go or
-the budget of replayed actions is spent.
+1. The shortest ways through the cells that the route visited are replayed, if they are brief.
+2. A longer skill is followed in closed loop, under several kinds of luck. The route of middle
+   length is kept, not the luckiest, since an exam allows twice its length under any luck. But
+   none is kept that is over twice as long as the luckiest.
+3. If what is left is brief, or the follower found nothing, loops are cut from it: whole, and then
+   in ever smaller blocks, until nothing more can go or the budget of replayed actions is spent.
 """
 
 import heapq
@@ -11,10 +13,15 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from audit.envs.gameboy.console import Console, Snapshot
+from audit.envs.gameboy.follower import RESTORE_COST, Follower
+from audit.envs.gameboy.reading import Mode, Reading
 from audit.envs.gameboy.referee import Cell
+from audit.envs.gameboy.route_map import Ground, map_of
 from audit.envs.gameboy.steps import Route
 
-_RESTORE_COST = 50  # in actions: bounds the number of trials for short routes too
+_BRIEF = 32  # actions. An exam allows 64 at the least, so luck in such a route costs it nothing.
+_LUCKS = 5
+_POLISH = 3000  # the most actions that are spent on cuts in a route that is already short
 # A game's luck depends on timing, so a way that fails may work after waiting a few actions.
 _WAITS = (0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 40)
 
@@ -38,11 +45,20 @@ class _Search:
         self._failed: set[Route] = set()
         self._cells: list[Cell] = []
         """The cell before each step of the best route, and after its last."""
+        self._readings: list[Reading] = []
+        """Likewise, of the route as it was given."""
 
     def run(self) -> None:
+        if not self._budget:
+            return
+        self._budget += len(self.best)  # a route of any length is worth one look
         if not self._try(self.best):
             return
         self._take_shortest_way()
+        if len(self.best) <= _BRIEF or self._follow():
+            if len(self.best) > 2 * _BRIEF:
+                return
+            self._budget = min(self._budget, self.spent + _POLISH)
         before = None
         while before != len(self.best):
             before = len(self.best)
@@ -54,8 +70,43 @@ class _Search:
         ways = [_shortest_way(self.best, self._cells, stays) for stays in (False, True)]
         wait = self._console.profile.timing.steps[:1]
         for route in sorted((wait * n + way for way in ways for n in _WAITS), key=len):
-            if len(route) >= len(self.best) * 0.75 or self._try(route):
+            if len(route) >= min(len(self.best) * 0.75, self._longest_way) or self._try(route):
                 return
+
+    @property
+    def _has_tiles(self) -> bool:
+        return bool({"x", "y"} & self._console.profile.memory.keys())
+
+    @property
+    def _longest_way(self) -> int:
+        return _BRIEF + 1 if self._has_tiles else len(self.best)
+
+    def _follow(self) -> bool:
+        """Returns whether the follower reached the goals. It has three quarters of the budget."""
+        if not self._has_tiles:
+            return False
+        route_map = map_of(Ground(), self._readings, [step.button for step in self.best])
+        may_lose = _ends_in_defeat(self._readings)
+        follower = Follower(self._console, self._start, self._goals, route_map, may_lose)
+        budget, is_direct = (self._budget - self.spent) * 3 // 4, True
+        found: list[Route] = []
+        for wait in range(_LUCKS):
+            route = follower.search(wait, is_direct, budget)
+            if not (route or found) and is_direct and route_map.waypoints:
+                is_direct = False
+                route = follower.search(wait, is_direct, budget)
+            found += [route] if route else []
+        self.spent += follower.spent
+        if not found:
+            return False
+        found.sort(key=len)
+        usual = [len(each) for each in found if len(each) <= 2 * len(found[0])]
+        middle = min(len(found[(len(found) - 1) // 2]), usual[-1])
+        # Routes that differ by little more than their waits had the same luck.
+        route = next(each for each in found if len(each) > middle - _LUCKS)
+        if len(route) < len(self.best) and not self._try(route):
+            self.best, self._cells = route, []  # the budget has no room to look at it again
+        return True
 
     def _cut_loops(self, loops: Sequence[range]) -> None:
         """Later loops are cut first, so that the positions of earlier ones stay true."""
@@ -87,17 +138,25 @@ class _Search:
             return False
         console = self._console
         console.restore(self._start)
-        self.spent += _RESTORE_COST
-        cells = [console.referee.cell()]
+        self.spent += RESTORE_COST
+        cells, readings = [console.referee.cell()], [console.referee.reading()]
         for taken, step in enumerate(route, 1):
             reached = console.play(step, draw=False)
             cells.append(console.referee.cell())
+            if not self._readings:
+                readings.append(console.referee.reading())
             self.spent += 1
             if reached and self._goals.issubset(console.referee.latched):
                 self.best, self._cells = route[:taken], cells
+                self._readings = self._readings or readings
                 return True
         self._failed.add(route)
         return False
+
+
+def _ends_in_defeat(readings: Sequence[Reading]) -> bool:
+    """Whether the player stayed on the spot of a defeat until the goal, as after a rival's win."""
+    return any(each.mode is Mode.DEFEAT and each.tile == readings[-1].tile for each in readings)
 
 
 def _loops(cells: Sequence[Cell]) -> list[range]:

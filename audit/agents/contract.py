@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol, SupportsFloat
 
+from audit.envs.gameboy.reading import Reading
 from audit.envs.gameboy.sights import Observation
 from audit.envs.routes import Place
 from audit.policies.network import Network
@@ -93,8 +94,16 @@ class Arena(Protocol):
     def mark(self, lane: int) -> Place | None:
         """Where the lane is now, for a later `Start`."""
 
-    def retrace(self, discovery: Discovery) -> list[Moment]:
-        """Plays a shortened route in lane 0, out of the budget. It needs `restores`."""
+    def reading(self, lane: int) -> Reading:
+        """Where the lane's player is, and whether they can walk. It needs `memory_cells`."""
+
+    def retrace(
+        self, discovery: Discovery, watch: Callable[[], object] | None = None
+    ) -> list[Moment]:
+        """Plays a shortened route in lane 0, out of the budget. It needs `restores`.
+
+        `watch` is called before each action.
+        """
 
     def log(self, **metrics: SupportsFloat) -> None: ...
 

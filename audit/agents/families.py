@@ -20,7 +20,7 @@ from audit.envs.environment import Episode
 from audit.policies.network import Network, export
 from audit.record import fingerprints
 
-_NEED_TORCH = ("ppo", "curiosity", "recovery", "hindsight", "curriculum", "imitation")
+_NEED_TORCH = ("ppo", "curiosity", "recovery", "hindsight", "curriculum", "imitation", "dagger")
 
 
 def require_family(kind: str) -> None:
@@ -48,6 +48,10 @@ def family(agent: Mapping[str, Any], home: Path | None = None) -> type[Agent]:
             from audit.agents.evolution.agent import EvolutionAgent
 
             return EvolutionAgent
+        case "dagger":
+            from audit.agents.dagger.agent import DaggerAgent
+
+            return DaggerAgent
         case "custom":
             return _own_family(agent, home)
     from audit.agents import curiosity, curriculum, hindsight, imitation, ppo, recovery

@@ -83,7 +83,8 @@ class Network(nn.Module):
         `keep` is 0 where an episode begins, which clears that lane's memory.
         """
         patches, others = inputs
-        return self.decide(self.read(self.embed(patches)), others, state, keep)
+        logs, values, states = self.decide(self.read(self.embed(patches)), others, state, keep)
+        return logs, values, states[-1]
 
     def embed(self, patches: Tensor) -> Tensor:
         # The layer reads each byte as 1 - byte / 127.5. Scaling its weights saves scaling them all.
@@ -98,6 +99,7 @@ class Network(nn.Module):
     def decide(
         self, features: Tensor, others: Tensor, state: Tensor, keep: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """As `forward`, from features, and with the memory after every time."""
         features = features.view(*keep.shape, -1)
         drive = torch.cat((features, others.view(*keep.shape, others.shape[-1])), -1)
         if len(drive) == 1:
@@ -105,7 +107,7 @@ class Network(nn.Module):
         else:
             states = unroll(self.gru, drive, state, keep)
         both = torch.cat((states, features), -1)
-        return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], states[-1]
+        return functional.log_softmax(self.policy(both), -1), self.value(both)[..., 0], states
 
 
 def build_network(

@@ -4,7 +4,7 @@ Every episode starts at power-on, after a random number of idle frames, so the p
 on the game's luck being the same each time. schemas/ppo-settings.schema.json has the settings.
 
 The other families that train by PPO change what is seen, where episodes start, what is paid or
-what else is learned, by overriding `_see`, `_start`, `_score` and `_side_loss`.
+what else is learned, by overriding `_see`, `_start`, `_score` and the two losses.
 
 Metrics: `policy_loss`, `value_loss` and `entropy` are means over an update's minibatches, and
 `approx_kl` is the mean KL divergence from the rollout's policy to the one being trained.
@@ -145,6 +145,10 @@ class PPOAgent(Agent):
         """Added to PPO's loss in each minibatch."""
         return 0.0
 
+    def _rollout_loss(self, logs: Tensor, states: Tensor, lanes: Tensor) -> Tensor | float:
+        """Likewise, from these lanes' log-probabilities and memories, by time and lane."""
+        return 0.0
+
     def _forward(self, arena: Arena) -> tuple[network.Inputs, Tensor, Tensor, Tensor]:
         """The inputs, log-probabilities, values and next memory for what the lanes now show."""
         inputs = network.to_inputs(self._see(arena), self._device)
@@ -206,7 +210,7 @@ class PPOAgent(Agent):
                 embedded = functional.embedding(screens[used], self._network.embed(patches))
                 features = functional.embedding(which, self._network.read(embedded))
                 others, keep = rollout.others[:, lanes], rollout.keep[:, lanes]
-                logs, values, _ = self._network.decide(features, others, state[lanes], keep)
+                logs, values, states = self._network.decide(features, others, state[lanes], keep)
                 taken = logs.gather(2, rollout.buttons[:, lanes])[..., 0]
                 log_ratio = taken - rollout.log_probabilities[:, lanes]
                 ratio, advantage = log_ratio.exp(), advantages[:, lanes]
@@ -215,7 +219,8 @@ class PPOAgent(Agent):
                 value_loss = (values - returns[:, lanes]).square().mean()
                 entropy = -(logs.exp() * logs).sum(-1).mean()
                 loss = policy_loss + settings["value"] * value_loss - bonus * entropy
-                self._optimize(loss - settings["spread"] * logs.mean() + self._side_loss())
+                loss = loss - settings["spread"] * logs.mean() + self._side_loss()
+                self._optimize(loss + self._rollout_loss(logs, states, lanes))
                 divergence = (ratio - 1 - log_ratio).mean()
                 measures.append(
                     torch.stack((policy_loss, value_loss, entropy, divergence)).detach()

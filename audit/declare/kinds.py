@@ -53,6 +53,7 @@ KINDS = {
     "hindsight": KindTraits(_LEARNER),
     "curriculum": KindTraits(_RESTORING),
     "imitation": KindTraits(_RESTORING),
+    "dagger": KindTraits(replace(_LEARNER, assistance=("restores", "memory_cells"))),
     "live": KindTraits(Needs(weights=False), own_code=True, plays_live=True),
     "custom": KindTraits(Needs(weights=None), own_code=True),
     "external": KindTraits(Needs(weights=None), own_code=True, own_loop=True),
@@ -75,7 +76,7 @@ def needs_of(agent: Mapping[str, Any], assistance: Sequence[str]) -> Needs:
         return needs
     if explorer.get("cells", "memory") != "memory":
         return replace(needs, sees=("pixels",))
-    return replace(needs, assistance=(*needs.assistance, "memory_cells"))
+    return replace(needs, assistance=tuple(dict.fromkeys((*needs.assistance, "memory_cells"))))
 
 
 def refuse_unmet(who: str, needs: Needs, sees: Sequence[str], assistance: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ FILE_NAMES = ("experiment.yaml", "experiment.yml", "experiment.json")
 PLAIN_REWARD = {"milestone": 1.0}
 SHAPED_REWARD = PLAIN_REWARD | {"event": 0.5, "map": 0.5, "tile": 0.02}
 
-_EXPLORING_FIRST = ("curriculum", "imitation")
+_EXPLORING_FIRST = ("curriculum", "imitation", "dagger")
 
 
 @dataclass(frozen=True)

@@ -191,10 +191,10 @@ class World:
 WORLD = World()
 
 
-def _toward_wanderer(console):
+def _toward_wanderer(console, world):
     """Return a step toward the one other sprite on screen, if the player is in its area."""
-    name, x, y, events = WORLD.observe(console)
-    for person in WORLD.maps[name].get("people", []):
+    name, x, y, events = world.observe(console)
+    for person in world.maps[name].get("people", []):
         left, top, right, bottom = person.get("wanders", (1, 1, 0, 0))
         if left - 1 <= x <= right + 1 and top - 1 <= y <= bottom and not events:
             row, column = console.memory[0xFE08], console.memory[0xFE09]
@@ -207,7 +207,7 @@ def _toward_wanderer(console):
     return None
 
 
-def next_button(console):
+def next_button(console, world=WORLD):
     """Choose the button that a good player presses now."""
     memory = console.memory
     if not memory[STARTED]:
@@ -216,14 +216,14 @@ def next_button(console):
         return battle_button(console.frame())
     if memory[TEXT_BOX]:
         return "a"
-    state = WORLD.observe(console)
-    return _toward_wanderer(console) or WORLD.plan(state, lambda to: to[3] > state[3])[1]
+    state = world.observe(console)
+    return _toward_wanderer(console, world) or world.plan(state, lambda to: to[3] > state[3])[1]
 
 
-def play(console, until=lambda console: console.memory[FAME], limit=600):
+def play(console, until=lambda console: console.memory[FAME], limit=600, world=WORLD):
     """Play well until a condition holds, by default the win. Return the console."""
     for _ in range(limit):
         if until(console):
             return console
-        console.press(next_button(console))
+        console.press(next_button(console, world))
     raise AssertionError(f"still at {console.place()} after {limit} actions")

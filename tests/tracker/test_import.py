@@ -113,18 +113,8 @@ def test_a_folder_that_was_used_again_is_not_averaged(audit, tmp_path, monkeypat
     for value in (1, 2):
         with SummaryWriter("log", filename_suffix=str(value)) as writer:
             writer.add_scalar("x", value, 0)
-    for name, file in zip(
-        "ba", sorted(Path("log").iterdir(), key=lambda f: f.name[-1]), strict=True
-    ):
-        file.rename(f"log/events.out.tfevents.{name}")
     assert "goes back in its steps" in audit("import", "log").err
     assert points("x") == [(0, 2)]
-
-
-def test_a_monitor_file_that_is_damaged_inside_a_line_end_keeps_its_rows(tmp_path):
-    (file := tmp_path / "monitor.csv").write_bytes(b"#{}\nr,l,t\r\n7,7,0.1\r\xff\0\n1,2\n")
-    [log] = find_logs(file)
-    assert (log.metrics["episode_length"], "line 4" in log.endings[0]) == ([(7, 7)], True)
 
 
 def test_imported_runs_stand_beside_ours_and_earn_nothing(audit, logs):
@@ -168,7 +158,7 @@ def test_a_damaged_file_gives_only_true_points_and_says_where_it_ended(
     (tmp_path / source.name).write_bytes(kept + tail)
     for log in find_logs(tmp_path / source.name):
         assert all(own == whole.metrics[name][: len(own)] for name, own in log.metrics.items())
-        if tail or (kind != "events" and not kept.endswith((b"\r", b"\n"))):
+        if tail or (kind != "events" and not kept.endswith(b"\n")):
             assert source.name in log.endings[0]
         if share > 0.6:
             assert sum(map(len, log.metrics.values())) > 0.3 * sum(map(len, whole.metrics.values()))

@@ -8,21 +8,21 @@ Metrics: `cells` is the size of the archive, and `evicted` counts those dropped 
 
 import random
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from audit.agents.archive.cells import VIEW_BITS, Situation, memory_cells, pixel_cells
 from audit.agents.archive.store import PARTS, Store, Way
 from audit.agents.chance import draw_button, load_generator, random_actor, save_generator
-from audit.agents.contract import Agent, Arena, Policy, Setup, Start
+from audit.agents.contract import Agent, Arena, Feedback, Policy, Setup, Start
 
 _STORE = "archive.safetensors.zst"
 _DWELL_BUCKET, _DWELL_BUCKETS = 32, 128
 
 
 @dataclass(slots=True)
-class _Walker:
+class Walker:
     """A lane on its way. The fields after `level` are those of a `Way`."""
 
     level: int = 0
@@ -36,7 +36,6 @@ class ArchiveAgent(Agent):
         super().__init__(setup)
         self._settings = setup.settings
         self.looks = self.paid = setup.settings["cells"] == "pixels"
-        self._read = pixel_cells if self.looks else memory_cells
         self._generator = random.Random(setup.seed)
         self._store = Store(setup.settings["capacity"])
 
@@ -49,9 +48,9 @@ class ArchiveAgent(Agent):
         lanes = range(min(self.lanes, arena.remaining))
         walkers, buttons = self._return(arena, lanes), [0] * len(lanes)
         for _ in range(self._settings["explore"]):
-            buttons = [draw_button(self._generator, b, self._settings["repeat"]) for b in buttons]
+            buttons = [self._draw(arena, lane, last) for lane, last in enumerate(buttons)]
             feedback = arena.step(buttons[: arena.remaining])
-            situations = self._read(arena, feedback, [walkers[lane].level for lane in lanes])
+            situations = self._situations(arena, feedback, [walkers[n].level for n in lanes])
             for lane, situation in enumerate(situations):
                 if situation:
                     self._visit(arena, lane, walkers[lane], situation)
@@ -72,21 +71,29 @@ class ArchiveAgent(Agent):
     def frozen(cls, setup: Setup, model: bytes | None) -> Policy:
         return partial(random_actor, repeat=setup.settings["repeat"])
 
-    def _return(self, arena: Arena, lanes: Iterable[int]) -> dict[int, _Walker]:
+    def _situations(
+        self, arena: Arena, feedback: Feedback, levels: Sequence[int]
+    ) -> list[Situation | None]:
+        return (pixel_cells if self.looks else memory_cells)(arena, feedback, levels)
+
+    def _draw(self, arena: Arena, lane: int, last: int) -> int:
+        return draw_button(self._generator, last, self._settings["repeat"])
+
+    def _return(self, arena: Arena, lanes: Iterable[int]) -> dict[int, Walker]:
         chosen = {lane: self._choose() for lane in lanes}
         arena.restart({lane: start for lane, (start, _) in chosen.items()})
         return {lane: walker for lane, (_, walker) in chosen.items()}
 
-    def _choose(self) -> tuple[Start, _Walker]:
+    def _choose(self) -> tuple[Start, Walker]:
         """Mostly from the deepest level: the cell with the rarest where, or the rarest what."""
         if not (levels := self._store.levels):
-            return Start(), _Walker()
+            return Start(), Walker()
         draw = self._generator.random
         level = levels[-1 if draw() < self._settings["frontier"] else int(draw() * len(levels))]
         way = self._store.choose(level, int(draw() * PARTS))
-        return Start(way.place), _Walker(level, way.depth, way.look, way.dwell)
+        return Start(way.place), Walker(level, way.depth, way.look, way.dwell)
 
-    def _visit(self, arena: Arena, lane: int, walker: _Walker, situation: Situation) -> None:
+    def _visit(self, arena: Arena, lane: int, walker: Walker, situation: Situation) -> None:
         """Only a dialogue or a menu holds random play still for long, so time there is progress."""
         level, where, what = situation
         look = zlib.crc32(where.tobytes() + what.tobytes(), level)

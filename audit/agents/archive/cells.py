@@ -34,9 +34,12 @@ def view_of(*facts: int) -> int:
 
 
 def memory_cells(arena: Arena, feedback: Feedback, levels: Sequence[int]) -> list[Situation | None]:
-    """Where is the tile, and what is the profile's other cell fields. None is a defeat."""
+    """Where is the tile, and what is the profile's other cell fields. None is a defeat.
+
+    Tiles count anew at every level, since a new errand may lead through old streets.
+    """
     return [
-        Situation(cell[0], np.array([view_of(*cell[1:2])]), np.array([view_of(*cell[2:])]))
+        Situation(cell[0], np.array([view_of(*cell[:2])]), np.array([view_of(*cell[2:])]))
         if cell
         else None
         for cell in feedback.cells

@@ -1,11 +1,12 @@
 """An arena that gives a learner what it has stated that it needs, and takes only what is sound."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, SupportsFloat
 
 from audit.agents.checked.errors import ContractError, whole_number
 from audit.agents.contract import Agent, Arena, Discovery, Feedback, Moment, Start
 from audit.base.wording import count
+from audit.envs.gameboy.reading import Reading
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS, MAX_IDLE
 from audit.envs.routes import Place
@@ -74,11 +75,18 @@ class CheckedArena:
     def mark(self, lane: int) -> Place | None:
         return self._arena.mark(self._lane(lane))
 
-    def retrace(self, discovery: Discovery) -> list[Moment]:
+    def reading(self, lane: int) -> Reading:
+        if "memory_cells" not in self._assistance:
+            raise _unstated("memory_cells", "asked for a reading")
+        return self._arena.reading(self._lane(lane))
+
+    def retrace(
+        self, discovery: Discovery, watch: Callable[[], object] | None = None
+    ) -> list[Moment]:
         if "restores" not in self._assistance:
             raise _unstated("restores", "retraced a route")
         self._afford(discovery.steps)
-        return self._arena.retrace(discovery)
+        return self._arena.retrace(discovery, watch)
 
     def log(self, **metrics: SupportsFloat) -> None:
         self._arena.log(**{name: float(value) for name, value in metrics.items()})

@@ -13,6 +13,7 @@ from audit.agents.contract import Discovery, Feedback, Moment, Start
 from audit.base.hashing import canonical
 from audit.declare.declaration import Declaration
 from audit.envs.gameboy.episodes import Episodes
+from audit.envs.gameboy.reading import Reading
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.steps import ACTIONS, decode, frames_in, idle
 from audit.envs.routes import Place, length
@@ -46,6 +47,7 @@ class RecordedArena:
         self._open: dict[int, OpenEpisode] = {}
         """By lane."""
         self._observations: dict[int, Observation] = {}
+        self._readings: dict[int, Reading | None] = {}
         self._episodes = Episodes()
         self._marked: set[int] = set()
         """Episodes that the agent may return to. The rest are forgotten once they end."""
@@ -119,7 +121,15 @@ class RecordedArena:
             self._marked.add(episode.number)
         return _end_of(episode)
 
-    def retrace(self, discovery: Discovery) -> list[Moment]:
+    def reading(self, lane: int) -> Reading:
+        self._expect_begun([lane])
+        if (reading := self._readings[lane]) is None:
+            raise ValueError("the agent asked for a reading without the assistance 'memory_cells'")
+        return reading
+
+    def retrace(
+        self, discovery: Discovery, watch: Callable[[], object] | None = None
+    ) -> list[Moment]:
         if not self._may_restore:
             raise ValueError("the agent retraced a route without the assistance 'restores'")
         if discovery.key not in self._skills:
@@ -129,6 +139,8 @@ class RecordedArena:
         moments = []
         for step in decode(skill.shortened):
             if step.hold:
+                if watch:
+                    watch()
                 moments.append(Moment(self.mark(0), self._observations[0], step.button))
                 self.step([step.button])
             else:  # the idle frames with which an episode on the way began
@@ -216,7 +228,7 @@ class RecordedArena:
     def _take(self, lane: int, outcome: Outcome) -> None:
         if self.on_position:
             self.on_position(lane, outcome.position)
-        self._observations[lane] = outcome.observation
+        self._observations[lane], self._readings[lane] = outcome.observation, outcome.reading
         if outcome.news and not self.discovered.issuperset(outcome.news.reached):
             self._news.append((outcome.news, self._open[lane].place, self._buffer.actions))
 

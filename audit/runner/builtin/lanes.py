@@ -11,6 +11,7 @@ from audit.base.workers import InProcess, Worker, WorkerHandle
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.emulator import RAM_DIGITS
 from audit.envs.gameboy.lane import Lane
+from audit.envs.gameboy.reading import Reading
 from audit.envs.gameboy.referee import Cell
 from audit.envs.gameboy.sights import Observation
 from audit.envs.gameboy.snapshots import SnapshotCache
@@ -48,6 +49,7 @@ class Outcome(NamedTuple):
     reward: float = 0.0
     cell: Cell = ()
     position: Position | None = None
+    reading: Reading | None = None
 
 
 class Ending(NamedTuple):
@@ -109,13 +111,14 @@ class _Group:
         legs, lead_in = start
         self._snapshots.go(lane.console, legs)
         reached = lane.begin(lead_in)
-        return Outcome(lane.observe(), _news(lane, reached))
+        return Outcome(lane.observe(), _news(lane, reached), reading=self._reading(lane))
 
     def press(self, lane: Lane, button: int) -> Outcome:
         position = lane.game_state.position if self._positions else None
         reward, reached = lane.press(button)
         cell = lane.console.referee.cell() if self._cells else ()
-        return Outcome(lane.observe(), _news(lane, reached), reward, cell, position)
+        news = _news(lane, reached)
+        return Outcome(lane.observe(), news, reward, cell, position, self._reading(lane))
 
     def ending(self, lane: Lane, _: None) -> Ending:
         ram = lane.console.emulator.ram_sha256()[:RAM_DIGITS]
@@ -127,7 +130,10 @@ class _Group:
     def restore(self, lane: Lane, stored: tuple[Mapping[str, NDArray[Any]], list[Leg]]) -> Outcome:
         lane.console.restore(lane.console.power_on)
         lane.restore(*stored)
-        return Outcome(lane.observe(), None)
+        return Outcome(lane.observe(), None, reading=self._reading(lane))
+
+    def _reading(self, lane: Lane) -> Reading | None:
+        return lane.console.referee.reading() if self._cells else None
 
 
 def _news(lane: Lane, reached: tuple[str, ...]) -> News | None:

@@ -21,12 +21,12 @@ def is_event_file(name: str) -> bool:
 
 
 def read_events(files: Sequence[Path], log: Log) -> None:
-    """The files of one folder are one run. Its scalars and settings are taken."""
+    """The files of one folder, oldest first, are one run. Its scalars and settings are taken."""
     require("tensorboard", "reading event files")
     metrics: Metrics = defaultdict(list)
-    for file in sorted(files, key=_began):
+    for file in files:
         own: Metrics = defaultdict(list)
-        for event in _events(file, log.endings):
+        for event in _events(file, log):
             log.note_time(event.wall_time)
             if event.session_log.status == event.session_log.START:  # training went back to here
                 for points in (*metrics.values(), *own.values()):
@@ -43,12 +43,7 @@ def read_events(files: Sequence[Path], log: Log) -> None:
     log.take_metrics("TensorBoard", metrics)
 
 
-def _began(file: Path) -> float:
-    """A name tells the time only to the second."""
-    return next((event.wall_time for event in _events(file, [])), 0.0)
-
-
-def _events(file: Path, endings: list[str]) -> Iterator[Any]:
+def _events(file: Path, log: Log) -> Iterator[Any]:
     from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
     from tensorboard.compat.proto.event_pb2 import Event
 
@@ -59,11 +54,11 @@ def _events(file: Path, endings: list[str]) -> Iterator[Any]:
             read, step = read + len(record) + _FRAMING, max(step, event.step)
             yield event
     except Exception as error:  # its errors have no common class
-        endings.append(f"{file} cannot be read past step {step:,}: {error!s:.100}")
+        log.endings.append(f"{file} cannot be read past step {step:,}: {error!s:.100}")
         return
     if read < (size := file.stat().st_size):
         place = f"byte {read:,} of {size:,}, after step {step:,}"
-        endings.append(f"{file} is cut off or damaged at {place}")
+        log.endings.append(f"{file} is cut off or damaged at {place}")
 
 
 def _take(value: Any, step: int, metrics: Metrics, log: Log) -> None:

@@ -7,7 +7,6 @@ file that was cut off, and has no reader for progress.csv.
 import csv
 import io
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -67,7 +66,7 @@ def _lines(file: Path, log: Log) -> list[str]:
     try:
         text = decode(data, str(file))
     except InputError:  # as when a crash leaves a block of zeros
-        text = re.sub(r"\r+\n?", "\n", data.decode(errors="replace")).replace("\0", "\ufffd")
+        text = data.decode(errors="replace").replace("\r\n", "\n").replace("\0", "\ufffd")
     *lines, rest = text.split("\n")
     if rest.strip():
         log.endings.append(f"{file} is cut off in line {len(lines) + 1:,}")

@@ -1,0 +1,1 @@
+"""A pixel policy that learns from a planner on the map of its own play."""

@@ -14,6 +14,7 @@ from audit.agents.contract import Agent, Discovery, Feedback, Moment, Start
 from audit.declare.declaration import Declaration
 from audit.envs.gameboy.console import Game
 from audit.envs.gameboy.environment import GameBoyEnvironment
+from audit.envs.gameboy.reading import Reading
 from audit.envs.gameboy.sights import Observation
 from audit.envs.routes import Place
 from audit.exams.admission import admit
@@ -39,6 +40,8 @@ class Scene(NamedTuple):
     observation: Observation | None
     """None until the first lanes have begun."""
     marks: Mapping[int, Place | None]
+    readings: Mapping[int, Reading]
+    """Empty without the assistance `memory_cells`."""
 
 
 class Line(NamedTuple):
@@ -81,8 +84,22 @@ class Replayer:
             )
         return self._scene.marks[lane]
 
-    def retrace(self, discovery: Discovery) -> list[Moment]:
-        moments: list[Moment] = self._call("retrace", discovery)
+    def reading(self, lane: int) -> Reading:
+        if lane not in self._scene.readings:
+            hint = "declare the assistance 'memory_cells', and call arena.restart first"
+            raise ContractError("contract", f"asked for a reading of lane {lane}", hint)
+        return self._scene.readings[lane]
+
+    def retrace(
+        self, discovery: Discovery, watch: Callable[[], object] | None = None
+    ) -> list[Moment]:
+        answer: tuple[list[Moment], list[Scene]] = self._call("retrace", discovery)
+        moments, scenes = answer
+        if watch:
+            for scene in scenes:
+                self._show(scene)
+                watch()
+        self._turn_to(self._read)
         return moments
 
     def log(self, **metrics: SupportsFloat) -> None:
@@ -92,8 +109,11 @@ class Replayer:
         self._call("return")
 
     def _turn_to(self, line: int) -> None:
-        scene = self.lines[line].scene
-        self._read, self._scene = line, scene
+        self._read = line
+        self._show(self.lines[line].scene)
+
+    def _show(self, scene: Scene) -> None:
+        self._scene = scene
         self.remaining, self.progress = scene.remaining, scene.progress
         self.undiscovered = scene.undiscovered
 
@@ -110,28 +130,32 @@ class Replayer:
 class _Recorder(Replayer):
     """Writes each line just before it is read."""
 
-    def __init__(self, arena: RecordedArena, game: Game) -> None:
-        self._arena, self._game = arena, game
+    def __init__(self, arena: RecordedArena, game: Game, has_cells: bool) -> None:
+        self._arena, self._game, self._has_cells = arena, game, has_cells
         self._begun: set[int] = set()
         self._skills: list[Skill] = []
         super().__init__([Line("", None, self._survey())])
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        answer = (self._admit if method == "return" else getattr(self._arena, method))(*arguments)
+        own: dict[str, Callable[..., Any]] = {"return": self._admit, "retrace": self._retrace}
+        answer = (own.get(method) or getattr(self._arena, method))(*arguments)
         if method == "restart":
             self._begun.update(arguments[0])
-        elif method == "retrace":
-            self._begun.add(0)
         self.lines.append(Line(_spelled(method, arguments), answer, self._survey()))
         return super()._call(method, *arguments)
+
+    def _retrace(self, discovery: Discovery) -> tuple[list[Moment], list[Scene]]:
+        self._begun.add(0)
+        scenes: list[Scene] = []
+        return self._arena.retrace(discovery, lambda: scenes.append(self._survey())), scenes
 
     def _survey(self) -> Scene:
         arena = self._arena
         seen = arena.observe() if len(self._begun) > max(self._begun, default=0) else None
         marks = {lane: arena.mark(lane) for lane in self._begun}
-        return Scene(
-            arena.remaining, arena.progress, arena.discoveries, arena.undiscovered, seen, marks
-        )
+        readings = {lane: arena.reading(lane) for lane in self._begun if self._has_cells}
+        counts = arena.remaining, arena.progress, arena.discoveries, arena.undiscovered
+        return Scene(*counts, seen, marks, readings)
 
     def _admit(self) -> None:
         for found in self._arena.take_candidates():
@@ -159,7 +183,7 @@ def transcribe(
     spec = LaneSpec(game, declaration.sees, reward if agent.paid else None, agent.paid, cells)
     with closing(Lanes(spec, agent.lanes, cores=1)) as lanes:
         arena = RecordedArena(lanes, declaration, EpisodeBuffer(game.profile), MetricBuffer())
-        recorder = _Recorder(arena, game)
+        recorder = _Recorder(arena, game, cells)
         play(agent, recorder)
     return recorder.lines
 

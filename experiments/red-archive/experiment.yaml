@@ -5,7 +5,7 @@ question: How far into Pokémon Red does returning and exploring at random get?
 hypothesis: It delivers the parcel, and its explorer alone retains nothing.
 would_change_mind: It does not get through the opening dialogue.
 game: pokemon-red
-agent: {kind: archive, lanes: 4, explore: 512}
+agent: {kind: archive, lanes: 4, explore: 128, repeat: 0.6}
 sees: []
 assistance: [restores, memory_cells]
 budget: {actions: 5_000_000, disk: 2 GB}

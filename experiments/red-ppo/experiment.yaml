@@ -16,6 +16,8 @@ agent:
   channels: 32
   hidden: 256
   memory: 128
+  spread: 0.008
+  temperature: 0.5
 sees: [pixels, recent_actions]
 assistance: [shaped_reward]
 reward: {milestone: 1, event: 0.5, map: 0.5, tile: 0.02}

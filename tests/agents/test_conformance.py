@@ -25,6 +25,10 @@ FAMILIES = {
         "agent": PPO | {"kind": "imitation", "distil": 1, "archive": {"cells": "pixels"}},
         **RESTORING,
     },
+    "dagger": {
+        "agent": PPO | {"kind": "dagger", "archive": {"explore": 25, "share": 0.3}},
+        "assistance": ["restores", "memory_cells"],
+    },
 }
 
 SOUND = """

@@ -38,7 +38,7 @@ class Trace:
         readings = [
             Reading(Mode(mode), tuple(tile), *rest) for mode, tile, *rest in row["readings"]
         ]
-        return cls(**row | {"readings": readings})
+        return cls(row["skill"], readings, row["buttons"], row["won"], row["in_menu"])
 
 
 class Teacher:

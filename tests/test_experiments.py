@@ -18,7 +18,7 @@ from audit.exams.labels import labels
 from audit.studies.variants import load_variants
 
 EXPERIMENTS = shipped("experiments")
-PUBLISHED = ["practice-mastery", "long-mastery", "practice-families"]
+PUBLISHED = ["practice-mastery", "long-mastery", "hard-mastery", "practice-families"]
 
 
 @cache
@@ -61,6 +61,18 @@ def test_mastery_replays_to_the_hall_of_fame_where_the_controls_do_not(seed):
         assert [each.passed for each in whole_game(run, control)].count(False) >= 19
     refuted = [(each.key, each.phase) for each in labels(run) if each.standing != "supported"]
     assert refuted == [("no_save_state_start", "training")]
+
+
+def test_hard_mastery_reaches_the_hall_of_fame_where_the_controls_do_not():
+    for run in records("hard-mastery"):
+        wins = [each for each in whole_game(run, "policy") if each.passed]
+        assert len(wins) >= 18
+        for control in ("chance", "untrained", "rote", "blind"):
+            assert [each.passed for each in whole_game(run, control)].count(False) >= 19
+        console = Console(Game(run.profile, load_rom(run.profile)))
+        assert "hall_of_fame" in console.follow(idle(wins[0].idle) + decode(wins[0].steps))
+        refuted = {(each.key, each.phase) for each in labels(run) if each.standing != "supported"}
+        assert refuted == {("no_save_state_start", "training"), ("pixels_only", "training")}
 
 
 def test_the_published_weights_win_from_starts_that_no_exam_used():

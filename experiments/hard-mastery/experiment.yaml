@@ -1,4 +1,3 @@
-# practice-mastery on the hard layout, with a larger budget.
 name: hard-mastery
 question: Can one recurrent policy, from random weights and pixels, finish the game from power-on?
 hypothesis: Frozen, it reaches the hall of fame in 18 of 20 attempts or more, on every seed.

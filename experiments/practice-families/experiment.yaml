@@ -1,4 +1,4 @@
-# Each family has the settings of its own template. `mastery` is imitation, set for longer runs.
+# Each family has the settings of its own template. `mastery` has those of practice-mastery.
 name: practice-families
 question: For the same work, which family of learner keeps the most of the practice quest?
 hypothesis: Those that practise their own discoveries keep the most. The archive finds the most.

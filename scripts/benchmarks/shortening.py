@@ -2,7 +2,7 @@
 
 python -m scripts.benchmarks.shortening [--seeds N] [GAME]...
 
-The archive of the mastery declaration explores until it has discovered every milestone, and each
+The archive of hard-mastery explores until it has discovered every milestone, and each
 skill is shortened under the default settings. The competent player is a script that knows the
 layout. Its length for a skill is the median of 11 games, begun after different idle frames.
 """
@@ -27,11 +27,7 @@ from audit.runner.jobs import Job
 from audit.studies.variants import load_variants
 from tests.envs import cartridge_player, hard_player
 
-EXPERIMENTS = {
-    "practice": "practice-mastery",
-    "practice-long": "long-mastery",
-    "practice-hard": "hard-mastery",
-}
+CARTRIDGES = ["practice", "practice-long", "practice-hard"]
 LAYOUTS = {"practice": "practice-1", "practice-long": "practice-2"}
 TIMES, LEAST, GAMES = 3, 64, 11
 
@@ -62,8 +58,8 @@ def competent_lengths(name):
 
 def explored(name, seed):
     """The skills of a run that ends at the last milestone's discovery."""
-    settings = ["budget.until=hall_of_fame", "exams.attempts=1", "exams.pass=1"]
-    (experiment,) = load_variants(shipped("experiments") / EXPERIMENTS[name], settings)
+    settings = [f"game={name}", "budget.until=hall_of_fame", "exams.attempts=1", "exams.pass=1"]
+    (experiment,) = load_variants(shipped("experiments") / "hard-mastery", settings)
     with tempfile.TemporaryDirectory() as runs:
         folder = RunFolder(Path(runs) / "run")
         if failure := Job(experiment, seed, folder).execute(Context()):
@@ -87,7 +83,7 @@ def report(name, competent, skills):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("games", nargs="*", default=list(EXPERIMENTS))
+    parser.add_argument("games", nargs="*", default=CARTRIDGES)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     os.environ["AUDIT_MLFLOW"] = "off"

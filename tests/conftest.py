@@ -1,8 +1,10 @@
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from json import loads
 
+import absl.logging
 import pytest
 from hypothesis import settings
 
@@ -18,6 +20,9 @@ os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
 os.environ["OMP_NUM_THREADS"] = "1"  # other tests have the other cores
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+# TensorBoard's logger would hold pytest's capture, and close it when a library configures logging.
+absl.logging.get_absl_handler().python_handler.setStream(sys.__stderr__)
 
 # In the background or under nohup these are ignored, and so would be by the runs that tests stop
 # with them. Unlike ignoring, a handler is not inherited.

@@ -44,6 +44,7 @@ def serving(
         manager = GameManager(runs, chosen, rom, registry, state, notice)
         config = uvicorn.Config(
             make_app(manager, register, rom),
+            log_config=None,  # its own would close every log handler of the program
             log_level="warning",
             access_log=False,  # an address may hold the token
             proxy_headers=False,

@@ -57,7 +57,7 @@ class ArchiveAgent(Agent):
             if not arena.remaining:
                 break
             if defeated := [lane for lane, situation in enumerate(situations) if not situation]:
-                walkers |= self._return(arena, defeated)
+                walkers |= self._return(arena, defeated, is_defeated=True)
         arena.log(cells=len(self._store), evicted=self._store.evicted)
 
     def save(self) -> dict[str, bytes]:
@@ -79,12 +79,14 @@ class ArchiveAgent(Agent):
     def _draw(self, arena: Arena, lane: int, last: int) -> int:
         return draw_button(self._generator, last, self._settings["repeat"])
 
-    def _return(self, arena: Arena, lanes: Iterable[int]) -> dict[int, Walker]:
-        chosen = {lane: self._choose() for lane in lanes}
+    def _return(
+        self, arena: Arena, lanes: Iterable[int], is_defeated: bool = False
+    ) -> dict[int, Walker]:
+        chosen = {lane: self._choose(lane, is_defeated) for lane in lanes}
         arena.restart({lane: start for lane, (start, _) in chosen.items()})
         return {lane: walker for lane, (_, walker) in chosen.items()}
 
-    def _choose(self) -> tuple[Start, Walker]:
+    def _choose(self, lane: int, is_defeated: bool) -> tuple[Start, Walker]:
         """Mostly from the deepest level: the cell with the rarest where, or the rarest what."""
         if not (levels := self._store.levels):
             return Start(), Walker()

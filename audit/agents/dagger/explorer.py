@@ -2,18 +2,20 @@
 
 Half of its returns go to the place that is rarest since the last milestone. A new tile is a place,
 and so is a block of old ones, since an errand may lead back through old streets. The other half go
-to the rarest dialogue, or state of a battle.
+to the rarest dialogue, or state of a battle. A lane that is defeated goes back to one of its last
+hits in that battle, since a long battle is seldom won by luck in one go.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from audit.agents.archive.agent import ArchiveAgent, Walker
 from audit.agents.archive.cells import Situation, memory_cells, view_of
-from audit.agents.contract import Arena, Feedback, Setup
-from audit.envs.gameboy.reading import Mode, Tile
+from audit.agents.contract import Arena, Feedback, Setup, Start
+from audit.envs.gameboy.reading import Mode, Reading, Tile
 from audit.envs.gameboy.route_map import DIRECTIONS, A
 
 _TILES = "tiles.json"
@@ -21,6 +23,18 @@ _BLOCK = 3  # tiles on a side
 # The shares of A. In a text or battle, the other buttons are uniform.
 _WALKING, _BLOCKED, _READING = 0.04, 0.5, 0.8
 _FIGHTING = (0.8, 0.2)  # one is drawn at each return, since a battle may need its menus or not
+_FURTHER_BACK = 0.2  # the chance that a defeat is blamed on the last hit, which is then given up
+
+
+@dataclass
+class _Outing:
+    """What one lane has done since it last returned to a cell. None outlasts a round."""
+
+    fighting: float
+    last: Reading | None = None
+    """Before its latest button."""
+    hits: list[tuple[Start, Walker]] = field(default_factory=list)
+    """Where it hurt the enemy of the battle at hand."""
 
 
 class Explorer(ArchiveAgent):
@@ -28,8 +42,7 @@ class Explorer(ArchiveAgent):
         super().__init__(setup)
         self._first_levels: dict[Tile, int] = {}
         """The level at which each tile was first visited."""
-        self._last_tiles: dict[int, Tile | None] = {}
-        self._fighting: dict[int, float] = {}
+        self._outings: dict[int, _Outing] = {}
 
     def save(self) -> dict[str, bytes]:
         return super().save() | {_TILES: json.dumps(list(self._first_levels.items())).encode()}
@@ -38,11 +51,23 @@ class Explorer(ArchiveAgent):
         super().load(files)
         self._first_levels = {tuple(tile): level for tile, level in json.loads(files[_TILES])}
 
-    def _return(self, arena: Arena, lanes: Iterable[int]) -> dict[int, Walker]:
-        walkers = super()._return(arena, lanes)
-        for lane in walkers:
-            self._last_tiles[lane], self._fighting[lane] = None, self._generator.choice(_FIGHTING)
-        return walkers
+    def _choose(self, lane: int, is_defeated: bool) -> tuple[Start, Walker]:
+        hits = self._outings[lane].hits if is_defeated else []
+        if hits and self._generator.random() < _FURTHER_BACK:
+            hits.pop()
+        self._outings[lane] = _Outing(self._generator.choice(_FIGHTING), hits=hits)
+        if not hits:
+            return super()._choose(lane, is_defeated)
+        start, walker = hits[-1]
+        return start, replace(walker)
+
+    def _visit(self, arena: Arena, lane: int, walker: Walker, situation: Situation) -> None:
+        super()._visit(arena, lane, walker, situation)
+        outing, now = self._outings[lane], arena.reading(lane)
+        if now.mode is not Mode.BATTLE:
+            outing.hits.clear()
+        elif outing.last and now.enemy_health < outing.last.enemy_health:
+            outing.hits.append((Start(arena.mark(lane)), replace(walker)))
 
     def _situations(
         self, arena: Arena, feedback: Feedback, levels: Sequence[int]
@@ -61,11 +86,11 @@ class Explorer(ArchiveAgent):
         return situations
 
     def _draw(self, arena: Arena, lane: int, last: int) -> int:
-        draw, now = self._generator.random, arena.reading(lane)
-        is_blocked = last in DIRECTIONS and self._last_tiles[lane] == now.tile
-        self._last_tiles[lane] = now.tile
+        draw, outing, now = self._generator.random, self._outings[lane], arena.reading(lane)
+        is_blocked = last in DIRECTIONS and outing.last and outing.last.tile == now.tile
+        outing.last = now
         if now.mode is not Mode.WALK:
-            share = self._fighting[lane] if now.mode is Mode.BATTLE else _READING
+            share = outing.fighting if now.mode is Mode.BATTLE else _READING
             return A if draw() < share else super()._draw(arena, lane, last)
         if draw() < (_BLOCKED if is_blocked else _WALKING):
             return A

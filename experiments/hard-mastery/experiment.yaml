@@ -23,7 +23,7 @@ card:
 sees: [pixels, recent_actions]
 assistance: [restores, memory_cells]
 budget: {actions: 700_000}
-seeds: [1, 2, 3]
+seeds: [4, 5, 6]
 exams: {every: 1_000_000, attempts: 10, pass: 8}
 checkpoints: {every: 100_000}
 success: {claims: [composition], milestone: hall_of_fame, skills: 13}

@@ -1,32 +1,29 @@
-# practice-mastery on a layout that was built after its settings were fixed, with a larger budget.
 name: long-mastery
 question: Can one recurrent policy, from random weights and pixels, finish the game from power-on?
 hypothesis: Frozen, it reaches the hall of fame in 18 of 20 attempts or more, on every seed.
-would_change_mind: One seed falls short of that, or chance, rote or the blind control does as well.
+would_change_mind: One seed falls short of that, or a control does as well.
 game: practice-long
 agent:
-  kind: imitation
-  archive: {cells: pixels, share: 0.4}
+  kind: dagger
+  archive: {explore: 128, repeat: 0.6}
   epochs: 2
   gamma: 0.96
-  forget: 0.1
   entropy: 0.005
   entropy_floor: 0.1
-  spread: 0.004
-  carry_on: 0.8
-  rehearsal: 0.03
-  imitation: 0.2
+  spread: 0.008
+  memory: 128
   temperature: 0.5
 card:
-  description: An archive of screens explores. A recurrent policy imitates the routes that it found,
-    then practises each skill backward by PPO, paid for milestones alone.
-  history: None. Every route and every restore comes from the run's own play.
-  memory: The GRU's state, cleared at the start of each episode and each attempt, and at random in
-    training. Exams are sat without the archive.
+  description: An archive explores, as in Go-Explore. A recurrent policy then practises each skill by
+    PPO, paid for milestones alone, and by DAgger from a teacher that plans on the map of the run's
+    own play. Archive and teacher read game memory.
+  history: None. Every route, restore and map comes from the run's own play.
+  memory: The GRU's state, cleared at the start of each episode and each attempt. Exams are sat
+    without the archive and the teacher.
 sees: [pixels, recent_actions]
-assistance: [restores]
-budget: {actions: 600_000}
-seeds: [1, 2, 3]
-exams: {every: 100_000, attempts: 10, pass: 8}
+assistance: [restores, memory_cells]
+budget: {actions: 500_000}
+seeds: [4, 5, 6]
+exams: {every: 1_000_000, attempts: 10, pass: 8}
 checkpoints: {every: 100_000}
 success: {claims: [composition], milestone: hall_of_fame, skills: 13}

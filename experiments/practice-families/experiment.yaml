@@ -1,4 +1,4 @@
-# Each family has the settings of its own template. `mastery` has those of practice-mastery.
+# Each family has the settings of its own template. `mastery` is imitation after an archive of screens.
 name: practice-families
 question: For the same work, which family of learner keeps the most of the practice quest?
 hypothesis: Those that practise their own discoveries keep the most. The archive finds the most.

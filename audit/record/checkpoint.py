@@ -15,6 +15,7 @@ from audit.base.stored import compare_folder, read_self_hashed, self_hashed
 
 MANIFEST = "manifest.json"
 MODEL = "model.safetensors"
+"""The file of a checkpoint that holds its weights."""
 OPTIMIZER = "optimizer.safetensors"
 
 Manifest = dict[str, Any]
@@ -79,9 +80,9 @@ def write_checkpoint(
     with staged_folder(target, staging) as draft:
         for name, file in files.items():
             if isinstance(file, WrittenFile):
-                _link(file.path, draft / name)
+                link_file(file.path, draft / name)
             elif previous and _holds(previous / name, [file]):
-                _link(previous / name, draft / name)
+                link_file(previous / name, draft / name)
             else:
                 write_durably(draft / name, file)
         write_durably(draft / MANIFEST, readable(manifest))
@@ -136,7 +137,7 @@ def _holds(path: Path, pieces: Sequence[Any]) -> bool:
     return False
 
 
-def _link(old: Path, new: Path) -> None:
+def link_file(old: Path, new: Path) -> None:
     """A copy, where the file system has no hard links."""
     new.parent.mkdir(parents=True, exist_ok=True)
     try:

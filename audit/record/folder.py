@@ -40,6 +40,11 @@ class RunFolder:
         """The one place for what no hash covers: GIFs, logs and drafts."""
         return self.path / UNSEALED
 
+    @property
+    def loop_ends(self) -> Path:
+        """Files of the checkpoints at which the loops of a user's program ended."""
+        return self.unsealed / "loop-ends"
+
     def title(self, experiment: str) -> str:
         return f"{experiment} {self.path.resolve().name}"
 

@@ -22,7 +22,7 @@ from audit.base.files import copy_durably, replace_file, staged_folder, write_du
 from audit.base.forks import keep_from_forks
 from audit.base.hashing import json_sha256, readable
 from audit.base.locks import try_lock
-from audit.record.checkpoint import MODEL, OPTIMIZER, Drafts, Files, write_checkpoint
+from audit.record.checkpoint import MODEL, OPTIMIZER, Drafts, Files, link_file, write_checkpoint
 from audit.record.entry_types import CheckpointEntry, Entry, RunFacts, StartEntry, TrainingFacts
 from audit.record.folder import CHECKPOINTS, DECLARATION, LEDGER, SEAL, UNSEALED, RunFolder
 from audit.record.history import FORMAT, History
@@ -231,6 +231,8 @@ def fork_run(parent: RunFolder, number: int, lines: int, path: Path, facts: RunF
             for file in filter(Path.is_file, checkpoint.rglob("*")):
                 copy_durably(file, draft / file.relative_to(parent.path))
         _begin(draft, history, facts)
+        for file in filter(Path.is_file, parent.loop_ends.rglob("*")):
+            link_file(file, draft / file.relative_to(parent.path))
     return RunFolder(path)
 
 

@@ -179,6 +179,28 @@ def test_new_callbacks_for_one_model_make_one_run():
     assert (record.actions, len(record.final_starts)) == (128, 2)
 
 
+@pytest.mark.parametrize("changed", [None, "fork"])
+def test_what_is_saved_between_two_calls_is_the_same_after_a_resume(changed, monkeypatch):
+    def saved(**options):
+        model, stages, crash = build(PPO), [], Crash()
+        with AuditCallback(DECLARATION, policy=lambda _: 0, **options) as callback:
+            for _ in range(4):
+                model.learn(64, [callback, crash], reset_num_timesteps=False)
+                parts = model.policy.state_dict(), model.policy.optimizer.state_dict()["state"][0]
+                tensors = [each.tolist() for part in parts for each in part.values()]
+                stages.append((tensors, model.get_env().obs_rms.mean.tolist()))
+        return stages
+
+    with pytest.raises(RuntimeError, match="crash"):
+        saved()
+    monkeypatch.setattr(Crash, "_on_step", lambda _: True)
+    unbroken = saved(runs="unbroken")
+    assert unbroken[0] != unbroken[1]
+    options = {"if_changed": changed, "overrides": ["budget.actions=9999"]} if changed else {}
+    assert saved(**options) == unbroken
+    assert saved(**options) == unbroken  # a finished run is passed over
+
+
 def test_ars_with_async_eval_is_refused_at_once():
     with pytest.raises(toolkit.AuditError, match="async_eval"):
         ARS("LinearPolicy", "CartPole-v1").learn(

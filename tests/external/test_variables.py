@@ -177,3 +177,24 @@ def test_a_scripts_text_reaches_no_checkpoint_unless_training_changes_it():
     assert python().returncode == 0
     files = filter(Path.is_file, Path("runs").rglob("*"))
     assert not [each for each in files if b"not-for-others" in each.read_bytes()]
+
+
+def test_gradients_that_are_accumulated_over_turns_come_back():
+    write("""
+        import torch
+        torch.manual_seed(1)
+        run = audit.start(D)
+        env, model = run.record(gymnasium.make("CartPole-v1")), torch.nn.Linear(4, 1)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        run.track(model=model, optimizer=optimizer)
+        for turn in run.loop(range(70)):
+            model(torch.from_numpy(env.reset(seed=turn)[0])).sum().backward()
+            env.step(0), signal_at(turn)
+            if turn % 7 == 6:
+                optimizer.step(), optimizer.zero_grad()
+        print(model.weight.tolist())
+    """)
+    unbroken = python().stdout
+    shutil.rmtree("runs")
+    assert python(at=(50,)).returncode == -9
+    assert python().stdout == unbroken != ""

@@ -22,10 +22,12 @@ class Run:
     def __init__(self, driver: Driver, resumed: bool) -> None:
         recorder = driver.recorder
         self.path: Path = recorder.writer.folder.path
+        """The run's folder."""
         self.seed: int = recorder.writer.history.start["seed"]
         self.settings: Mapping[str, Any] = recorder.declaration.agent
         """The declaration's `agent`, for the loop to read its hyperparameters from."""
         self.resumed: bool = resumed
+        """Whether it goes on from a checkpoint."""
         self._driver, self._loops, self._process = driver, Loops(driver), driver.process
         driver.training.left["the run"] = self
 
@@ -62,6 +64,7 @@ class Run:
 
     @property
     def claims(self) -> dict[str, bool]:
+        """Whether activity, discovery, retention and composition hold."""
         return dict(self._driver.recorder.writer.history.sealed.claims)
 
     @property

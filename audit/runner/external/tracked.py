@@ -105,14 +105,16 @@ class Tracked:
         return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))
 
     def namespaces(self) -> dict[str, Namespace]:
-        """What its modules keep outside their `state_dict()`, such as a memory or their noise."""
+        """What its modules keep outside their `state_dict()`, such as their noise or gradients."""
         found = {}
         for path, module in self._modules().items():
             found[path] = attributes_of(module, but=_machinery_of_modules())
             if names := sorted(module._non_persistent_buffers_set):
                 read = partial(_read_attributes, module, names)
                 found[f"{path} buffers"] = Namespace(read, partial(setattr, module))
-        return found
+        held = {**self._objects(), **dict(self._parts_of_networks())}
+        learned = {id(each): (path, each) for path, each in held.items() if _is_learned(each)}
+        return found | {"gradients": _gradients(dict(learned.values()))}
 
     def save(self, drafts: Drafts) -> None:
         for name, file in self._files.items():
@@ -124,6 +126,16 @@ class Tracked:
         for name in self._files:
             if name != GLOBALS:
                 self._load(stored, name, setting)
+
+    @property
+    def learning_files(self) -> list[str]:
+        """Those of the model, and of its optimizers and schedulers."""
+        files = self._files.items()
+        return [n + _SUFFIX for n, file in files if n in _WHOLE or is_equipment(file.thing)]
+
+    def load_learning(self, stored: Stored, setting: Setting | None) -> None:
+        for file in self.learning_files:
+            self._load(stored, file.removesuffix(_SUFFIX), setting)
 
     def load_generators(self, stored: Stored) -> None:
         self._load(stored, GLOBALS, None)
@@ -254,6 +266,24 @@ def _changes_in_place(thing: Any) -> bool:
     if isinstance(thing, np.ndarray):
         return thing.flags.writeable
     return not (objects.is_value(thing) or objects.is_code(thing))
+
+
+def _is_learned(thing: Any) -> bool:
+    return bool(objects.is_tensor(thing) and thing.requires_grad and thing.is_leaf)
+
+
+def _gradients(parameters: Mapping[str, Any]) -> Namespace:
+    """A loop may accumulate them over several turns. Sparse ones cannot be stored."""
+
+    def read() -> dict[str, Any]:
+        grads = {path: each.grad for path, each in parameters.items()}
+        return {path: None if g is None or g.is_sparse else g for path, g in grads.items()}
+
+    def write(path: str, gradient: Any) -> None:
+        if path in parameters:
+            parameters[path].grad = gradient
+
+    return Namespace(read, write)
 
 
 def _is_among(thing: Any, others: Iterable[Any]) -> bool:

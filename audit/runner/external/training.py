@@ -24,6 +24,7 @@ from audit.runner.external.checkpoints import (
 )
 from audit.runner.external.first_values import ARGUMENTS, TRACKED, VARIABLES, FirstValues
 from audit.runner.external.frames import Frames, settings_among
+from audit.runner.external.loop_ends import keep_end, kept_end
 from audit.runner.external.reachable import watch_reachable
 from audit.runner.external.recording.environments import Environments
 from audit.runner.external.state.restoring import MismatchError
@@ -76,6 +77,8 @@ class Training:
         """Why this resume is not exact."""
         self._frames: Frames | None = None
         self._in_loop = self._loaded = False
+        self._went_back = False
+        """Whether the model is that of an earlier loop's end."""
         self._titles: list[str] = []
         self._watched: set[str] = set()
         self._outer_loops = Frames().loops()
@@ -158,6 +161,10 @@ class Training:
             position.late = frames.is_after_work(but=self._outer_loops)
         self._frames, self._in_loop = frames, turns is not None
         own = self._watch(tracked, namespaces, frames)
+        if before and not self.awaited:
+            folder, history = self._recorder.writer.folder, self._recorder.writer.history
+            newest = Stored(folder.checkpoint(max(history.checkpoints)))
+            keep_end(folder, before.loop, newest, tracked.learning_files)
         if before is None:
             arguments = {} if self._has_settings else settings_among(own)
             self._first.now |= {VARIABLES: self.variables.first_values, ARGUMENTS: arguments}
@@ -237,7 +244,7 @@ class Training:
             self._restore_environments_again()
         elif untrained and not (self.position or self.awaited or self._awaits_track):
             self._restore_environments_again()  # their wrappers may be newer than `track`
-        if self._stored and self.tracked and (self._settled or not self._loaded):
+        if self._stored and self.tracked and (self._settled or self._went_back or not self._loaded):
             self._load(self.tracked, self._stored)
         if not self._recorder.writer.history.finished:
             self.checkpoint()
@@ -339,8 +346,20 @@ class Training:
             self.position, self.muted = at, self._settled
 
     def _pass_over(self, position: Position, tracked: Tracked, stored: Stored) -> None:
+        folder = self._recorder.writer.folder
+        end = kept_end(folder, position.loop, tracked.learning_files)
         if not self._loaded:
             self._load(tracked, stored)
+        if end is None:
+            raise InputError(
+                f"{folder.loop_ends} has lost the model of loop {position.loop + 1}, so the code "
+                "after that loop could overwrite what it saved with another",
+                "restore it from a copy or, to start anew, move the run out of the folder of runs",
+            )
+        with _hinting():
+            tracked.load_learning(end, self._first.setting(TRACKED))
+            self.environments.restore_wrappers(end.json(ENVIRONMENTS))
+        self._went_back = True
         for tree in position.left_behind[position.loop :][:1]:
             with _hinting():
                 self.variables.restore(tree)
@@ -371,7 +390,7 @@ class Training:
     def _load(self, tracked: Tracked, stored: Stored) -> None:
         with _hinting():
             tracked.load(stored, self._first.setting(TRACKED))
-        self._loaded = True
+        self._loaded, self._went_back = True, False
 
     @property
     def _next_loop(self) -> int:

@@ -84,6 +84,11 @@ class _Recorded:
         others = self._variables.restore(saved["wrappers"])
         return [reason for each in outcomes for reason in each] + [OTHER_WRAPPERS] * bool(others)
 
+    def load_wrappers(self, saved: Mapping[str, Any]) -> None:
+        if len(saved["members"]) == len(self.group.lanes):
+            self.group.call("load_wrappers", saved["members"])
+            self._variables.restore(saved["wrappers"])
+
 
 class Environments:
     def __init__(self, recorder: Recorder) -> None:
@@ -180,6 +185,12 @@ class Environments:
         self.shared.muted, self.shared.muted_steps = muted
         self.began_anew |= NOT_DETERMINISTIC in reasons
         return reasons
+
+    def restore_wrappers(self, saved: Mapping[str, Any]) -> None:
+        """Their state alone, such as running statistics. No episode is played."""
+        for number, each in self._recorded.items():
+            if str(number) in saved:
+                each.load_wrappers(saved[str(number)])
 
     def forget_unrestored(self) -> bool:
         """Returns whether one of them had an episode under way."""

@@ -91,7 +91,10 @@ class Member:
         if not (state and self._deterministic and self._take_state(state)):
             self.tap.reset()
             reasons.append(NOT_DETERMINISTIC)
-        return reasons + [OTHER_WRAPPERS] * bool(self._variables.restore(saved["wrappers"]))
+        return reasons + self.load_wrappers(saved)
+
+    def load_wrappers(self, saved: Mapping[str, Any]) -> list[str]:
+        return [OTHER_WRAPPERS] * bool(self._variables.restore(saved["wrappers"]))
 
     def release(self) -> None:
         self.tap.remove()

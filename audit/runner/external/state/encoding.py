@@ -1,7 +1,18 @@
 """From a user's object to a JSON tree and its arrays.
 
-A JSON object in the tree is a node, whose first key says what it stands for. docs/resuming.md lists
-them.
+A JSON object in the tree is a node, whose first key says what it stands for:
+
+- `dict`, `list`, `tuple`, `set`, `frozenset`, `deque`: a container, with its `class`, `maxlen`,
+  `factory` and `attributes` if it has any.
+- `array`, `scalar`, `tensor`, `objects`, `bytes`, `bytearray`: data, as a name in the file, or as a
+  type, a shape and base64 or parts. `axes` is its order in memory, and `view` its place in another.
+- `object`: an instance of a class of the program's, by its `attributes`.
+- `generator`, `enum`, `path`, `complex`, `range`, `dtype`, `torch.dtype`, `torch.device`: a value.
+- `code`: a function or a class, by its name.
+- `kept`: something that the program makes itself, or that another file holds.
+- `new`: an object that was made during training. `same` is a second reference to one.
+- `at`: an object that the program had made, at this path.
+- `constant`: a variable that training has not changed, which a fork leaves as the program makes it.
 """
 
 import json

@@ -1,5 +1,6 @@
 """`audit verify`."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -93,18 +94,21 @@ def _say_levels(result: "Verification") -> None:
 
 
 def _say_claims(result: "Verification") -> None:
-    rows = [
-        (
-            each.title,
+    """A claim that stands alike in every run takes one row."""
+    runs = len({each.run for each in result.claims})
+    alike = Counter((each.claim, each.holds, each.checked, each.why) for each in result.claims)
+    rows = {}
+    for each in result.claims:
+        is_shared = alike[each.claim, each.holds, each.checked, each.why] == runs > 1
+        rows[each.claim, is_shared or each.run] = (
+            f"all {runs:,} runs" if is_shared else each.title,
             each.claim,
             "yes" if each.holds else "no",
             "checked here" if each.checked else "publisher's word",
             each.why,
         )
-        for each in result.claims
-    ]
     say()
-    say_table(("run", "claim", "holds", "standing", "since"), rows)
+    say_table(("run", "claim", "holds", "standing", "since"), rows.values())
     say()
 
 

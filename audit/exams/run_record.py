@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from audit.base.hashing import json_sha256
 from audit.base.schema import first_violation
-from audit.declare.declaration import Declaration
+from audit.declare.declaration import DEFAULT, Declaration
 from audit.envs.spec import EnvironmentSpec
 from audit.envs.specs import read_spec, spec_class
 from audit.exams.grades import Grade
@@ -117,7 +117,14 @@ class RunRecord:
 
     @property
     def title(self) -> str:
-        return f"{self.declaration.name} seed {self.seed}"
+        return " ".join(self.title_parts)
+
+    @property
+    def title_parts(self) -> list[str]:
+        """What tells it from the other runs of its experiment."""
+        variant = [] if self.variant == DEFAULT else [self.variant]
+        fork = [f"fork {self.run[:8]}"] if self.parents else []
+        return [self.declaration.name, *variant, f"seed {self.seed}", *fork]
 
     @property
     def milestones(self) -> list[str]:

@@ -1,6 +1,5 @@
 """How the report and its charts spell numbers and names."""
 
-from audit.declare.declaration import DEFAULT
 from audit.exams.grades import Grade
 from audit.exams.run_record import RunRecord
 
@@ -16,9 +15,7 @@ def duration(seconds: float) -> str:
 
 
 def run_title(record: RunRecord) -> str:
-    variant = [] if record.variant == DEFAULT else [record.variant]
-    fork = [f"fork {record.run[:8]}"] if record.parents else []
-    return ", ".join([record.declaration.name, *variant, f"seed {record.seed}", *fork])
+    return ", ".join(record.title_parts)
 
 
 def skill_name(record: RunRecord, key: str) -> str:

@@ -130,7 +130,8 @@ def test_the_bundle_and_the_register_verify(audit):
     assert found["replayed"] == "passed"
     claims = audit("verify", "evidence", "--json").json["claims"]
     checked = {each["title"]: each["checked"] for each in claims if each["claim"] == "retention"}
-    assert (checked["families seed 1"], checked["pole seed 1"]) == (True, False)
+    (fork,) = (title for title in checked if title.startswith("families ppo seed 1 fork "))
+    assert (checked[fork], checked["pole seed 1"]) == (True, False)
     assert audit("guard", "evidence", "--json").json["allowed"] > 0
 
 

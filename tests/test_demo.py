@@ -14,13 +14,14 @@ from tests.runs import command
 
 
 def steady_rows(verdicts):
-    """PPO's figures depend on the processor, so only its answers are kept."""
+    """A learner's figures depend on the processor, so only its answers are kept."""
     rows = [
         re.split("  +", row)
         for row in verdicts.splitlines()
-        if re.match(r"experiment|practice-", row)
+        if re.match(r"experiment|practice-|cartpole-", row)
     ]
-    return [[cell.partition(":")[0] for cell in row] if "ppo" in row[0] else row for row in rows]
+    answers = {row[0]: [cell.partition(":")[0] for cell in row] for row in rows}
+    return [answers[row[0]] if row[0].endswith(("ppo", "cem")) else row for row in rows]
 
 
 @pytest.mark.demo
@@ -46,13 +47,16 @@ def test_the_demo_teaches_its_point_and_stays_on_loopback(tmp_path):
 
 
 @pytest.mark.demo
-def test_without_torch_the_demo_runs_two_and_says_how_to_add_the_third(tmp_path):
+def test_without_torch_the_demo_has_a_policy_to_reexamine_and_says_how_to_add_ppo(tmp_path, audit):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None\n")
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(
         command("demo"), cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
     )
-    assert len(find_runs([tmp_path])) == 2
+    assert len(find_runs([tmp_path])) == 3
+    checked = audit("verify", tmp_path / "audit-demo/bundle", "--reexamine")
+    assert checked.code == 0
+    assert re.search("retention.*checked here", checked.out)
     assert "practice-ppo needs torch" in done.stdout
     assert "[learn]" in done.stdout
 

@@ -19,13 +19,13 @@ def demo(
         "audit-demo"
     ),
 ) -> None:
-    """Run, verify and publish three practice experiments."""
+    """Run, verify and publish a few small experiments."""
     from audit.base.extras import install_command, installed
-    from audit.studies.demo import demo_jobs
+    from audit.studies.demo import demo_jobs, own_loop_beside
     from audit.studies.pool import execute
 
     jobs = demo_jobs(out)
-    with run_context(None) as context:
+    with own_loop_beside(out), run_context(None) as context:
         failures = execute(jobs[::-1], context, workers=2)  # the longest first
     if failures or context.stop.reason:
         conclude_runs([job.folder for job in jobs if job.folder.path.exists()], failures, False)
@@ -33,18 +33,20 @@ def demo(
 
     from audit.exams.run_record import read_record
     from audit.publish.publish import publish
+    from audit.record.folder import find_runs
     from audit.record.history import CLAIMS
     from audit.verify.levels import Options
     from audit.verify.paths import verify
 
     note("verifying and publishing the runs")
     bundle = out / "bundle"
-    publish([job.folder.path for job in jobs], bundle, weights=True)
+    runs = sorted(find_runs([out / "runs"]), key=lambda run: run.path)
+    publish([run.path for run in runs], bundle, weights=True)
     checked = verify(bundle, Options(replay=True, on_phase=note))
     if checked.findings or checked.unanswered:
         raise EvidenceError(f"{bundle} does not verify", "run `audit doctor`", checked.findings)
     say()
-    say_table(("experiment", *CLAIMS), (_row(read_record(job.folder)) for job in jobs))
+    say_table(("experiment", *CLAIMS), (_row(read_record(run)) for run in runs))
     levels = [name for name, level in checked.levels.items() if level.standing == "passed"]
     say(f"\nVerified: {', '.join(levels)}")
     say(f"Next:     `audit verify {bundle}` also has the published policies play again")
@@ -61,7 +63,9 @@ def _row(record: "RunRecord") -> list[str]:
     details = (
         count(record.updates, "update"),
         f"{len(found.discovered)} of {total} milestones",
-        retained_skills(record),
+        retained_skills(record)
+        if record.mean_return is None
+        else f"mean return {record.mean_return:.0f}",
         f"{len(found.composed)} skills joined",
     )
     cells = zip(found.claims.values(), details, strict=True)

@@ -1,9 +1,13 @@
 """The demo's plan: which shipped experiments it runs, and the folder that it may clear."""
 
 import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from audit.base.errors import InputError
+from audit.base.errors import InputError, RunError
 from audit.base.extras import installed
 from audit.base.files import children, shipped
 from audit.runner.jobs import Job, plan
@@ -26,3 +30,17 @@ def demo_jobs(folder: Path) -> list[Job]:
         names.append("practice-ppo")
     studies = (load_variants(shipped("experiments") / name) for name in names)
     return [job for variants in studies for job in plan(variants, folder / "runs")]
+
+
+@contextmanager
+def own_loop_beside(folder: Path) -> Iterator[None]:
+    """Runs a user's kind of program on a Gymnasium environment, while the block does its work."""
+    program = shipped("experiments") / "cartpole-cem" / "train.py"
+    with subprocess.Popen([sys.executable, program, folder / "runs"]) as process:
+        try:
+            yield
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode > 0:
+        raise RunError(f"{program} exited with {process.returncode}", "run `audit doctor`")

@@ -26,7 +26,7 @@ from audit.envs.gameboy.steps import ACTIONS, BUTTONS, Step
 from audit.kanto import KantoRedEnv
 from audit.kanto.spaces import KEYS, sight_of
 
-FRAMES, TURN, TARGET = 24, 50, 0.90
+FRAMES, TURN, TARGET = 24, 50, 0.97
 
 
 class BarePyBoy:

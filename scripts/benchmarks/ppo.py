@@ -42,7 +42,7 @@ from audit.studies.variants import load_variants
 from scripts.benchmarks._training import declare
 from scripts.benchmarks._turns import take_turns
 
-TARGET = 2.0
+TARGET = 3.0
 TRIAL = 3072
 ARRANGEMENTS = {
     "one process, one thread": (DummyVecEnv, 1),

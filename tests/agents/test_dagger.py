@@ -1,14 +1,18 @@
-"""The teacher's advice, and which turns of battle are imitated."""
+"""The explorer's battles, the teacher's advice, and which turns of battle are imitated."""
 
 import json
+import random
 
 import numpy as np
 import torch
 
+from audit.agents.contract import Feedback, Setup
+from audit.agents.dagger.explorer import Explorer
 from audit.agents.dagger.self_imitation import Example, SelfImitation
 from audit.agents.dagger.teacher import Teacher, Trace
 from audit.agents.network import build_network, to_inputs
 from audit.envs.gameboy.reading import Mode, Reading
+from audit.envs.routes import Place
 from tests.agents.arenas import DOWN, LEFT, RIGHT, SMALL, START, A, B, pictures
 
 
@@ -28,6 +32,40 @@ def corridor(skill, xs):
     return trace(
         skill, reading(Mode.WALK, xs[0]), *[(button, reading(Mode.WALK, x)) for x in xs[1:]]
     )
+
+
+class Duel:
+    """One lane, in which each action hits or loses at even odds. All hits share one cell."""
+
+    remaining = 10**6
+
+    def __init__(self):
+        self.hits = self.most = 0
+        self._luck = random.Random(0)
+
+    def restart(self, starts):
+        self.hits = starts[0].place.steps if starts[0].place else 0
+
+    def step(self, _):
+        is_hit = self._luck.random() < 0.5
+        self.hits += is_hit
+        self.most = max(self.most, self.hits)
+        return Feedback([0], [()], [(0, 0) if is_hit else ()])
+
+    def reading(self, _):
+        return reading(Mode.BATTLE, enemy_health=999 - self.hits)
+
+    def mark(self, _):
+        return Place(0, self.hits)
+
+    def log(self, **_):
+        pass
+
+
+def test_the_explorer_wins_a_battle_that_luck_alone_would_not():
+    settings = {"cells": "memory", "capacity": 9, "explore": 128, "repeat": 0, "frontier": 1}
+    Explorer(Setup(settings, (), 1)).advance(duel := Duel())
+    assert duel.most >= 30
 
 
 def test_the_same_tile_gets_the_direction_of_the_skill_at_hand():

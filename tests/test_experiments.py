@@ -18,7 +18,9 @@ from audit.exams.labels import labels
 from audit.studies.variants import load_variants
 
 EXPERIMENTS = shipped("experiments")
-PUBLISHED = ["practice-mastery", "long-mastery", "hard-mastery", "practice-families"]
+MASTERY = ["practice-mastery", "long-mastery", "hard-mastery"]
+STUDIES = ["practice-families"]
+PUBLISHED = MASTERY + STUDIES
 
 
 @cache
@@ -48,23 +50,9 @@ def test_a_bundle_verifies_and_holds_every_declared_run(name, audit):
         assert (run.declaration.agent, run.declaration.budget) == (theirs.agent, theirs.budget)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_mastery_replays_to_the_hall_of_fame_where_the_controls_do_not(seed):
-    run = records("practice-mastery")[seed]
-    console = Console(Game(run.profile, load_rom(run.profile)))
-    power_on, wins = console.snapshot(), 0
-    for attempt in whole_game(run, "policy"):
-        console.restore(power_on)
-        wins += "hall_of_fame" in console.follow(idle(attempt.idle) + decode(attempt.steps))
-    assert wins >= 18
-    for control in ("chance", "rote", "blind"):
-        assert [each.passed for each in whole_game(run, control)].count(False) >= 19
-    refuted = [(each.key, each.phase) for each in labels(run) if each.standing != "supported"]
-    assert refuted == [("no_save_state_start", "training")]
-
-
-def test_hard_mastery_reaches_the_hall_of_fame_where_the_controls_do_not():
-    for run in records("hard-mastery"):
+@pytest.mark.parametrize("name", MASTERY)
+def test_mastery_reaches_the_hall_of_fame_where_the_controls_do_not(name):
+    for run in records(name):
         wins = [each for each in whole_game(run, "policy") if each.passed]
         assert len(wins) >= 18
         for control in ("chance", "untrained", "rote", "blind"):
@@ -77,10 +65,10 @@ def test_hard_mastery_reaches_the_hall_of_fame_where_the_controls_do_not():
 
 def test_the_published_weights_win_from_starts_that_no_exam_used():
     run = records("practice-mastery")[0]
-    model = (
-        EXPERIMENTS / "practice-mastery/evidence" / weights_file(run.model_sha256)
-    ).read_bytes()
-    policy = family(run.declaration.agent).frozen(setup_of(run.declaration, run.seed), model)
+    file = EXPERIMENTS / "practice-mastery/evidence" / weights_file(run.model_sha256)
+    policy = family(run.declaration.agent).frozen(
+        setup_of(run.declaration, run.seed), file.read_bytes()
+    )
     episode = open_environment(run.profile).episode(run.declaration.sees)
     task, wins = run.task_of(whole_game(run, "policy")[0]), 0
     for seed in range(5):
@@ -92,7 +80,7 @@ def test_the_published_weights_win_from_starts_that_no_exam_used():
     assert wins >= 4
 
 
-@pytest.mark.parametrize("name", ["long-mastery", "red-mastery"])
+@pytest.mark.parametrize("name", ["long-mastery", "hard-mastery", "red-mastery"])
 def test_mastery_elsewhere_changes_only_the_game_and_the_budget(name):
     ours, theirs = (
         read_document(EXPERIMENTS / each / "experiment.yaml").value
@@ -102,8 +90,9 @@ def test_mastery_elsewhere_changes_only_the_game_and_the_budget(name):
     assert {key for key in ours if ours[key] != theirs[key]} == {"name", "game", "budget"}
 
 
-def test_the_study_gave_no_run_more_work_than_another_could_have():
-    runs = records("practice-families")
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_gave_no_run_more_work_than_another_could_have(name):
+    runs = records(name)
     (work,) = {run.declaration.budget.work for run in runs}
     for run in runs:
         assert run.reason == "work budget"

@@ -138,10 +138,3 @@ def test_the_public_surface_is_the_pinned_one(tmp_path):
     found = sorted({*python_names(), *commands(), *routes(tmp_path), *variables()})
     (now := tmp_path / "surface.txt").write_text("\n".join([*found, ""]))
     assert found == PINNED.read_text().splitlines(), f"if you only added, copy {now} to {PINNED}"
-
-
-def test_the_manual_names_each_public_python_name_and_no_other():
-    page = (PACKAGE.parent / "docs" / "compatibility.md").read_text()
-    rows = re.findall(r"^\| `(audit[\w.]*)` \| (.*?) \|", page, re.MULTILINE)
-    named = {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
-    assert named == dict(exported()).keys()

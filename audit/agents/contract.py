@@ -18,6 +18,8 @@ Policy = Callable[[int], Actor]
 
 @dataclass(frozen=True)
 class Setup:
+    """What a learner is made from."""
+
     settings: Mapping[str, Any]
     """The declaration's `agent`."""
     sees: tuple[str, ...]
@@ -121,6 +123,7 @@ class Agent(ABC):
     def __init__(self, setup: Setup) -> None:
         self.lanes: int = setup.settings.get("lanes", 1)
         self.updates = 0
+        """How often the model has changed."""
         self.done = False
         """Set by an agent that has nothing more to play."""
 

@@ -1,10 +1,7 @@
 """Recurrent PPO. One unit of work is a rollout in every lane, and the update that follows it.
 
 Every episode starts at power-on, after a random number of idle frames, so the policy cannot lean
-on the game's luck being the same each time. schemas/ppo-settings.schema.json has the settings.
-
-The other families that train by PPO change what is seen, where episodes start, what is paid or
-what else is learned, by overriding `_see`, `_start`, `_score` and the two losses.
+on the game's luck being the same each time.
 
 Metrics: `policy_loss`, `value_loss` and `entropy` are means over an update's minibatches, and
 `approx_kl` is the mean KL divergence from the rollout's policy to the one being trained.
@@ -60,6 +57,8 @@ class Rollout(NamedTuple):
 
 
 class PPOAgent(Agent):
+    """Other families override `_see`, `_start`, `_score` and the two losses."""
+
     libraries = ("torch",)
     frames = network.FRAMES
     """In the `pixels` that `_see` returns."""

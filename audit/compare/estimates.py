@@ -3,7 +3,7 @@
 A plain bootstrap knows only the seeds that it was given. If a third of a method's seeds fail, five
 seeds show no failure one time in eight, and the interval is then confidently wrong. So ours draws
 from the seeds and from one *unseen* seed: as bad as any for the lower limit, and as good as any for
-the upper. docs/comparing.md has the coverage that was measured.
+the upper. docs/design/statistics.md has the coverage that was measured.
 
 Verification computes these again on another machine, so nothing here depends on a library's version
 or a processor: resamples come from SHAKE-128, and sums are taken in order.

@@ -12,6 +12,8 @@ from audit.base.errors import InputError
 
 @dataclass(frozen=True)
 class Needs:
+    """The sights and the assistance that an agent cannot do without."""
+
     sees: tuple[str, ...] = ()
     assistance: tuple[str, ...] = ()
     weights: bool | None = False

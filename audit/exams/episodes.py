@@ -1,4 +1,4 @@
-"""Grading attempts that are whole episodes, by version 2 of the rules. docs/claims.md says why."""
+"""Grading attempts that are whole episodes, by version 2 of the rules. The manual says why."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The game as a Gymnasium environment. docs/environment.md describes it in full."""
+"""The game as a Gymnasium environment."""
 
 import sys
 import warnings

@@ -1,7 +1,7 @@
 """The ONNX graph of a policy file: what it may hold, and evaluating it one step at a time.
 
 A graph from a stranger is input. `CappedGraph` reads and evaluates it in a worker, which is held to
-a limit of memory and of processor time. docs/limits.md has the figures.
+a limit of memory and of processor time. docs/reference/limits.md has the figures.
 """
 
 import json

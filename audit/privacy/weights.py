@@ -33,7 +33,7 @@ def holds_private_text(model: bytes, allowed: AllowList) -> bool:
 
 
 def _texts(node: Any, is_name: bool = False) -> Iterator[tuple[bool, str]]:
-    """docs/resuming.md lists the nodes. One that is not known here counts as text."""
+    """Its encoder lists the nodes. One that is not known here counts as text."""
     if isinstance(node, str):
         yield is_name, node
     for inner in node if isinstance(node, list) else ():

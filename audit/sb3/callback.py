@@ -41,6 +41,7 @@ class AuditCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self.run: Run
+        """The run, once `learn` has begun."""
         self._arguments = declaration, seed, options
         self._policy, self._deterministic, self._entered = policy, deterministic, False
         self._own: list[tuple[Any, str, Run]] = []

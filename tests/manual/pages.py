@@ -20,7 +20,9 @@ class Block:
 class Page:
     def __init__(self, path):
         self.path = path
-        self._tokens = MarkdownIt().enable("table").parse(path.read_text(encoding="utf-8"))
+        text = path.read_text(encoding="utf-8")
+        self.is_generated = text.startswith("<!-- Written by scripts/reference.py")
+        self._tokens = MarkdownIt().enable("table").parse(text)
 
     @cached_property
     def blocks(self):

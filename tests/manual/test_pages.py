@@ -106,24 +106,51 @@ def statuses(runs="runs"):
 
 @walk("README.md")
 def readme(reader):
+    added = reader.take("AuditCallback").splitlines()[1].removeprefix("+")
+    assert added in PAGES["docs/how-to/sb3.md"].blocks[1].text
+    claims = PAGES["docs/tutorial.md"].blocks[-1].text
+    assert set(reader.take("checked here").splitlines()) <= set(claims.splitlines())
     reader.take("experiment  ")  # the demo's verdict, which tests/test_demo.py compares
 
 
-@walk("docs/bundles.md")
-def bundles(reader):
+@walk("docs/tutorial.md")
+def tutorial(reader):
+    def words(text):
+        return re.sub(r"[-\d.]+", "", text).split()
+
+    reader.swap("10_240", 2048)
+    reader.swap("seeds: [1, 2, 3, 4, 5]", "seeds: [1]\nexams: {final_attempts: 30}")
+    reader.swap("in 1 2 3 4 5", "in 1")
+    reader.swap("in ppo a2c", "in a2c")
+    reader.swap("train.py ppo 1", "train.py ppo 1 2>&1")
+    reader.save("name: cartpole", "experiment.yaml")
+    reader.save("import sys", "train.py")
+    reader.take("retention yes")
+    assert re.search("ppo-seed-1: retention (yes|no), ", reader.printed)
+    header = reader.take("95% interval").splitlines()[2]
+    assert words(header) in map(words, reader.printed.splitlines())
+    claims = reader.take("checked here").splitlines()
+    assert words(claims[2]) in map(words, reader.printed.splitlines())
+    assert statuses() == ["finished"] * 2
+    assert Path("table/table.tex").is_file()
+
+
+@walk("docs/how-to/review.md")
+def review(reader):
     import duckdb
 
     shutil.copytree(reader.fixture("study"), "runs")
+    reader.sh("audit publish runs --out evidence --weights")
     rows = duckdb.sql(reader.take("SELECT")).fetchall()
     assert ("started", "rote", 1.0) in rows
 
 
-@walk("docs/privacy.md")
-def privacy(reader):
+@walk("docs/how-to/publish.md")
+def publish(reader):
     shutil.copytree(reader.fixture("study"), "runs")
 
 
-@walk("docs/cartridge.md")
+@walk("docs/reference/cartridge.md")
 def cartridge(reader):
     needs("sdcc")
     shutil.copytree(ROOT / "audit", "audit")  # so that the image which is replaced is a copy
@@ -133,7 +160,7 @@ def cartridge(reader):
     assert Path("mine.gb").read_bytes() == copy.read_bytes()
 
 
-@walk("docs/comparing.md")
+@walk("docs/how-to/table.md")
 def comparing(reader):
     shutil.copytree(reader.fixture("study"), "runs")
     shutil.copytree(reader.fixture("bundle"), "evidence")
@@ -143,7 +170,7 @@ def comparing(reader):
     assert "random" in Path("comparison/comparison.md").read_text()
 
 
-@walk("docs/tracking.md")
+@walk("docs/how-to/track.md")
 def tracking(reader):
     shutil.copytree(reader.fixture("study"), "runs")
     Path("old-logs").mkdir()
@@ -153,17 +180,19 @@ def tracking(reader):
     assert len(list(Path("runs/imported").glob("dqn-*"))) == 1
 
 
-@walk("docs/decisions.md")
+@walk("docs/how-to/decisions.md")
 def decisions(reader):
     reader.save("title: Use PPO", "draft.yaml")
     assert "Try DQN" in reader.printed
     reader.sh("audit decide --file draft.yaml")
 
 
-@walk("docs/declarations.md")
+@walk("docs/reference/declarations.md")
 def declarations(reader):
     reader.save("question:", "whole.yaml")
     reader.sh("audit check whole.yaml")
+    rates = reader.save("name: rates", "rates.yaml")
+    assert [each.variant for each in load_variants(rates)] == ["usual", "slow", "brief"]
 
     shown = reader.take("[unknown-key]")
     lines = [*PPO.splitlines(), *[""] * 7, "exams: {attempts: 5, pass: 8}"]
@@ -176,7 +205,7 @@ def declarations(reader):
         assert {each["seed"] for each in summaries("runs")} == {1, 4, 5}
 
 
-@walk("docs/environment.md")
+@walk("docs/reference/environment.md")
 def environment(reader):
     from audit.kanto import StreamWrapper
 
@@ -187,8 +216,6 @@ def environment(reader):
     reader.save("reward: my_module", "own.yaml", HEAD + f"agent: {json.dumps(TINY_PPO)}\n")
     reader.sh("audit run own.yaml")
 
-    reader.swap("--envs 8 --steps 20000", "--envs 2 --steps 32")
-    reader.swap("--episodes 20", "--episodes 2")
     shown = json.loads(reader.take('"coords"'))
     with relay() as listener:
         env = StreamWrapper(type(env)(start="after_intro"), "red", url=listener.url)
@@ -199,14 +226,16 @@ def environment(reader):
         assert until(lambda: listener.messages) == [shown]
 
 
-@walk("docs/games.md")
-def games(reader):
+@walk("docs/how-to/game-boy.md")
+def game_boy(reader):
+    reader.swap("--envs 8 --steps 20000", "--envs 2 --steps 32")
+    reader.swap("--episodes 20", "--episodes 2")
     reader.save("name: mine", "mine.yaml")
     Path("experiment.yaml").write_text(PPO.replace("practice", "mine.yaml"))
     reader.sh("audit check mine.yaml experiment.yaml")
 
 
-@walk("docs/guard.md")
+@walk("docs/how-to/guard.md")
 def guard(reader):
     from pre_commit.clientlib import load_config, load_manifest
 
@@ -229,7 +258,7 @@ def guard(reader):
     assert Path(".audit-guard.yaml").read_text().endswith(shown)
 
 
-@walk("docs/learners.md")
+@walk("docs/reference/learners.md")
 def learners(reader):
     agent = {"kind": "evolution", "life": 10}
     reader.swap("path/to/run", execute(declare(Path("bred"), "evolution", 40, agent=agent)).path)
@@ -238,13 +267,13 @@ def learners(reader):
     assert "parent" in capsys.readouterr().out
 
 
-@walk("docs/live.md")
+@walk("docs/reference/server.md")
 def live(reader):
     needs("curl", "jq")
     reader.swap("--port 9000", f"--port {free_port()}")
     reader.save("agents:", "mine/agents.yaml")
     assert len(statuses()) == 1  # the game of --play
-    Path("mine/scout.py").write_text(PAGES["docs/model-agents.md"].blocks[0].text)
+    Path("mine/scout.py").write_text(PAGES["docs/how-to/model-agent.md"].blocks[1].text)
     shutil.copy(ROOT / "examples/curl/agent.sh", "mine")
     reader.fixture("monkeypatch").setenv("no_proxy", "127.0.0.1")
     with chdir("mine"), serving(Path("runs"), Path("agents.yaml")) as manager:
@@ -257,7 +286,7 @@ def live(reader):
         assert server.game(game["id"]).get()["actions"] == 2
 
 
-@walk("docs/mcp.md")
+@walk("docs/how-to/mcp.md")
 def mcp(reader):
     from mcp import Client, StdioServerParameters
 
@@ -271,7 +300,7 @@ def mcp(reader):
     assert [each.type for each in asyncio.run(look()).content] == ["image", "text"]
 
 
-@walk("docs/mlflow.md")
+@walk("docs/how-to/mlflow.md")
 def mlflow(reader):
     from audit.base.mlflow import PRIVATE
 
@@ -285,47 +314,42 @@ def mlflow(reader):
     assert run["points"] == 0
 
 
-@walk("docs/model-agents.md")
+@walk("docs/how-to/model-agent.md")
 def model_agents(reader):
     from audit.live.llm.config import PRESETS
 
     monkeypatch = reader.fixture("monkeypatch")
     with model_server() as model:
-        model.answer(says("Let me think."), says('{"buttons": ["start", "a", "b", "up", "left"]}'))
-        monkeypatch.setitem(PRESETS, "openrouter", (model.url, PRESETS["openrouter"][1]))
-        monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
-        reader.swap('"model_calls": 100', '"model_calls": 3')
-        with serving(Path("runs"), SHIPPED):
-            reader.python(reader.take("class Scout"))
-        assert (len(model.requests), summaries("runs")[0]["actions"]) == (3, 5)
-
-        monkeypatch.delenv("OPENROUTER_API_KEY")
+        replies = says("Let me think."), says('{"buttons": ["start", "a", "b", "up", "left"]}')
+        model.answer(*replies)
         reader.swap("http://127.0.0.1:8080/v1", model.url)
         reader.swap("run experiments/asked", "run experiments/asked --set agent.per_attempt.cost=1")
-        reader.finish()
-        assert len(model.requests) > 3
+        reader.swap('"model_calls": 100', '"model_calls": 3')
+        scout = reader.take("class Scout")
+        assert len(model.requests) > 1
+
+        model.answer(*replies)
+        monkeypatch.setitem(PRESETS, "openrouter", (model.url, PRESETS["openrouter"][1]))
+        monkeypatch.setenv("OPENROUTER_API_KEY", KEY)
+        Path("by-hand").mkdir()
+        with chdir("by-hand"), serving(Path("runs"), SHIPPED):
+            reader.python(scout)
+        assert (len(model.requests), summaries("by-hand/runs")[0]["actions"]) == (3, 5)
 
 
-@walk("docs/own-learner.md")
+@walk("docs/how-to/own-learner.md")
 def own_learner(reader):
     reader.save("kind: custom", "experiments/mine/experiment.yaml", HEAD)
     shutil.copy(ROOT / "examples/learner/q_table.py", "experiments/mine")
     assert "finding" not in reader.python(reader.take("check_learner"))
 
 
-@walk("docs/policy-files.md")
-def policy_files(reader):
-    shutil.copytree(reader.fixture("study"), "runs")
-
-
-@walk("docs/own-loop.md")
+@walk("docs/how-to/own-loop.md")
 def own_loop(reader):
     import gymnasium
     import torch
-    from stable_baselines3 import PPO
 
     import audit
-    from audit.sb3 import AuditCallback
 
     model = torch.nn.Linear(4, 2)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
@@ -347,20 +371,18 @@ def own_loop(reader):
     difference = (ROOT / "examples/single-file/ppo.diff").read_text().splitlines()
     assert set(reader.take("run.loop").splitlines()) - {" ..."} <= set(difference)
 
-    model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, device="cpu")
-    reader.python(reader.take("AuditCallback"), model=model, AuditCallback=AuditCallback)
-    assert statuses() == ["finished"] * 2
+
+@walk("docs/how-to/sb3.md")
+def sb3(reader):
+    reader.swap("100_000", 64)
+    reader.swap("seed=1", "seed=1, n_steps=64, n_epochs=1")
+    reader.save("name: cartpole", "experiment.yaml")
+    reader.finish()
+    assert statuses() == ["finished"]
 
 
-@walk("docs/studies.md")
-def studies(reader):
-    import dask
-    from distributed import Security
-
-    reader.swap("seeds: [1, 2, 3]", "seeds: [1]")
-    rates = reader.save("name: rates", "experiments/rates/experiment.yaml")
-    assert [each.variant for each in load_variants(rates)] == ["usual", "slow", "brief"]
-
+@walk("docs/how-to/search.md")
+def search(reader):
     reader.swap("2000000", 16)
     reader.swap("[42, 123, 456]", "[42]")
     benchmarks = reader.take("audit benchmark single")
@@ -373,8 +395,14 @@ def studies(reader):
         folder, *names = re.sub(r"\b(NAME|ID|HASH|N|S)\b", "*", line).replace(",", "").split()
         assert any(all([*each.glob(name)] for name in names) for each in Path().glob(folder)), line
 
-    # A cluster's runs are processes, so one run of an agent with no torch stands in for the study.
-    declare(rates.parent, actions=20).replace(rates)
+
+@walk("docs/how-to/cluster.md")
+def cluster(reader):
+    import dask
+    from distributed import Security
+
+    # A cluster's runs are processes, so one run of an agent with no torch stands in for a study.
+    declare(rates := Path("experiments/rates"), actions=20).replace(rates / "experiment.yaml")
     temporary = Security.temporary()
     for name in ("ca.pem", "client.pem"):
         Path(name).write_text(temporary.tls_client_cert)

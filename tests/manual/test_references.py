@@ -82,7 +82,7 @@ def test_every_dependency_has_its_licence_listed():
     names = {
         re.match(r"[\w.-]+", each)[0] for of in (project["dependencies"], *extras) for each in of
     }
-    listed = PAGES["docs/licences.md"].path.read_text().lower()
+    listed = PAGES["docs/reference/licences.md"].path.read_text().lower()
     assert [name for name in names if name not in listed] == []
 
 

@@ -4,7 +4,7 @@ Fitness is the count of milestones, then the declared reward. An archive keeps t
 niche (MAP-Elites), and every child is a mutated copy of one of them. The fittest of all is the
 champion: it is the model, and it sits the exams. `updates` counts births whose lives are over.
 
-Metrics: `birth/*` are the fields of `genealogy.Birth`, `elites` is the size of the archive, and
+Metrics: `birth/*` are the fields of `Birth`, `elites` is the size of the archive, and
 `champion` is the champion's number.
 """
 

@@ -28,11 +28,15 @@ class GameState:
     """Summed over the party, as is `max_hp`."""
     max_hp: int = 0
     levels: tuple[int, ...] = ()
+    """Of each member of the party."""
     battle: int = 0
+    """0 for none, 1 for a wild one, 2 for a trainer's, and 255 just after a defeat."""
     milestones: tuple[str, ...] = ()
+    """The keys of those reached, in order."""
 
     @property
     def badges(self) -> int:
+        """How many of `badge_flags` are set."""
         return self.badge_flags.bit_count()
 
     @property
@@ -41,6 +45,7 @@ class GameState:
 
     @property
     def position(self) -> Position | None:
+        """x, y and map, once the game has started."""
         return (self.x, self.y, self.map_id) if self.started else None
 
     @property

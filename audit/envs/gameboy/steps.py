@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 BUTTONS = ("noop", "up", "down", "left", "right", "a", "b", "start", "select")
 LETTERS = ".UDLRABSE"
-ACTIONS = 8  # what a policy chooses from: every button but Select
+ACTIONS = 8
+"""How many a policy chooses from: none, and every button but Select."""
 MAX_IDLE = 255
+"""The most idle frames with which an episode can begin."""
 
 _SEGMENT = re.compile(r"([0-9]{1,5})\+([0-9]{1,5}):([.UDLRABSE]+)")
 

@@ -10,6 +10,8 @@ _EDGES = range(-1, 256)  # one tile beyond a map leads to the next
 
 
 class PlannerAgent(ModelAgent):
+    """Its model may also name a tile, and a `Navigator` walks there."""
+
     name = "planner (assisted)"
     sees = ("pixels", "position")
     assistance = ("navigator",)

@@ -22,6 +22,8 @@ PRESETS = {
 
 @dataclass(frozen=True, kw_only=True)
 class LLMProviderConfig:
+    """An OpenAI-compatible server."""
+
     base_url: str
     """All that comes before `/chat/completions`."""
     name: str = "compatible"

@@ -8,6 +8,7 @@ from typing import Any
 from audit.base.hashing import sha256
 
 Message = Mapping[str, Any]
+"""One message of a conversation, in the chat-completions shape."""
 
 _DATA_URL = re.compile(r"data:[\w/+.-]+;base64,")
 

@@ -8,6 +8,8 @@ from audit.live.llm.replies import LLMError
 
 @dataclass(frozen=True)
 class Retries:
+    """When a failed request is sent again. A wait that the server asks for is heeded."""
+
     times: int = 4
     """The most requests that follow a call's first."""
     first: float = 1.0

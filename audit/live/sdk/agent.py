@@ -17,7 +17,8 @@ importing = ContextVar("importing", default=False)
 class PokemonAgent(BaseAgent):
     """Set `name` and `model`, write `run`, and call `serve` or name its module in a declaration.
 
-    The attributes and the methods to override are those of `BaseAgent`.
+    When play ends, the next press or model call unwinds `run` with an exception that
+    `except Exception` lets pass. A declaration's `agent.name` and `agent.model` win over yours.
     """
 
     def serve(self, url: str | None = None, *, budget: Mapping[str, Any] | None = None) -> None:

@@ -47,8 +47,9 @@ class BaseAgent(ABC):
     settings: Mapping[str, Any] = MappingProxyType({})
     """Defaults, under the declaration's `settings`. Exams freeze these, with model and prompt."""
     sees: Sequence[str] = ()
+    """The sights that it cannot do without. From `prepare` on, all that were declared."""
     assistance: Sequence[str] = ()
-    """What it cannot do without. From `prepare` on, these two are all that was declared."""
+    """The help that it cannot do without. From `prepare` on, all that was declared."""
     seed: int = 0
     """The run's, or in an exam the attempt's."""
     resumed: bool = False
@@ -57,7 +58,10 @@ class BaseAgent(ABC):
     _game_client: GameClient | None = None
 
     def prepare(self) -> None:  # noqa: B027
-        """Called before any play, with the declared settings in place. Raise to refuse them."""
+        """Called before any play, with the declared settings in place. Raise to refuse them.
+
+        It may not call a model, since no budget would see that.
+        """
 
     @abstractmethod
     def run(self) -> None:

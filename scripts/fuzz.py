@@ -1,11 +1,12 @@
-"""Damages small runs, bundles, containers and requests at random, and reports each fault.
+"""Damages small runs, bundles, containers, logs and requests at random, and reports each fault.
 
-python scripts/fuzz.py {run,resume,bundle,guard,api} [SECONDS] [FIRST_SEED]
+python scripts/fuzz.py {run,resume,bundle,guard,api,logs,tracker} [SECONDS] [FIRST_SEED]
 
 A fault is a traceback, a hang, an answer that the OpenAPI document does not describe, an "ok" for
 changed bytes, or a published bundle that does not verify. Its line begins with the seed.
 """
 
+import json
 import os
 import shutil
 import signal
@@ -14,13 +15,14 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout, suppress
 from io import StringIO
 from pathlib import Path
 from random import Random
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from audit import AuditError, load
 from audit.cli import invoke
 from tests import damage
 
@@ -121,12 +123,81 @@ def requests(stack: ExitStack) -> Trial:
     return trial
 
 
+def write_logs() -> list[Path]:
+    """A folder of each format that `audit import` reads."""
+    from tensorboard.summary import Writer
+
+    from audit.base.mlflow import import_mlflow
+
+    import_mlflow()
+    from mlflow import MlflowClient
+
+    texts = {
+        "monitor/monitor.csv": '#{"t_start": 1.5, "env_id": "CartPole-v1"}\nr,l,t\n',
+        "progress/progress.csv": "rollout/ep_rew_mean,time/total_timesteps,train/loss\n",
+    }
+    for name, head in texts.items():
+        Path(name).parent.mkdir()
+        Path(name).write_text(head + "".join(f"{n}.5,{n},0.{n}\n" for n in range(1, 20)))
+    writer = Writer("events")
+    for step in range(20):
+        writer.add_scalar("charts/episodic_return", step, step)
+    writer.close()
+    os.environ["MLFLOW_ALLOW_FILE_STORE"] = "true"
+    Path("database").mkdir()
+    for uri in ("files/mlruns", "sqlite:///database/mlflow.db"):
+        client = MlflowClient(uri)
+        run = client.create_run(client.create_experiment("sac")).info.run_id
+        client.log_param(run, "seed", 1)
+        for step in range(5):
+            client.log_metric(run, "score", step, step=step)
+    return list(map(Path, ("monitor", "progress", "events", "files", "database")))
+
+
+def read_all(runs: str, *options: str) -> None:
+    audit("ls", runs)
+    audit("compare", runs, "--json", *options)
+    with suppress(AuditError):
+        len((found := load(runs)).runs), len(found.metrics)
+
+
+def logs(_: ExitStack) -> Trial:
+    originals = write_logs()
+
+    def trial(random: Random) -> Iterator[str]:
+        yield damage.damage_bytes(copy := fresh(random.choice(originals)), random)
+        if audit("import", copy, "--runs", "trial/runs") == 0:
+            read_all("trial/runs")
+
+    return trial
+
+
+def tracker(_: ExitStack) -> Trial:
+    """The files that lie beside the evidence: an imported run, its tags and notes, references."""
+    audit("import", write_logs()[0])
+    audit("tag", "runs", "best")
+    audit("note", "runs", "A note.")
+    Path("runs/references.json").write_text('{"CartPole-v1": {"low": 22, "high": 500}}')
+
+    def trial(random: Random) -> Iterator[str]:
+        path = random.choice(sorted(fresh(Path("runs")).rglob("*.json")))
+        yield f"{path.name} {damage.mutate(value := json.loads(path.read_bytes()), random)}"
+        path.write_text(json.dumps(value))
+        read_all("trial/copy", "--references", "trial/copy/references.json")
+        for command in (["show"], ["tag"], ["note"]):
+            audit(*command, next(Path("trial/copy/imported").iterdir()))
+
+    return trial
+
+
 TARGETS: dict[str, Callable[[ExitStack], Trial]] = {
     "run": runs,
     "resume": lambda stack: runs(stack, further=True),
     "bundle": bundles,
     "guard": containers,
     "api": requests,
+    "logs": logs,
+    "tracker": tracker,
 }
 
 

@@ -37,6 +37,6 @@ NOT_RUN = {
     r"scripts/(setup|test|test_lowest)\b.*": "CI runs them, and so these tests.",
     r"scripts/demo": "CI runs its two steps: scripts/setup, and the demo in tests/test_demo.py.",
     r"POKEMON_RED_ROM=\S+ scripts/test -m integration": "It needs the real game.",
-    r"(python )?scripts/(benchmark|kills\.py).*": "They measure an idle machine for minutes.",
+    r"(python )?scripts/(benchmark|kills\.py|fuzz\.py).*": "They take an idle machine for minutes.",
 }
 """Whole lines of `sh` blocks, and why. test_references.py still checks their files and options."""

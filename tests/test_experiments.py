@@ -12,6 +12,7 @@ from audit.bundle.rows import to_records
 from audit.bundle.tables import read_rows
 from audit.envs.gameboy.console import Console, Game
 from audit.envs.gameboy.rom import load_rom
+from audit.envs.gameboy.shorten import shorten
 from audit.envs.gameboy.steps import decode, idle
 from audit.envs.opening import open_environment
 from audit.exams.labels import labels
@@ -61,6 +62,16 @@ def test_mastery_reaches_the_hall_of_fame_where_the_controls_do_not(name):
         assert "hall_of_fame" in console.follow(idle(wins[0].idle) + decode(wins[0].steps))
         refuted = {(each.key, each.phase) for each in labels(run) if each.standing != "supported"}
         assert refuted == {("no_save_state_start", "training"), ("pixels_only", "training")}
+
+
+def test_a_skill_that_begins_too_weak_for_any_battle_is_shortened_by_avoiding_them():
+    run = records("hard-mastery")[0]
+    (skill,) = (each for each in run.skills if each.key == "summit")
+    console = Console(Game(run.profile, load_rom(run.profile)))
+    console.follow(decode(skill.start), draw=False)
+    assert console.referee.reading().health == 1
+    route, _ = shorten(console, console.snapshot(), decode(skill.recorded), ["summit"], 20_000)
+    assert len(route) <= 100  # a competent player takes 80
 
 
 def test_the_published_weights_win_from_starts_that_no_exam_used():

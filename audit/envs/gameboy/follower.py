@@ -66,6 +66,8 @@ class Follower:
         # Points are ranked by the route's own distances, which later surprises do not move.
         self._distances = [route_map.distances(n) for n in range(route_map.goal + 1)]
         self._health = 1
+        self.fights = True
+        """If not, no point lies in a battle, so a defeat is retried from before it began."""
 
     def search(self, wait: int, is_direct: bool, budget: int) -> Route | None:
         """A route to the goals that begins with so many waits, unless `spent` reaches the budget.
@@ -122,6 +124,8 @@ class Follower:
                 screens.add(screen)
                 fresh = len(route)
             if trail.held:  # its tile may be unreal
+                continue
+            if now.mode is Mode.BATTLE and not self.fights:
                 continue
             damage, enemy_health = _tally(latest, before, now)
             cost = self._cost(now, damage, is_direct)

@@ -96,6 +96,8 @@ class _Search:
                 is_direct = False
                 route = follower.search(wait, is_direct, budget)
             found += [route] if route else []
+            if not found:  # a player who is too weak for any battle can only avoid them
+                follower.fights = not follower.fights
         self.spent += follower.spent
         if not found:
             return False

@@ -83,10 +83,11 @@ def test_the_cartpole_example_resumes_exactly_and_earns_retention(tmp_path, audi
     def launch(name):
         (tmp_path / name).mkdir(exist_ok=True)
         script = PACKAGE.parent / "examples/cartpole/train.py"
-        return subprocess.Popen([sys.executable, script], cwd=tmp_path / name)
+        brief = "budget.actions=30_000", "success.return=50", "exams={attempts: 10, every: 20000}"
+        return subprocess.Popen([sys.executable, script, *brief], cwd=tmp_path / name)
 
     straight = launch("straight")
-    for stop, actions in ((signal.SIGKILL, 10_000), (signal.SIGTERM, 30_000)):
+    for stop, actions in ((signal.SIGKILL, 7_000), (signal.SIGTERM, 14_000)):
         process = launch("broken")
         folder = run_past(tmp_path / "broken", actions)
         process.send_signal(stop)

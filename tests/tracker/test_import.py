@@ -158,7 +158,7 @@ def test_a_damaged_file_gives_only_true_points_and_says_where_it_ended(
     (tmp_path / source.name).write_bytes(kept + tail)
     for log in find_logs(tmp_path / source.name):
         assert all(own == whole.metrics[name][: len(own)] for name, own in log.metrics.items())
-        if tail or (kind != "events" and not kept.endswith(b"\n")):
+        if tail or (kind != "events" and not kept.endswith((b"\r", b"\n"))):
             assert source.name in log.endings[0]
         if share > 0.6:
             assert sum(map(len, log.metrics.values())) > 0.3 * sum(map(len, whole.metrics.values()))

@@ -20,7 +20,7 @@ from audit.studies.variants import load_variants
 
 EXPERIMENTS = shipped("experiments")
 MASTERY = ["practice-mastery", "long-mastery", "hard-mastery"]
-STUDIES = ["practice-families"]
+STUDIES = ["practice-families", "practice-leaders"]
 PUBLISHED = MASTERY + STUDIES
 
 

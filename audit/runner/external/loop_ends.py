@@ -20,9 +20,8 @@ from audit.runner.external.stored import Stored
 
 def keep_end(folder: RunFolder, loop: int, checkpoint: Stored, files: Sequence[str]) -> None:
     shutil.rmtree(target := folder.loop_ends / str(loop), ignore_errors=True)
-    folder.loop_ends.mkdir(parents=True, exist_ok=True)
     with staged_folder(target) as draft:
-        for name in (MANIFEST, *_with_parts(checkpoint, files)):
+        for name in (MANIFEST, ENVIRONMENTS, *files, *_parts_of(checkpoint, files)):
             link_file(checkpoint.path / name, draft / name)
 
 
@@ -30,16 +29,17 @@ def kept_end(folder: RunFolder, loop: int, files: Sequence[str]) -> Stored | Non
     """None if it is gone or damaged."""
     try:
         end = Stored(folder.loop_ends / str(loop))
-        is_sound = _are_sound(end, files) and _are_sound(end, _with_parts(end, files))
+        is_sound = _are_sound(end, [ENVIRONMENTS, *files]) and _are_sound(
+            end, _parts_of(end, files)
+        )
     except EvidenceError:
         return None
     return end if is_sound else None
 
 
-def _with_parts(stored: Stored, files: Sequence[str]) -> list[str]:
+def _parts_of(stored: Stored, files: Sequence[str]) -> list[str]:
     trees = json.dumps([stored.state(name).tree for name in files])
-    parts = (name for name in stored.digests if "/" in name and name.partition("/")[2] in trees)
-    return [ENVIRONMENTS, *files, *parts]
+    return [name for name in stored.digests if "/" in name and name.partition("/")[2] in trees]
 
 
 def _are_sound(stored: Stored, names: Sequence[str]) -> bool:

@@ -59,7 +59,9 @@ def test_mastery_reaches_the_hall_of_fame_where_the_controls_do_not(name):
         for control in ("chance", "untrained", "rote", "blind"):
             assert [each.passed for each in whole_game(run, control)].count(False) >= 19
         console = Console(Game(run.profile, load_rom(run.profile)))
-        assert "hall_of_fame" in console.follow(idle(wins[0].idle) + decode(wins[0].steps))
+        for win in wins if name == "practice-mastery" else wins[:1]:
+            console.restore(console.power_on)
+            assert "hall_of_fame" in console.follow(idle(win.idle) + decode(win.steps))
         refuted = {(each.key, each.phase) for each in labels(run) if each.standing != "supported"}
         assert refuted == {("no_save_state_start", "training"), ("pixels_only", "training")}
 

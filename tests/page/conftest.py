@@ -59,7 +59,8 @@ def site(tmp_path_factory):
     assert invoke([*decide, "--title", "Use PPO", "--choice", "PPO", "--supersedes", "1"]) == 0
     server = Server(home)
     listed = server.ask("/runs")["runs"]
-    server.keys = {run["path"].split("/")[0].rsplit("-", 1)[0]: run["key"] for run in listed}
+    server.first_listed = {run["path"].split("/")[0].rsplit("-", 1)[0]: run for run in listed}
+    server.keys = {name: run["key"] for name, run in server.first_listed.items()}
     server.archive = archive
     yield server
     server.kill()

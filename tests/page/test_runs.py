@@ -91,4 +91,4 @@ def test_the_token_leaves_the_address_and_a_wrong_one_is_asked_for_again(site, p
     expect(page).to_have_url(f"{site.origin}/#/decisions")
     page.keyboard.insert_text(site.url)
     page.keyboard.press("Enter")
-    expect(page.locator("summary")).to_have_count(2)
+    expect(page.locator(".decision > summary")).to_have_count(2)

@@ -24,14 +24,13 @@ def view(site, name, rest="", **options):
 
 
 def test_every_kind_of_run_is_listed_but_none_from_outside(site):
-    listed = {run["key"]: (run["agent"], run["status"]) for run in site.ask("/runs")["runs"]}
-    found = {name: listed[key] for name, key in site.keys.items()}
-    assert found.pop("rotten")[0] == "archive"  # it is marked once any test has had it verified
+    found = {name: (run["agent"], run["status"]) for name, run in site.first_listed.items()}
     assert found == {
         "small-archive": ("archive", "finished"),
         "pole": ("external", "finished"),
         "suspended": ("live", "stopped"),
         "torn": ("archive", "damaged"),
+        "rotten": ("archive", "finished"),  # until it is verified
     }
 
 

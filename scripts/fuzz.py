@@ -123,6 +123,19 @@ def requests(stack: ExitStack) -> Trial:
     return trial
 
 
+def write_tables() -> list[Path]:
+    """A folder for each of SB3's CSV files."""
+    heads = {
+        "monitor": '#{"t_start": 1.5, "env_id": "CartPole-v1"}\nr,l,t\n',
+        "progress": "rollout/ep_rew_mean,time/total_timesteps,train/loss\n",
+    }
+    for name, head in heads.items():
+        Path(name).mkdir()
+        rows = "".join(f"{n}.5,{n},0.{n}\n" for n in range(1, 20))
+        Path(name, f"{name}.csv").write_text(head + rows)
+    return list(map(Path, heads))
+
+
 def write_logs() -> list[Path]:
     """A folder of each format that `audit import` reads."""
     from tensorboard.summary import Writer
@@ -132,13 +145,6 @@ def write_logs() -> list[Path]:
     import_mlflow()
     from mlflow import MlflowClient
 
-    texts = {
-        "monitor/monitor.csv": '#{"t_start": 1.5, "env_id": "CartPole-v1"}\nr,l,t\n',
-        "progress/progress.csv": "rollout/ep_rew_mean,time/total_timesteps,train/loss\n",
-    }
-    for name, head in texts.items():
-        Path(name).parent.mkdir()
-        Path(name).write_text(head + "".join(f"{n}.5,{n},0.{n}\n" for n in range(1, 20)))
     writer = Writer("events")
     for step in range(20):
         writer.add_scalar("charts/episodic_return", step, step)
@@ -151,7 +157,7 @@ def write_logs() -> list[Path]:
         client.log_param(run, "seed", 1)
         for step in range(5):
             client.log_metric(run, "score", step, step=step)
-    return list(map(Path, ("monitor", "progress", "events", "files", "database")))
+    return [*write_tables(), *map(Path, ("events", "files", "database"))]
 
 
 def read_all(runs: str, *options: str) -> None:
@@ -174,7 +180,7 @@ def logs(_: ExitStack) -> Trial:
 
 def tracker(_: ExitStack) -> Trial:
     """The files that lie beside the evidence: an imported run, its tags and notes, references."""
-    audit("import", write_logs()[0])
+    audit("import", write_tables()[0])
     audit("tag", "runs", "best")
     audit("note", "runs", "A note.")
     Path("runs/references.json").write_text('{"CartPole-v1": {"low": 22, "high": 500}}')

@@ -46,9 +46,7 @@ def overall(
         yield Caution("different-games", message)
     if across:
         yield from _not_aggregated(groups, across, games)
-    if names := listed(dict.fromkeys(group.name for group in groups if "@" in group.name)):
-        message = f"One name has several declarations or sources, which are kept apart: {names}."
-        yield Caution("changed-declaration", message)
+    yield from _kept_apart(groups)
     if names := listed(dict.fromkeys(group.name for group in groups if group.imported)):
         yield Caution(
             "imported",
@@ -60,6 +58,21 @@ def overall(
     held = {each.run for g in groups for each in (*g.outcomes, *(run for run, _ in g.set_aside))}
     if absent := {each.run for each in accounts if each.run} - held:
         yield Caution("left-out", f"The publisher left out {count(len(absent), 'run')}.")
+
+
+def _kept_apart(groups: Sequence[Group]) -> Iterator[Caution]:
+    namesakes = defaultdict(list)
+    for group in (group for group in groups if "@" in group.name):
+        namesakes[group.name.partition("@")[0]].append(group)
+    for name, own in namesakes.items():
+        designs = {(group.design.game.title, group.design.sha256) for group in own}
+        same_settings = len(designs) == len({game for game, _ in designs})
+        yield Caution(
+            "changed-declaration",
+            f"The runs of {name} differ in their {'source' if same_settings else 'settings'}, and "
+            f"are kept apart: {listed(dict.fromkeys(group.name for group in own))}. "
+            "`audit diff RUN RUN` names each difference.",
+        )
 
 
 def _not_aggregated(

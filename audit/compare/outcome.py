@@ -87,7 +87,7 @@ class Design:
     variant: str
     sha256: str
     source_sha256: str | None
-    """Of the bound source, if the declaration lists files of the user's."""
+    """Of the bound source, if any of it is the user's."""
     game: Game
 
 
@@ -211,11 +211,12 @@ def _engine(record: RunRecord) -> str:
 
 def _design(record: RunRecord, declared: Mapping[str, Any]) -> Design:
     binding, source = record.binding, record.binding["source"]
+    has_own = source.get("user_files") or any(n.startswith("./") for n in source.get("files", ()))
     return Design(
         record.declaration.name,
         record.variant,
         binding.get("design_sha256") or _own_design_sha256(record, declared),
-        (source.get("sha256") or json_sha256(source["files"])) if declared["source"] else None,
+        (source.get("sha256") or json_sha256(source["files"])) if has_own else None,
         _game(record),
     )
 

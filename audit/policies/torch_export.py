@@ -1,13 +1,17 @@
 """From a torch module, or a function of tensors, to a graph that is known to compute the same."""
 
+import gc
 import inspect
 import io
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from copy import deepcopy
+from functools import cache
+from pkgutil import resolve_name
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -21,6 +25,7 @@ from audit.policies.building import OPSET, Draft
 from audit.policies.files import PolicyFile
 from audit.policies.preprocessing import Parts
 
+_LIST_OF_OPERATORS = "torch.onnx._internal.exporter._registration.ONNXRegistry.from_torchlib"
 _TRIAL_STEPS = 16
 _AGREEMENT = 0.01
 """As a share of the largest output. It is to catch a wrong graph, and a GPU rounds coarsely."""
@@ -102,16 +107,12 @@ def export(scorer: Scorer, actions: Mapping[str, Any]) -> Draft:
                 scores, *state = scorer(*scorer.inputs(observation), *state)
                 live.append(scores.double().cpu().numpy())
         try:
-            with _quiet():
-                program = torch.onnx.export(
-                    scorer,
-                    (*scorer.inputs(observations[0]), *memory),
-                    input_names=[*inputs, *recurrent],
-                    output_names=["scores", *recurrent.values()],
-                    opset_version=OPSET,
-                    dynamo=True,
-                    verbose=False,
-                )
+            program = export_program(
+                scorer,
+                (*scorer.inputs(observations[0]), *memory),
+                input_names=[*inputs, *recurrent],
+                output_names=["scores", *recurrent.values()],
+            )
         except Exception as error:
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise ExportError(
@@ -119,7 +120,6 @@ def export(scorer: Scorer, actions: Mapping[str, Any]) -> Draft:
                 "keep to torch's operators, with no NumPy and no branch on a tensor's value; "
                 "or give a Python function as the policy, on your word",
             ) from error
-    assert program is not None
     draft = Draft(program.model_proto, inputs, ["scores"], recurrent)
     actor = PolicyFile(draft.write(actions, scorer.deviations))(0)
     exported = [actor.scores(each.get(None, each)) for each in observations]
@@ -133,6 +133,13 @@ def export(scorer: Scorer, actions: Mapping[str, Any]) -> Draft:
         draft.model.graph.node.append(helper.make_node("Log", ["scores"], ["playaudit.logits"]))
         draft.scores = [draft.add_output("playaudit.logits", dtype, live[0].shape)]
     return draft
+
+
+def export_program(module: nn.Module, inputs: tuple[Tensor, ...], **names: Any) -> Any:
+    with _quiet(), _without_collections(), _remembering_operators():
+        return torch.onnx.export(
+            module, inputs, opset_version=OPSET, dynamo=True, verbose=False, **names
+        )
 
 
 def check_agreement(exported: Any, live: Any) -> None:
@@ -179,6 +186,36 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """The exporter makes so many objects that collecting them takes a fifth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@contextmanager
+def _remembering_operators() -> Iterator[None]:
+    """For each export, torch lists the operators anew, which takes longer than all the rest."""
+    with ExitStack() as stack:
+        with suppress(
+            AttributeError, ImportError
+        ):  # it is private, and another torch is only slower
+            stack.enter_context(
+                patch(_LIST_OF_OPERATORS, staticmethod(_remembered(_LIST_OF_OPERATORS)))
+            )
+        yield
+
+
+@cache
+def _remembered(function: str) -> Callable[..., Any]:
+    return cache(resolve_name(function))
 
 
 def _modules_of(function: Any) -> list[nn.Module]:

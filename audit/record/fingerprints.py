@@ -12,6 +12,7 @@ from typing import Any
 from audit.base.files import PACKAGE, is_litter
 from audit.base.git import ask_git
 from audit.base.hashing import file_sha256
+from audit.base.version import VERSION
 from audit.record.entry_types import Source
 
 # Each of these changes the last bits of floating-point results.
@@ -75,8 +76,10 @@ def committed_unchanged(path: Path) -> bool:
 
 
 def libraries(more: Iterable[str] = ()) -> dict[str, str]:
-    names = ("playaudit", "pyboy", "numpy", "safetensors", *more)
-    return {"python": platform.python_version()} | {name: version(name) for name in names}
+    names = ("pyboy", "numpy", "safetensors", *more)
+    return {"python": platform.python_version(), "playaudit": VERSION} | {
+        name: version(name) for name in names
+    }
 
 
 def machine() -> dict[str, str]:

@@ -1,7 +1,7 @@
 """An experiment ready to run: its declaration, with the profile and files that it names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from audit.base.document import Document
@@ -26,6 +26,8 @@ class Experiment:
     profile: EnvironmentSpec
     kind: AgentKind
     script: str | None
+    cells: Mapping[str, str] = field(default_factory=dict)
+    """The hashes of source that is in a notebook."""
 
 
 def read_variants(

@@ -84,4 +84,5 @@ def _content(experiment: Experiment) -> list[object]:
     declaration, home = experiment.declaration, experiment.path.parent
     patterns = declaration.as_json()["source"]
     source = [file_sha256(file) for each in patterns for file in user_files(home, each)]
+    source += experiment.cells.values()
     return [declaration.sha256, experiment.profile.sha256, experiment.script, source]

@@ -48,6 +48,8 @@ def facts_of(experiment: Experiment, seed: int, path: Path) -> RunFacts:
     deviations = list(experiment.deviations)
     if seed not in declaration.seeds:
         deviations.append(Deviation("seed", list(declaration.seeds), seed))
+    binding = bind(declaration, profile, home, experiment.kind.dependencies)
+    binding["source"]["files"] |= experiment.cells
     return RunFacts(
         rules=current_version(),
         declaration=declaration.as_json(),
@@ -58,7 +60,7 @@ def facts_of(experiment: Experiment, seed: int, path: Path) -> RunFacts:
         committed=fingerprints.committed_unchanged(experiment.path),
         deviations=[deviation.as_json() for deviation in deviations],
         home=[os.path.relpath(home.resolve(), path.resolve()), str(home.resolve())],
-        binding=bind(declaration, profile, home, experiment.kind.dependencies),
+        binding=binding,
     )
 
 

@@ -18,7 +18,6 @@ from typing import NamedTuple
 EXAMPLES = Path(__file__).parents[2] / "examples/single-file"
 SB3 = Path(__file__).with_name("sb3_models.py")
 _QUICK = "checkpoints: {every: 100}\nexams: {attempts: 1, final_attempts: 1, every: 300}\n"
-_LOADED = ["torch._dynamo", "onnxscript", "sb3_contrib", "torch.utils.tensorboard"]
 
 
 class Program(NamedTuple):
@@ -72,7 +71,7 @@ PROGRAMS = {
 def run(command, folder, kill_after=None, delay=0.0):
     """Returns its exit code. SIGKILL comes `delay` seconds after so many actions are recorded."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_LOADED)
+    context.set_forkserver_preload(["scripts.trainers.preloaded"])
     arguments = command, folder, dict(os.environ), kill_after, delay
     process = context.Process(target=_main, args=arguments)
     process.start()

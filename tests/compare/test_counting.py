@@ -117,7 +117,10 @@ def test_changed_declarations_are_never_pooled():
     found = tables(group("x", LOW) + group("x", HIGH, digest="2"))
     assert [row["seeds"] for row in found["groups"]] == [5, 5]
     assert len({row["group"] for row in found["groups"]}) == 2
-    assert "changed-declaration" in warned(found)
+    assert "runs of x differ in their settings" in warned(found)["changed-declaration"]
+    edited = [replace(e, design=replace(e.design, source_sha256="2")) for e in group("x", HIGH)]
+    found = tables(group("x", LOW) + edited)
+    assert "runs of x differ in their source" in warned(found)["changed-declaration"]
 
 
 def test_different_games_are_not_ranked_against_each_other():

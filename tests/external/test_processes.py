@@ -127,7 +127,7 @@ def test_an_exception_with_no_block_fails_the_run_and_a_break_finishes_it():
     assert python().stdout == printed
 
 
-def test_a_notebook_is_interrupted_fails_and_goes_on(tmp_path, monkeypatch):
+def test_a_notebook_goes_on_after_mishaps_and_trains_anew_when_edited(tmp_path, monkeypatch):
     write(TRAIN + "train(1)")
     expected = python().stdout
     (tmp_path / "runs").rename("plain")
@@ -147,18 +147,25 @@ def test_a_notebook_is_interrupted_fails_and_goes_on(tmp_path, monkeypatch):
     body = TRAIN.partition("def train(seed, rate=0.1):\n")[2]
     cell = "seed, rate = 1, 0.1\n" + "".join(line[4:] for line in body.splitlines(keepends=True))
     try:
-        execute(HEAD + "def signal_at(_, step): step == 70 and (open('there', 'w'), time.sleep(3))")
+        execute(HEAD + "def signal_at(_, step): mishaps.get(step, int)()")
+        execute("mishaps = {70: lambda: (open('there', 'w'), time.sleep(3))}")
         client.execute(cell)
         until((tmp_path / "there").exists)
         manager.interrupt_kernel()
         assert client.get_shell_msg(timeout=120)["content"]["ename"] == "KeyboardInterrupt"
         assert (records()[0].status, records()[0].actions) == ("stopped", 71)
         until(lambda: execute("print(1)") == "1\n")
-        execute("def signal_at(_, step): 1 / (step - 150)")
+        execute("mishaps = {150: lambda: 1 / 0}")
         assert execute(cell) == "ZeroDivisionError"
-        execute("def signal_at(_, step): pass")
+        execute("mishaps = {}")
         assert execute(cell) == execute(cell) == expected
+        execute("def plot(): pass")
+        assert (execute(cell), len(records())) == (expected, 1)
+
+        assert execute(cell.replace("0.1", "0.2", 1)) != expected
+        execute("def signal_at(_, step): pass")
+        assert (execute(cell), len(records())) == (expected, 3)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-    assert records()[0].status == "finished"
+    assert {each.status for each in records()} == {"finished"}

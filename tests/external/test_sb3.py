@@ -201,6 +201,22 @@ def test_what_is_saved_between_two_calls_is_the_same_after_a_resume(changed, mon
     assert saved(**options) == unbroken  # a finished run is passed over
 
 
+def test_a_replay_buffer_that_is_saved_between_two_calls_is_the_same_after_a_resume(monkeypatch):
+    def saved(**options):
+        model = DQN("MlpPolicy", "CartPole-v1", buffer_size=100, learning_starts=32, seed=1)
+        stages, crash = [], Crash()
+        with AuditCallback(DECLARATION, policy=lambda _: 0, **options) as callback:
+            for _ in range(4):
+                model.learn(64, [callback, crash], reset_num_timesteps=False)
+                stages.append((model.replay_buffer.pos, model.replay_buffer.observations.tolist()))
+        return stages
+
+    with pytest.raises(RuntimeError, match="crash"):
+        saved()
+    monkeypatch.setattr(Crash, "_on_step", lambda _: True)
+    assert saved() == saved() == saved(runs="unbroken")
+
+
 def test_ars_with_async_eval_is_refused_at_once():
     with pytest.raises(toolkit.AuditError, match="async_eval"):
         ARS("LinearPolicy", "CartPole-v1").learn(

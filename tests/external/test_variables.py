@@ -185,16 +185,37 @@ def test_gradients_that_are_accumulated_over_turns_come_back():
         torch.manual_seed(1)
         run = audit.start(D)
         env, model = run.record(gymnasium.make("CartPole-v1")), torch.nn.Linear(4, 1)
-        optimizer = torch.optim.SGD(model.parameters(), 0.1)
-        run.track(model=model, optimizer=optimizer)
+        table = torch.nn.Embedding(5, 4, sparse=True)
+        optimizer = torch.optim.SGD([*model.parameters(), *table.parameters()], 0.01)
+        run.track(model=model, table=table, optimizer=optimizer)
         for turn in run.loop(range(70)):
-            model(torch.from_numpy(env.reset(seed=turn)[0])).sum().backward()
+            seen = torch.from_numpy(env.reset(seed=turn)[0]) + table(torch.tensor(turn % 5))
+            model(seen).sum().backward()
             env.step(0), signal_at(turn)
             if turn % 7 == 6:
                 optimizer.step(), optimizer.zero_grad()
-        print(model.weight.tolist())
+        print(model.weight.tolist(), table.weight.tolist())
     """)
     unbroken = python().stdout
     shutil.rmtree("runs")
     assert python(at=(50,)).returncode == -9
+    assert python().stdout == unbroken != ""
+
+
+def test_between_two_loops_a_resumed_program_has_the_buffers_that_it_had():
+    write("""
+        import hashlib
+        run = audit.start(D)
+        env, tracked, own = run.record(gymnasium.make("CartPole-v1")), [], np.zeros(300_000)
+        run.track(model=None, buffer=tracked)
+        for stage in range(3):
+            for turn in run.loop(range(30)):
+                tracked.append(float(env.reset(seed=turn)[0][0]))
+                own[stage * 100_000 + turn] = turn
+                env.step(0), signal_at(stage, turn)
+            print(len(tracked), hashlib.sha256(own).hexdigest())
+    """)
+    unbroken = python().stdout
+    shutil.rmtree("runs")
+    assert python(at=(2, 25)).returncode == -9
     assert python().stdout == unbroken != ""

@@ -379,3 +379,28 @@ def test_runs_with_no_rule_are_compared_by_return_and_a_missing_seed_has_none(au
     assert scores[2] == run.mean_return
     assert (scores[3], scores[1] < -500) == (None, True)
     assert audit("compare", "--out", "out").code == 0
+
+
+@pytest.mark.parametrize("then", ["finish", "loop", "warm up and loop"])
+def test_weights_that_are_loaded_after_track_are_refused_each_time(then):
+    def program(load_first):
+        model, target = torch.nn.Linear(4, 1, bias=False), torch.nn.Linear(4, 1, bias=False)
+        ready = {"weight": torch.tensor(EXPERT[None])}
+        with toolkit.start(declared(), settings={"load_first": load_first}) as run:
+            env = run.record(gymnasium.make("CartPole-v1", max_episode_steps=60))
+            if load_first:
+                model.load_state_dict(ready)
+            run.track(model=model, target=target, optimizer=torch.optim.SGD(model.parameters()))
+            model.load_state_dict(ready)
+            target.load_state_dict(model.state_dict())
+            if "warm up" in then:
+                play(env, linear(EXPERT))
+            while "loop" in then and run.keep_going():
+                play(env, linear(EXPERT))
+            run.finish(lambda seen: int(model(torch.from_numpy(seen)) > 0))
+        return run
+
+    for _ in range(2):
+        with pytest.raises(toolkit.AuditError, match="new weights after track"):
+            program(load_first=False)
+    assert not program(load_first=True).claims["retention"]

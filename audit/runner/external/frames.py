@@ -13,8 +13,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
 from functools import lru_cache, partial
 from inspect import CO_OPTIMIZED
+from itertools import chain
 from traceback import walk_stack
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from audit.runner.external.state import objects
@@ -92,6 +93,20 @@ def outermost() -> FrameType | None:
 def innermost() -> FrameType | None:
     """Of the user's own code, which may reach us through a progress bar."""
     return next(reversed(Frames()._frames), None)
+
+
+def program_mentions(word: str) -> bool:
+    """Whether it is part of a name or a text in the user's own code."""
+    modules = (vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType)
+    functions = (code for each in modules if objects.is_users(each) for code in _code_in(each))
+    running = (frame.f_code for frame in Frames()._frames)
+    return any(_mentions(code, word) for code in chain(running, functions))
+
+
+@lru_cache(_REMEMBERED)
+def _mentions(code: CodeType, word: str) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return word in repr([code.co_names, code.co_consts]) or any(_mentions(e, word) for e in inner)
 
 
 def counted_outside(frame: FrameType) -> str | None:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from audit.runner.experiment import Experiment, read_variants
 from audit.runner.external import earlier, stored
 from audit.runner.external.driver import Driver, abandon_earlier
 from audit.runner.external.earlier import Choice, Earlier, IfChanged
+from audit.runner.external.notebook import notebook_source
 from audit.runner.external.run import Run
 from audit.runner.external.settings import SEED, read_settings, with_settings
 from audit.runner.external.state.generators import undisturbed
@@ -192,7 +194,9 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
         files = (os.path.relpath(each, path.parent.resolve()) for each in _with_imports(script))
         own = list(map(glob.escape, files))
         values["source"] = [*listed, *own] if isinstance(listed, list) else [listed, *own]
-    return read_variants(document, path, lambda name: OwnLoopKind(), overrides)
+    variants = read_variants(document, path, lambda name: OwnLoopKind(), overrides)
+    cells = notebook_source()
+    return [replace(each, cells=cells) for each in variants]
 
 
 def _plain(value: Any) -> Any:

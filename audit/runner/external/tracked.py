@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from audit.base.errors import InputError
+from audit.base.hashing import sha256
 from audit.policies.actors import Actor, Examinee, Policy, PolicyError
 from audit.policies.network import FirstWeights
 from audit.record.checkpoint import Drafts
@@ -84,6 +85,7 @@ class Tracked:
         for name, thing in others.items():
             self._files[name] = _File(name, thing, {**left, **self.stored_here})
         self._files[GLOBALS] = _File(GLOBALS, generators.GlobalGenerators(), {})
+        self._first_weights = set(map(_digest, self._parameters()))
 
     @property
     def first_values(self) -> dict[str, Any]:
@@ -103,6 +105,11 @@ class Tracked:
 
     def optimizers(self) -> list[Any]:
         return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))
+
+    def has_new_weights(self, frozen_too: bool) -> bool:
+        """Since it was tracked. Copying its own to a target network makes none."""
+        asked = (each for each in self._parameters() if frozen_too or each.requires_grad)
+        return not self._first_weights.issuperset(map(_digest, asked))
 
     def namespaces(self) -> dict[str, Namespace]:
         """What its modules keep outside their `state_dict()`, such as their noise or gradients."""
@@ -198,6 +205,9 @@ class Tracked:
             for name, module in each.named_modules()
         }
 
+    def _parameters(self) -> Iterator[Any]:
+        return (each for module in self._modules().values() for each in module.parameters(False))
+
     def _parts_of_networks(self) -> Iterator[tuple[str, Any]]:
         for path, module in self._modules().items():
             yield path, module
@@ -272,16 +282,35 @@ def _is_learned(thing: Any) -> bool:
     return bool(objects.is_tensor(thing) and thing.requires_grad and thing.is_leaf)
 
 
+def _digest(tensor: Any) -> str:
+    flat = tensor.detach().cpu().reshape(-1).contiguous()
+    return sha256(flat.view(sys.modules["torch"].uint8).numpy())
+
+
 def _gradients(parameters: Mapping[str, Any]) -> Namespace:
-    """A loop may accumulate them over several turns. Sparse ones cannot be stored."""
+    """A loop may accumulate them over several turns. A sparse one is stored as its parts."""
+
+    def parts(gradient: Any) -> Any:
+        if gradient is None or not gradient.is_sparse:
+            return gradient
+        return gradient._indices(), gradient._values(), gradient.is_coalesced()
 
     def read() -> dict[str, Any]:
-        grads = {path: each.grad for path, each in parameters.items()}
-        return {path: None if g is None or g.is_sparse else g for path, g in grads.items()}
+        return {path: parts(each.grad) for path, each in parameters.items()}
 
     def write(path: str, gradient: Any) -> None:
-        if path in parameters:
-            parameters[path].grad = gradient
+        if path not in parameters:
+            return
+        if isinstance(gradient, tuple):
+            indices, values, coalesced = gradient
+            gradient = sys.modules["torch"].sparse_coo_tensor(
+                indices,
+                values,
+                parameters[path].shape,
+                is_coalesced=coalesced,
+                check_invariants=True,
+            )
+        parameters[path].grad = gradient
 
     return Namespace(read, write)
 

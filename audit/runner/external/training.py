@@ -23,8 +23,8 @@ from audit.runner.external.checkpoints import (
     Position,
 )
 from audit.runner.external.first_values import ARGUMENTS, TRACKED, VARIABLES, FirstValues
-from audit.runner.external.frames import Frames, settings_among
-from audit.runner.external.loop_ends import keep_end, kept_end
+from audit.runner.external.frames import Frames, program_mentions, settings_among
+from audit.runner.external.loop_ends import is_whole, keep_end, kept_end
 from audit.runner.external.reachable import watch_reachable
 from audit.runner.external.recording.environments import Environments
 from audit.runner.external.state.restoring import MismatchError
@@ -152,6 +152,7 @@ class Training:
     def begin_loop(self, kind: str, namespaces: Mapping[str, Namespace] = {}) -> bool:
         """Restores all of it, if the checkpoint was written here. False if it has ended already."""
         tracked, turns, before = self.require_tracked(), self.turns_taken(), self.position
+        self._refuse_weights_from_elsewhere(after_actions_too=True)
         earlier, frames = self.awaited or before or Position(), Frames()
         position = self.position = Position(kind, self._next_loop, turns or 0)
         position.ends, position.left_behind = list(earlier.ends), list(earlier.left_behind)
@@ -164,7 +165,8 @@ class Training:
         if before and not self.awaited:
             folder, history = self._recorder.writer.folder, self._recorder.writer.history
             newest = Stored(folder.checkpoint(max(history.checkpoints)))
-            keep_end(folder, before.loop, newest, tracked.learning_files)
+            whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions("replay_buffer")
+            keep_end(folder, before.loop, newest, None if whole else tracked.learning_files)
         if before is None:
             arguments = {} if self._has_settings else settings_among(own)
             self._first.now |= {VARIABLES: self.variables.first_values, ARGUMENTS: arguments}
@@ -238,6 +240,7 @@ class Training:
 
     def conclude(self) -> None:
         """Leaves the newest checkpoint and the tracked objects alike, for the final sitting."""
+        self._refuse_weights_from_elsewhere(after_actions_too=False)
         untrained = self._stored is not None and self._recorder.actions == self._counts.actions
         if self.awaited and (self.position or not self.environments.shared.muted_steps):
             self.position, self.awaited = self.awaited, None  # a program that only examines
@@ -248,6 +251,21 @@ class Training:
             self._load(self.tracked, self._stored)
         if not self._recorder.writer.history.finished:
             self.checkpoint()
+
+    def _refuse_weights_from_elsewhere(self, after_actions_too: bool) -> None:
+        """Weights that are loaded after `track` would beat the untrained control, unlearned."""
+        tracked, counts = self.tracked, self._counts
+        if not tracked or self.position or counts.position or counts.actions or self.muted:
+            return
+        self.environments.shared.catch_up()
+        acted = bool(self._recorder.actions)
+        if self.checkpoints.updates or (acted and not (after_actions_too and tracked.optimizers())):
+            return
+        if tracked.has_new_weights(frozen_too=not acted):
+            raise InputError(
+                "the model got new weights after track(), and not from training",
+                "load or initialise it before track(). If it did train, track its optimizer too",
+            )
 
     def _look_at_turn(self) -> list[str]:
         """Its frames may be new calls of the same functions. Returns why no resume is exact."""
@@ -331,12 +349,7 @@ class Training:
             reasons.append("an environment that was made inside the loop had an episode under way")
         environments.count = max(environments.count, self._counts.recorded)
         with _hinting():
-            missing = self.variables.restore(
-                stored.state(checkpoints.VARIABLES).tree,
-                lambda part: stored.read(f"{checkpoints.PARTS}/{part}"),
-                self._first.setting(VARIABLES),
-                constants_too=self._in_loop and not self._forked,
-            )
+            missing = self._restore_variables(stored, self._in_loop and not self._forked)
         tracked.load_generators(stored)
         self._warm_start = reasons + [
             f"the variables of {title} were not found" for title in missing
@@ -344,6 +357,14 @@ class Training:
         self.awaited = None
         if not self._in_loop:
             self.position, self.muted = at, self._settled
+
+    def _restore_variables(self, stored: Stored, constants_too: bool) -> list[str]:
+        return self.variables.restore(
+            stored.state(checkpoints.VARIABLES).tree,
+            lambda part: stored.read(f"{checkpoints.PARTS}/{part}"),
+            self._first.setting(VARIABLES),
+            constants_too,
+        )
 
     def _pass_over(self, position: Position, tracked: Tracked, stored: Stored) -> None:
         folder = self._recorder.writer.folder
@@ -357,7 +378,11 @@ class Training:
                 "restore it from a copy or, to start anew, move the run out of the folder of runs",
             )
         with _hinting():
-            tracked.load_learning(end, self._first.setting(TRACKED))
+            if is_whole(end):
+                tracked.load(end, self._first.setting(TRACKED))
+                self._restore_variables(end, constants_too=False)
+            else:
+                tracked.load_learning(end, self._first.setting(TRACKED))
             self.environments.restore_wrappers(end.json(ENVIRONMENTS))
         self._went_back = True
         for tree in position.left_behind[position.loop :][:1]:

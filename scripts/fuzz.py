@@ -1,6 +1,6 @@
-"""Damages small runs, bundles, containers, logs and requests at random, and reports each fault.
+"""Damages small runs, bundles, files, requests and replies at random, and reports each fault.
 
-python scripts/fuzz.py {run,resume,bundle,guard,api,logs,tracker} [SECONDS] [FIRST_SEED]
+python scripts/fuzz.py KIND [SECONDS] [FIRST_SEED]
 
 A fault is a traceback, a hang, an answer that the OpenAPI document does not describe, an "ok" for
 changed bytes, or a published bundle that does not verify. Its line begins with the seed.
@@ -16,9 +16,12 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout, suppress
+from copy import deepcopy
 from io import StringIO
 from pathlib import Path
 from random import Random
+
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
@@ -101,6 +104,25 @@ def containers(_: ExitStack) -> Trial:
         Path("container").write_bytes(data)
         yield f"{kinds}, layer {broken} garbled"
         if audit("guard", "container") == 2:
+            yield "the guard gave up"
+
+    return trial
+
+
+def parquet_files(_: ExitStack) -> Trial:
+    """As a forger's bundle has them, past the hashes."""
+    from audit.bundle import tables
+    from tests.evidence.bundles import PUBLISHED
+
+    def trial(random: Random) -> Iterator[str]:
+        yield (table := random.choice(["attempts", "runs", "sittings"]))
+        data = (PUBLISHED / (name := f"{table}.parquet")).read_bytes()
+        at = len(data) - random.randrange(9, int.from_bytes(data[-8:-4], "little"))
+        in_footer = data[:at] + random.randbytes(1) + data[at + 1 :]
+        Path(name).write_bytes(random.choice([in_footer, damage.garble(data, random)]))
+        with suppress(AuditError):
+            tables.read_rows(Path(), table)
+        if audit("guard", name) == 2:
             yield "the guard gave up"
 
     return trial
@@ -196,14 +218,98 @@ def tracker(_: ExitStack) -> Trial:
     return trial
 
 
+def policy_files(_: ExitStack) -> Trial:
+    from audit.policies.files import PolicyFile
+    from tests.policies.test_hostile import SOUND, edited
+
+    def trial(random: Random) -> Iterator[str]:
+        def describe_otherwise(model) -> None:
+            damage.mutate(description := json.loads(model.metadata_props[0].value), random)
+            model.metadata_props[0].value = json.dumps(description)
+
+        in_bytes = random.random() < 0.5
+        yield "its bytes" if in_bytes else "its description"
+        data = damage.garble(SOUND, random) if in_bytes else edited(describe_otherwise)
+        with suppress(AuditError):
+            PolicyFile(data)(0)(np.ones(4))
+
+    return trial
+
+
+def replies(_: ExitStack) -> Trial:
+    from audit.live.llm import parse_buttons
+    from audit.live.llm.completions import join_chunks, read_completion, read_response
+    from audit.live.llm.provider_errors import read_error
+    from tests.live.models import uses
+
+    def trial(random: Random) -> Iterator[str]:
+        body = deepcopy(uses("press", buttons=["a"]).body)
+        body["choices"][0]["delta"] = deepcopy(body["choices"][0]["message"])
+        body["output"] = [{"type": "message", "content": [{"text": "up"}]}]
+        body["error"] = {"message": "Retry in 2s.", "details": [{"retryDelay": "2s"}]}
+        yield ", ".join(damage.mutate(body, random) for _ in range(random.randint(1, 3)))
+        read_completion(body, {}), read_response(body, {})
+        read_completion(join_chunks([body, body]), {})
+        read_error("p", random.choice([200, 400, 429]), body, {"retry-after": odd_text(random)})
+        with suppress(AuditError, ValueError):
+            parse_buttons(odd_text(random, 'So:\n```json\n{"buttons": ["up", "a"]}\n```'))
+
+    return trial
+
+
+def tool_calls(stack: ExitStack) -> Trial:
+    from audit.mcp.play import Play
+    from audit.mcp.tools import Tools
+    from audit.studies.variants import load_variants
+    from tests.mcp.test_mcp import declared
+
+    variants = load_variants(declared(Path("mcp"), 10**6, assistance=["restores"]))
+    play = Play(variants, Path("runs"), None, None, lambda _: None)
+    stack.callback(play.suspend, "the trials are over")
+    tools, save = Tools(play), {"name": "here"}
+    sound = {"press": {"buttons": ["up", "a"], "reason": "Why not."}, "save": save, "load": save}
+
+    def trial(random: Random) -> Iterator[str]:
+        arguments = deepcopy(sound[name := random.choice(sorted(sound))])
+        yield f"{name} {damage.mutate(arguments, random)}"
+        tools.call(name, arguments, "fuzz")
+
+    return trial
+
+
+def options(_: ExitStack) -> Trial:
+    from audit.live.game import spending
+
+    audit("import", write_tables()[0])
+
+    def trial(random: Random) -> Iterator[str]:
+        sound = random.choice(["actions<=1e6", "name=monitor", "env_id!=x", "cost=1.5", "tokens=5"])
+        yield (text := odd_text(random, sound))
+        audit("ls", "--where", text)
+        with suppress(AuditError):
+            spending.read([text])
+
+    return trial
+
+
+def odd_text(random: Random, sound: str = "1.5") -> str:
+    at, odd = random.randrange(len(sound) + 1), random.choice([*damage.ODD, "nan", "inf", "=", "<"])
+    return sound[:at] + str(odd) + sound[at + random.choice([0, 1, len(sound)]) :]
+
+
 TARGETS: dict[str, Callable[[ExitStack], Trial]] = {
     "run": runs,
     "resume": lambda stack: runs(stack, further=True),
     "bundle": bundles,
     "guard": containers,
     "api": requests,
+    "parquet": parquet_files,
     "logs": logs,
     "tracker": tracker,
+    "policy": policy_files,
+    "replies": replies,
+    "mcp": tool_calls,
+    "options": options,
 }
 
 
@@ -225,7 +331,7 @@ def attempt(trial: Trial, seed: int) -> list[str]:
 
 def main(target: str = "", seconds: str = "60", first: str = "0") -> int:
     if target not in TARGETS:
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nThe kinds are {', '.join(TARGETS)}.")
     os.environ["AUDIT_MLFLOW"] = "off"
     signal.signal(signal.SIGVTALRM, give_up)
     seed, faults = int(first), 0

@@ -1,6 +1,7 @@
 """Reading text as people's editors really save it."""
 
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -18,12 +19,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
     """The bytes of a file that the user named, or a refusal that says what is wrong with it."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = file.read(limit + 1) if size <= limit else b""
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}", "check the path") from None
     except ValueError:
         raise InputError(f"{str(path)!r} cannot be a file's name", "check the path") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise InputError(
             f"{path} is larger than the limit of {limit:,} bytes", "check that it is the right file"
         )

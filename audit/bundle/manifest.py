@@ -62,6 +62,7 @@ def check_seal(folder: Path) -> tuple[Manifest | None, list[Finding]]:
     try:
         manifest = read_manifest(folder)
     except EvidenceError as error:
+        listed.pop(MANIFEST, None)  # it may be too large to hash
         others = _compare(folder, listed, MANIFEST, CHECKSUMS) if listed else []
         return None, [*error.findings, *others]
     unlisted = [MANIFEST, CHECKSUMS, ENVELOPE] if manifest["signer"] else [MANIFEST, CHECKSUMS]

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from audit.base.errors import InputError
 from audit.base.hashing import canonical
-from audit.base.parquet import page_sizes
+from audit.base.parquet import pages_by_row_group
 from audit.base.schema import Schema, violation_finder
 from audit.base.stored import damage
 from audit.bundle.layout import TABLES, WEIGHTS, Row, columns_of, table_file
@@ -147,7 +147,7 @@ def _batches(folder: Path, table: str, max_rows: int) -> Iterator[pa.RecordBatch
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
         if sum(abs(group.num_rows) for group in groups) > max_rows:
             raise ValueError(f"it has more than {max_rows:,} rows")
-        pages = [[size for _, size in page_sizes(file, group)] for group in groups]
+        pages = [[page.size for page in group] for group in pages_by_row_group(file)]
         if max(chain(*pages), default=0) > MAX_PAGE_BYTES:
             raise ValueError(f"a page unpacks to more than {MAX_PAGE_BYTES:,} bytes")
         held_together = max if table == "metrics" else sum

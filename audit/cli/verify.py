@@ -101,7 +101,7 @@ def _say_claims(result: "Verification") -> None:
     for each in result.claims:
         is_shared = alike[each.claim, each.holds, each.checked, each.why] == runs > 1
         rows[each.claim, is_shared or each.run] = (
-            f"all {runs:,} runs" if is_shared else each.title,
+            ("both runs" if runs == 2 else f"all {runs:,} runs") if is_shared else each.title,
             each.claim,
             "yes" if each.holds else "no",
             "checked here" if each.checked else "publisher's word",

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import IO, Any
 
-from audit.base.parquet import page_sizes
+from audit.base.parquet import pages_by_row_group
 from audit.guard import training
 from audit.guard.blob import CHUNK, Blob, Contents, Part, Promise, chunks_of
 
@@ -28,9 +28,8 @@ def parquet(blob: Blob) -> Contents:
         table = ParquetFile(file, buffer_size=CHUNK, pre_buffer=False)
         metadata = table.metadata
         yield from _schema(table.schema_arrow, metadata.metadata)
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        pages = (page for group in groups for page in page_sizes(file, group))
-        sizes = [1, *(size for kind, size in pages if kind.endswith("BYTE_ARRAY"))]
+        pages = (page for group in pages_by_row_group(file) for page in group)
+        sizes = [1, *(page.size for page in pages if page.holds_bytes)]
         yield Promise(sum(sizes))
         # One value can fill a page of the dictionary, and stand in every row.
         rows = min(1024, CHUNK * metadata.num_rows // sum(sizes), _BATCH_BYTES // max(sizes))

@@ -5,10 +5,10 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
-from jsonschema_rs import validator_for
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, Tool, ToolAnnotations
 
 from audit.base.errors import AuditError
+from audit.base.schema import violation_finder
 from audit.base.text import suggest
 from audit.envs.gameboy.steps import BUTTONS
 from audit.live.game.live_game import LiveGame
@@ -95,9 +95,9 @@ class Tools:
             )
             arguments = {**arguments, "buttons": [BUTTONS[step.button] for step in route]}
         schema = self.offered[name].input_schema
-        for error in validator_for(schema).iter_errors(dict(arguments)):
+        if violation := violation_finder(schema)(dict(arguments)):
             hint = f"call {name} with arguments like {_EXAMPLES[name]}"
-            raise Refusal("invalid", f"the arguments are wrong: {error.message[:300]}", hint)
+            raise Refusal("invalid", f"the arguments are wrong: {violation[:300]}", hint)
         return arguments
 
     def _act(self, game: LiveGame, name: str, arguments: Mapping[str, Any]) -> None:

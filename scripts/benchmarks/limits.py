@@ -3,7 +3,8 @@
 python scripts/benchmarks/limits.py [WORD]...
 
 Each figure is of the whole command in a new process, with the package byte-compiled, as pip
-installs it. Words choose the cases that have them.
+installs it. The process is ended at 2 GiB of data or 20 s of processor time. Words choose the
+cases that have them.
 """
 
 import argparse
@@ -13,6 +14,8 @@ import gzip
 import io
 import lzma
 import os
+import pickle
+import resource
 import shutil
 import subprocess
 import sys
@@ -52,14 +55,18 @@ def buttons() -> list[str]:
     return given("check", lambda: HEAD + agent)()
 
 
+def a_run() -> str:
+    from audit.runner.lifecycle import create
+    from audit.studies.variants import load_variants
+
+    Path("input").write_text(RANDOM)
+    create(load_variants(Path("input"))[0], 1, Path("run"))
+    return "run"
+
+
 def in_run(name: str, make: Callable[[], bytes]) -> Case:
     def case() -> list[str]:
-        from audit.runner.lifecycle import create
-        from audit.studies.variants import load_variants
-
-        Path("input").write_text(RANDOM)
-        create(load_variants(Path("input"))[0], 1, Path("run"))
-        Path("run", name).write_bytes(make())
+        Path(a_run(), name).write_bytes(make())
         return ["verify", "run"]
 
     return case
@@ -168,6 +175,35 @@ def deep_manifest() -> list[str]:
     return ["verify", "checkpoint"]
 
 
+def huge(name: str, command: str, prepare: Callable[[], object] = lambda: None) -> Case:
+    """A file of 9 GiB, which takes no room on the disk."""
+
+    def case() -> list[str]:
+        prepare()
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).touch()
+        os.truncate(name, 9 << 30)
+        return command.split()
+
+    return case
+
+
+def a_bundle() -> None:
+    shutil.copytree(BUNDLE, "bundle")
+
+
+def a_pickle() -> None:
+    Path("input").write_bytes(pickle.dumps(list(range(99))))
+
+
+def own_learner() -> None:
+    Path("input").write_text(HEAD + "agent: {kind: custom, class: 'own:Own'}")
+
+
+def noted(command: str, words: list[str]) -> Case:
+    return lambda: [command, a_run(), *words]
+
+
 def typed(make: Callable[[], str]) -> Case:
     return given("check", make)
 
@@ -196,6 +232,20 @@ CASES: dict[str, tuple[str, Case]] = {
         typed(lambda: RANDOM + "variants:\n" + "".join(f"  v{n}:\n" for n in range(2000))),
     ),
     "button list": (TOO_LARGE, buttons),
+    "own code": (TOO_LARGE, huge("own.py", "check input", own_learner)),
+    "benchmark file": (TOO_LARGE, huge("input", "benchmark run input")),
+    "agents file": (TOO_LARGE, huge("agents.yaml", "serve --port 0")),
+    "decision draft": (TOO_LARGE, huge("input", "decide --file input")),
+    "decision entry": ("edited", huge(f"decisions/0001-a-{'0' * 12}.md", "verify decisions")),
+    "references": (TOO_LARGE, huge("input", "compare bundle --references input", a_bundle)),
+    "exceptions": (TOO_LARGE, huge(".audit-guard.yaml", "guard input", a_pickle)),
+    "key": (TOO_LARGE, huge("input", "verify bundle --key input", a_bundle)),
+    "rom": (TOO_LARGE, huge("input", "smoke-test --rom input")),
+    "imported csv": (TOO_LARGE, huge("monitor.csv", "import monitor.csv")),
+    "tags": ("100", noted("tag", [f"tag{n}" for n in range(101)])),
+    "note": ("5,000", noted("note", ["x" * 5001])),
+    "bundle manifest": (TOO_LARGE, huge("bundle/manifest.json", "verify bundle", a_bundle)),
+    "bundle checksums": (TOO_LARGE, huge("bundle/SHA256SUMS", "verify bundle", a_bundle)),
     "ledger line": ("longer than the limit", long_line),
     "ledger nesting": ("holds no entry", in_run("ledger.jsonl", lambda: chained(nested(MIB)))),
     "seal size": (TOO_LARGE, in_run("seal.json", lambda: b" " * 64 * MIB)),
@@ -229,6 +279,11 @@ def make(name: str, home: str) -> list[str]:
     return CASES[name][1]()
 
 
+def cap() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
 def measure(name: str, maker: Executor) -> bool:
     """The input is made by another process, since a child's peak memory starts at its parent's."""
     with tempfile.TemporaryDirectory() as home:
@@ -240,6 +295,7 @@ def measure(name: str, maker: Executor) -> bool:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            preexec_fn=cap,
         ) as process:
             said = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)

@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 
 from audit.base.errors import EvidenceError, RunError
 from audit.base.hashing import readable, sha256
-from audit.base.parquet import page_sizes
+from audit.base.parquet import pages_by_row_group
 from audit.base.schema import load_schema
 from audit.base.stored import MAX_JSON_DEPTH, read_stored_json
 from audit.bundle import tables
@@ -191,7 +191,8 @@ def test_pages_add_up_to_what_arrow_wrote(version):
     options = {"data_page_version": version, "data_page_size": 1000, "write_page_checksum": True}
     pq.write_table(table, file := io.BytesIO(), compression="zstd", **options)
     group = pq.read_metadata(file).row_group(0)
-    sizes = [size for _, size in page_sizes(file, group)]
+    (pages,) = pages_by_row_group(file)
+    sizes = [page.size for page in pages if page.holds_bytes]
     assert len(sizes) > 2
     assert 0 < group.total_byte_size - sum(sizes) < 200 * len(sizes)  # their headers
 

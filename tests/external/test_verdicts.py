@@ -404,3 +404,9 @@ def test_weights_that_are_loaded_after_track_are_refused_each_time(then):
         with pytest.raises(toolkit.AuditError, match="new weights after track"):
             program(load_first=False)
     assert not program(load_first=True).claims["retention"]
+
+
+def test_a_long_sitting_shows_its_progress(monkeypatch, capsys):
+    monkeypatch.setattr("audit.runner.external.examining._QUIET_SECONDS", 0)
+    learned()
+    assert "the final sitting has played 12 attempts so far" in capsys.readouterr().err

@@ -177,6 +177,11 @@ def test_a_container_that_is_cut_short_is_a_finding(rules, kind):
     assert set(rules(PACKERS[kind](noise(50_000))[:30_000])) == {"unreadable"}
 
 
+def test_a_parquet_footer_that_contradicts_itself_is_a_finding_and_aborts_nothing(rules):
+    optional, required = b"\x25\x02\x18\x01a", b"\x25\x00\x18\x01a"
+    assert rules(as_parquet({"a": ["text"]}).replace(optional, required)) == ["unreadable"]
+
+
 def test_what_cannot_be_opened_is_a_finding(rules):
     locked = bytearray(zipped({"inner": b"text"}))
     locked[locked.index(b"PK\1\2") + 8] |= 1

@@ -103,7 +103,7 @@ def test_a_bad_call_says_what_to_do_and_presses_nothing(tmp_path):
             ("press", {"buttons": []}, "1 to 32"),
             ("press", {"buttons": ["a"] * 33}, "1 to 32"),
             ("press", {"buttons": ["a"], "times": 5}, "times"),
-            ("press", {}, "required"),
+            ("press", {}, "buttons: missing"),
             ("load", {"name": "bedroom"}, "no tool 'load'"),
         ):
             result = await client.call_tool(name, given)

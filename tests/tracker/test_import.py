@@ -173,6 +173,23 @@ def test_a_file_that_an_editor_saved_reads_like_a_clean_one(written, tmp_path, k
     assert (saved.metrics, saved.endings) == (clean.metrics, [])
 
 
+@pytest.mark.parametrize(
+    ("rows", "points", "words"),
+    [
+        ("1,2.5,a\n  \n2,3,b", [(1, 2.5), (2, 3)], None),
+        ('1,"2,500",a\n2,3,b', [(2, 3)], "left out 1 cell of loss with no number"),
+        ('"1,000",2,a', None, "left out 1 cell of total_timesteps"),
+    ],
+)
+def test_what_a_spreadsheet_wrote_for_a_number_is_never_dropped_silently(
+    tmp_path, rows, points, words
+):
+    (file := tmp_path / "progress.csv").write_text(f"total_timesteps,loss,phase\n{rows}\n")
+    [log] = find_logs(file)
+    assert (log.metrics.get("loss") or None) == points
+    assert [words in each for each in log.endings] == [True] * bool(words)
+
+
 def mlflow_store(uri, monkeypatch):
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     import_mlflow()

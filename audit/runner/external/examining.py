@@ -1,12 +1,15 @@
 """Holding the sittings of the policy that a user's loop offers."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 from typing import Any
 
+from audit.base.wording import count
 from audit.envs.environment import Episode
 from audit.exams.results import POLICY, Sitting
+from audit.exams.tasks import Task
 from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
 from audit.policies.network import FirstWeights, Network, export, pipeline_of
 from audit.runner.external.state.generators import undisturbed
@@ -15,17 +18,20 @@ from audit.runner.external.training import Training
 from audit.runner.recorder import Recorder
 from audit.runner.sittings import Sittings
 
+_QUIET_SECONDS = 10.0
+
 
 class Exams:
     def __init__(self, recorder: Recorder, training: Training) -> None:
         self.policy: Any = None
         """The last that was offered."""
         self._recorder, self._training = recorder, training
-        self._sittings = Sittings(recorder, self.episode)
+        self._sittings = Sittings(recorder, self.episode, self._between)
+        self._kind, self._played, self._told = "", 0, 0.0
 
     def close(self) -> None:
         self._sittings.close()
-        self._sittings = Sittings(self._recorder, self.episode)
+        self._sittings = Sittings(self._recorder, self.episode, self._between)
 
     def episode(self) -> Episode:
         return self._recorder.environment.episode(self._recorder.declaration.sees, own_loop=True)
@@ -46,6 +52,7 @@ class Exams:
         """Plays a sitting of the newest checkpoint."""
         if self.policy is None:
             return None
+        self._kind, self._played, self._told = kind, 0, time.monotonic()
         with undisturbed(), ExitStack() as stack:
 
             def freeze() -> Examinee:
@@ -58,6 +65,14 @@ class Exams:
                 return examinee
 
             return self._sittings.play(kind, freeze)
+
+    def _between(self, task: Task) -> None:
+        """The program's own progress stands still during a sitting, so a long one shows its own."""
+        self._recorder.between_attempts(task)
+        if (now := time.monotonic()) - self._told >= _QUIET_SECONDS:
+            self._told, played = now, count(self._played, "attempt")
+            self._recorder.context.on_notice(f"the {self._kind} sitting has played {played} so far")
+        self._played += 1
 
     def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:
         tracked, first = (

@@ -236,8 +236,11 @@ def _choose(variants: Sequence[Experiment], name: str | None) -> Experiment:
     by_name = {each.variant: each for each in variants}
     if name is None and len(variants) == 1:
         name = variants[0].variant
+    if name is None:
+        hint = f"say which one this program trains, as in variant={variants[0].variant!r}"
+        raise InputError(f"the declaration has several variants: {', '.join(by_name)}", hint)
     if name not in by_name:
-        raise InputError(f"name one of the variants, not {name!r}", suggest(name, by_name))
+        raise InputError(f"the declaration has no variant {name!r}", suggest(name, by_name))
     if not (experiment := by_name[name]).declaration.kind.own_loop:
         kind = experiment.declaration.agent["kind"]
         hint = "declare agent: {kind: external}, or use `audit run`"

@@ -15,6 +15,7 @@ import pandas as pd
 
 from audit.base.errors import InputError
 from audit.base.text import decode, read_bytes
+from audit.base.wording import count
 from audit.tracker.curves import TRAINING_RETURN
 from audit.tracker.importing.log import Log
 
@@ -57,7 +58,7 @@ def read_progress(file: Path, log: Log) -> None:
         table = table[table[steps].between(0, 2**62)]
         log.take_metrics(PROGRESS, _series(table.drop(columns=steps), table[steps]))
     elif lines:
-        log.endings.append(f"{file} was passed over, since it has no column {_STEPS[0]}")
+        log.endings.append(_passed_over(file, header, _STEPS[:1]))
 
 
 def _lines(file: Path, log: Log) -> list[str]:
@@ -78,7 +79,7 @@ def _table(file: Path, lines: list[str], skipped: int, needed: list[str], log: L
     header = next(csv.reader(lines[skipped : skipped + 1]), [])
     if not set(needed) <= set(header):
         if header:
-            log.endings.append(f"{file} was passed over, since it lacks {', '.join(needed)}")
+            log.endings.append(_passed_over(file, header, needed))
         return pd.DataFrame()
     reader, end = csv.reader(lines[skipped:], strict=True), skipped
     with suppress(csv.Error):
@@ -86,7 +87,7 @@ def _table(file: Path, lines: list[str], skipped: int, needed: list[str], log: L
             cells = dict(zip(header, row, strict=False))
             whole = len(row) == len(header) and "\ufffd" not in "".join(row)
             is_row = whole and (end == skipped or all(_is_number(cells[key]) for key in needed))
-            if any(row) and not is_row:
+            if "".join(row).strip() and not is_row:
                 break
             end = skipped + reader.line_num
     if end < len(lines):
@@ -97,7 +98,17 @@ def _table(file: Path, lines: list[str], skipped: int, needed: list[str], log: L
     numbers: pd.DataFrame = table.replace({"True": "1", "False": "0"}).apply(
         pd.to_numeric, errors="coerce"
     )
+    for name, unread in (table.notna() & numbers.isna()).sum().items():
+        if unread and (name in _STEPS or numbers[name].notna().any()):  # some columns are text
+            log.endings.append(f"{file}: left out {count(unread, 'cell')} of {name} with no number")
     return numbers.astype("float64").dropna(subset=[key for key in needed if key != "r"])
+
+
+def _passed_over(file: Path, header: list[str], needed: Sequence[str]) -> str:
+    first = ",".join(header)
+    return (
+        f"{file} was passed over: its header {first!r:.60} lacks {', '.join(needed)} between commas"
+    )
 
 
 def _is_number(text: str) -> bool:

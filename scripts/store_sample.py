@@ -10,6 +10,7 @@ import json
 import os
 import runpy
 import shutil
+import subprocess
 import sys
 import tarfile
 from contextlib import chdir, redirect_stdout, suppress
@@ -59,6 +60,15 @@ def own_loop() -> None:
             runpy.run_path("pole.py", run_name="__main__")
 
 
+def network() -> None:
+    """Seed 1 finishes, with policy files, media, a tag and a note. Seed 2 is left dead."""
+    subprocess.run([sys.executable, "network.py", "1"], check=True)
+    subprocess.run([sys.executable, "network.py", "2", "250"], check=False)
+    audit("tag", one("network-*/seed-1"), "best")
+    audit("note", one("network-*/seed-1"), "A note.")
+    audit("import", "monitor.csv", "--name", "older", "--runs", "elsewhere")
+
+
 def served_game() -> None:
     """A person plays, saves and branches. The game is left open, as when a server is stopped."""
     with serving(Path("runs"), Path("agents.yaml")) as manager:
@@ -85,13 +95,13 @@ def publish() -> None:
     """The bundle holds each kind of run that a report has words of its own for."""
     pole = one("pole-*/seed-1")
     audit("decide", "--file", "decision.yaml", "--evidence", pole)
-    chosen = ["pole-*/*", "scout-*/*", "live-*/*", "*/ppo-seed-1-fork-1", "*/winner-seed-*"]
+    chosen = ["pole-*/*", "network-*/seed-1", "scout-*/*", "live-*/*"]
+    chosen += ["*/ppo-seed-1-fork-1", "*/winner-seed-*"]
     runs = [run for pattern in chosen for run in sorted(Path("runs").glob(pattern))]
-    audit("publish", *runs, "--out", "evidence", "--weights")
+    audit("publish", *runs, "--out", "evidence", "--weights", "--media")
     words = "--title", "Publish it", "--status", "completed", "--choice", "As it is."
     audit("decide", *words, "--evidence", "evidence", "--supersedes", 1)
-    weights = sorted(Path("evidence/weights").iterdir())
-    if invoke(["guard", "--allow", *map(str, weights), "--reason", "To be re-examined"]):
+    if invoke(["guard", "--allow", "evidence"]):
         sys.exit("the weights could not be allowed")
     Path("shown.json").write_text(json.dumps(audit("show", "runs"), indent=1))
 
@@ -110,7 +120,7 @@ def main() -> None:
     os.environ |= {"AUDIT_MLFLOW": "off", "XDG_CONFIG_HOME": str(PLACE / "config")}
     try:
         with chdir(shutil.copytree(RELEASES / "workspace", PLACE / "sample")):
-            for step in (train, own_loop, served_game, publish):
+            for step in (train, own_loop, network, served_game, publish):
                 step()
         with tarfile.open(target, "x:xz", preset=9) as archive:
             archive.add(PLACE / "sample", "sample", filter=anonymous)

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -35,6 +36,10 @@ def pytest_collection_modifyitems(items):
     """The folders with long tests go first, so that the cores finish together."""
     long = {"envs", "external", "manual", "mirror", "page", "runner", "studies", "tests"}
     items.sort(key=lambda item: item.path.parent.name not in long)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would visit all that the tests have imported
 
 
 @pytest.fixture(scope="session", autouse=True)

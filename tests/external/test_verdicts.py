@@ -173,8 +173,9 @@ def test_a_model_that_its_optimizer_did_not_change_is_still_activity():
     net = torch.nn.Linear(4, 1)
     with toolkit.start(declared()) as run:
         run.track(net=net, optimizer=torch.optim.SGD(net.parameters()))
-        net.weight.data += 1
-        assert run.finish(linear(EXPERT))["activity"]
+        for _ in run.loop(range(1), linear(EXPERT)):
+            net.weight.data += 1
+    assert run.claims["activity"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def open_run(tracker, page, title):
 
 def test_a_run_is_followed_through_a_kill_and_a_resume_to_its_end(page, tmp_path):
     exams = {"every": 300, "attempts": 1, "share": 0.9, "shorten": 100}
-    declaration = declare(tmp_path, "archive", 50_000, exams=exams, frames=240)
+    declaration = declare(tmp_path, "archive", 500_000, exams=exams, frames=24)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
     server, training = Server(tmp_path), launch("run", declaration, **quiet)
     try:

@@ -31,5 +31,8 @@ variants:
   imitation:
     agent: {<<: *ppo, kind: imitation, distil: 1, archive: {cells: pixels, explore: 16}}
     assistance: [restores]
+  dagger:
+    agent: {<<: *ppo, kind: dagger, archive: {explore: 16}}
+    assistance: [restores, memory_cells]
   custom:
     agent: {kind: custom, class: "counter:Counter"}

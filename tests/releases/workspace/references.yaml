@@ -1,0 +1,1 @@
+CartPole-v1: {low: 22, high: 500}

@@ -21,14 +21,16 @@ def demo(
 ) -> None:
     """Run, verify and publish a few small experiments."""
     from audit.base.extras import install_command, installed
-    from audit.studies.demo import demo_jobs, own_loop_beside
+    from audit.studies.demo import demo_jobs, own_loop_last
     from audit.studies.pool import execute
 
     jobs = demo_jobs(out)
-    with own_loop_beside(out), run_context(None) as context:
+    with run_context(None) as shown, own_loop_last(out, shown) as context:
         failures = execute(jobs[::-1], context, workers=2)  # the longest first
     if failures or context.stop.reason:
-        conclude_runs([job.folder for job in jobs if job.folder.path.exists()], failures, False)
+        note("the demo is unfinished, and begins anew when you run it again")
+        begun = [job.folder for job in jobs if job.folder.path.exists()]
+        conclude_runs(begun, failures, as_json=False, hint_resume=False)
         return
 
     from audit.exams.run_record import read_record

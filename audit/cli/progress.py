@@ -17,6 +17,7 @@ from audit.runner.context import Progress, StudyProgress
 
 _LINE_SECONDS = 10.0
 _ENDS = ("finished", "stopped", "failed", "dead", "pruned")
+_NOT_TRAINING = ("examining", *_ENDS)
 _MAX_BARS = 8
 
 
@@ -64,7 +65,7 @@ class _Pace:
         if actions > base and now > since:
             rate = (actions - base) / (now - since)
             parts.append(f"{rate:,.0f}/s")
-            if budget and actions < budget and progress.phase not in _ENDS:
+            if budget and actions < budget and not progress.phase.startswith(_NOT_TRAINING):
                 with suppress(OverflowError):
                     parts.append(f"{timedelta(seconds=round((budget - actions) / rate))} left")
         if found := progress.milestones:

@@ -84,6 +84,12 @@ class RunFolder:
         del seal["version"], seal["ledger"]
         return {"path": str(self.path), "mean_return": None, **seal}
 
+    def seems_in_final_sitting(self) -> bool:
+        """By the ledger's last bytes, for a display of progress."""
+        with self.open_ledger() as ledger:
+            ledger.seek(max(0, ledger.seek(0, os.SEEK_END) - 200))
+            return b'"type":"attempt"' in ledger.read()
+
     def summary_or_damage(self) -> dict[str, Any]:
         """For listings, where one damaged run must not hide the rest."""
         try:

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from audit.base.errors import InputError, RunError
 from audit.base.extras import installed
 from audit.base.files import children, shipped
+from audit.runner.context import Context, StudyProgress
 from audit.runner.jobs import Job, plan
 from audit.studies.variants import load_variants
 
@@ -33,14 +35,23 @@ def demo_jobs(folder: Path) -> list[Job]:
 
 
 @contextmanager
-def own_loop_beside(folder: Path) -> Iterator[None]:
-    """Runs a user's kind of program on a Gymnasium environment, while the block does its work."""
+def own_loop_last(folder: Path, context: Context) -> Iterator[Context]:
+    """Runs a user's kind of program on a Gymnasium environment, once a core is free."""
     program = shipped("experiments") / "cartpole-cem" / "train.py"
-    with subprocess.Popen([sys.executable, program, folder / "runs"]) as process:
-        try:
-            yield
-        except BaseException:
+    started: list[subprocess.Popen[bytes]] = []
+
+    def on_study_progress(study: StudyProgress) -> None:
+        context.on_study_progress(study)
+        if study.done == study.total - 1 and not (study.failed or context.stop.reason):
+            started.append(subprocess.Popen([sys.executable, program, folder / "runs"]))
+
+    try:
+        yield replace(context, on_study_progress=on_study_progress)
+    except BaseException:
+        for process in started:
             process.terminate()
-            raise
-    if process.returncode > 0:
-        raise RunError(f"{program} exited with {process.returncode}", "run `audit doctor`")
+        raise
+    finally:
+        codes = [process.wait() for process in started]
+    if any(code > 0 for code in codes):
+        raise RunError(f"{program} exited with {codes[0]}", "run `audit doctor`")

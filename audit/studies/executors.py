@@ -81,10 +81,11 @@ class Executor(ABC):
             running = summary["status"] == "running"
             if running == ended:  # not yet taken up, or written by someone else
                 return
+            phase = "examining" if job.folder.seems_in_final_sitting() else "training"
             self._context.on_progress(
                 Progress(
                     job.folder.title(summary["name"]),
-                    "training" if running else summary["status"],
+                    phase if running else summary["status"],
                     summary["actions"] + summary["unsealed_actions"],
                     job.experiment.declaration.budget.actions,
                     tuple(summary["milestones"] + summary["unsealed_milestones"]),

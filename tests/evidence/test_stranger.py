@@ -54,7 +54,6 @@ def train(runs, policy=toolkit.Network):
             gymnasium.wrappers.FrameStackObservation(env, 2)
         )
         run.track(model=model)
-        env.reset(), env.step(0)
         model.weight.data[1, 4:] = torch.tensor(BALANCING)
         assert run.finish(policy(model))["retention"]
     return run.path

@@ -165,6 +165,12 @@ def test_a_notebook_goes_on_after_mishaps_and_trains_anew_when_edited(tmp_path, 
         assert execute(cell.replace("0.1", "0.2", 1)) != expected
         execute("def signal_at(_, step): pass")
         assert (execute(cell), len(records())) == (expected, 3)
+
+        timed = f"%%time\n# then evaluate\nagent = agent\n{cell}"
+        agent = "class Agent:\n    @staticmethod\n    def act(): return 1\nagent = Agent()"
+        for before, runs in ((agent, 4), ("def evaluate(): pass", 4), (agent.replace("1", "2"), 5)):
+            execute(before)
+            assert (execute(timed).startswith(expected), len(records())) == (True, runs)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -173,9 +173,8 @@ def test_a_model_that_its_optimizer_did_not_change_is_still_activity():
     net = torch.nn.Linear(4, 1)
     with toolkit.start(declared()) as run:
         run.track(net=net, optimizer=torch.optim.SGD(net.parameters()))
-        for _ in run.loop(range(1), linear(EXPERT)):
-            net.weight.data += 1
-    assert run.claims["activity"]
+        net.weight.data += 1
+        assert run.finish(linear(EXPERT))["activity"]
 
 
 @pytest.mark.parametrize(
@@ -382,7 +381,7 @@ def test_runs_with_no_rule_are_compared_by_return_and_a_missing_seed_has_none(au
     assert audit("compare", "--out", "out").code == 0
 
 
-@pytest.mark.parametrize("then", ["finish", "loop", "warm up and loop"])
+@pytest.mark.parametrize("then", ["finish", "checkpoint and loop", "loop", "warm up and loop"])
 def test_weights_that_are_loaded_after_track_are_refused_each_time(then):
     def program(load_first):
         model, target = torch.nn.Linear(4, 1, bias=False), torch.nn.Linear(4, 1, bias=False)
@@ -394,6 +393,8 @@ def test_weights_that_are_loaded_after_track_are_refused_each_time(then):
             run.track(model=model, target=target, optimizer=torch.optim.SGD(model.parameters()))
             model.load_state_dict(ready)
             target.load_state_dict(model.state_dict())
+            if "checkpoint" in then:
+                run.checkpoint()
             if "warm up" in then:
                 play(env, linear(EXPERT))
             while "loop" in then and run.keep_going():
@@ -405,6 +406,24 @@ def test_weights_that_are_loaded_after_track_are_refused_each_time(then):
         with pytest.raises(toolkit.AuditError, match="new weights after track"):
             program(load_first=False)
     assert not program(load_first=True).claims["retention"]
+
+
+def test_an_unseeded_model_resumes_from_its_first_checkpoint_and_learns_offline():
+    def program(crash):
+        model = torch.nn.Linear(4, 1)
+        untracked = torch.optim.SGD(model.parameters(), 0.1)
+        with toolkit.start(declared()) as run:
+            run.track(model=model)
+            run.checkpoint()
+            for _ in range(10 // (not crash)):
+                model(torch.ones(4)).square().backward()
+                untracked.step()
+                untracked.zero_grad()
+            return run.resumed, run.finish(linear(EXPERT))["activity"]
+
+    with pytest.raises(ZeroDivisionError):
+        program(crash=True)
+    assert program(crash=False) == (True, True)
 
 
 def test_a_long_sitting_shows_its_progress(monkeypatch, capsys):

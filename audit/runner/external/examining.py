@@ -71,7 +71,8 @@ class Exams:
         self._recorder.between_attempts(task)
         if (now := time.monotonic()) - self._told >= _QUIET_SECONDS:
             self._told, played = now, count(self._played, "attempt")
-            self._recorder.context.on_notice(f"the {self._kind} sitting has played {played} so far")
+            path, tell = self._recorder.writer.folder.path, self._recorder.context.on_notice
+            tell(f"{path}: the {self._kind} sitting has played {played} so far")
         self._played += 1
 
     def _frozen(self, offered: Any) -> AbstractContextManager[Examinee]:

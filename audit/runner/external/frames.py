@@ -52,7 +52,7 @@ class Frames:
             code, module = frame.f_code, frame.f_globals
             live = _live(code, frame.f_lasti) - {*_loop_targets(code, frame.f_lasti)}
             names = modules.setdefault(module.get("__name__", ""), (module, set()))[1]
-            names.update(_globals_read(code), globals_read_in(module))
+            names.update(globals_read_by(code), globals_read_in(module))
             if not code.co_flags & CO_OPTIMIZED:
                 names |= live
                 continue
@@ -95,18 +95,19 @@ def innermost() -> FrameType | None:
     return next(reversed(Frames()._frames), None)
 
 
-def program_mentions(word: str) -> bool:
-    """Whether it is part of a name or a text in the user's own code."""
+def program_mentions(*words: str) -> bool:
+    """Whether one of them is a name or a text in the user's own code."""
     modules = (vars(each) for each in list(sys.modules.values()) if type(each) is ModuleType)
     functions = (code for each in modules if objects.is_users(each) for code in _code_in(each))
     running = (frame.f_code for frame in Frames()._frames)
-    return any(_mentions(code, word) for code in chain(running, functions))
+    return any(_words_in(code).intersection(words) for code in chain(running, functions))
 
 
 @lru_cache(_REMEMBERED)
-def _mentions(code: CodeType, word: str) -> bool:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return word in repr([code.co_names, code.co_consts]) or any(_mentions(e, word) for e in inner)
+def _words_in(code: CodeType) -> frozenset[str]:
+    constants = chain(code.co_consts, *(each for each in code.co_consts if type(each) is tuple))
+    inner = (_words_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return frozenset(code.co_names).union((e for e in constants if type(e) is str), *inner)
 
 
 def counted_outside(frame: FrameType) -> str | None:
@@ -229,14 +230,14 @@ def _loop_targets(code: CodeType, offset: int) -> list[str]:
 
 
 @lru_cache(_REMEMBERED)
-def _globals_read(code: CodeType) -> frozenset[str]:
+def globals_read_by(code: CodeType) -> frozenset[str]:
     own = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
-    inner = (_globals_read(each) for each in code.co_consts if isinstance(each, CodeType))
+    inner = (globals_read_by(each) for each in code.co_consts if isinstance(each, CodeType))
     return frozenset(own).union(*inner)
 
 
 def globals_read_in(module: dict[str, Any]) -> frozenset[str]:
-    return frozenset().union(*map(_globals_read, _code_in(module)))
+    return frozenset().union(*map(globals_read_by, _code_in(module)))
 
 
 def _code_in(module: dict[str, Any]) -> Iterator[CodeType]:

@@ -3,9 +3,8 @@
 import glob
 import math
 import os
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from audit.base.document import Document, read_document
 from audit.base.errors import InputError
 from audit.base.text import suggest
 from audit.base.wording import count
-from audit.declare.own_code import OwnName, source_files
 from audit.declare.reader import find_declaration
 from audit.envs.opening import open_environment
 from audit.mirror.background import to_stderr
@@ -29,9 +27,9 @@ from audit.runner.external.driver import Driver, abandon_earlier
 from audit.runner.external.earlier import Choice, Earlier, IfChanged
 from audit.runner.external.notebook import notebook_source
 from audit.runner.external.run import Run
+from audit.runner.external.script import calling_script, with_imports
 from audit.runner.external.settings import SEED, read_settings, with_settings
 from audit.runner.external.state.generators import undisturbed
-from audit.runner.external.state.objects import is_installed
 from audit.runner.external.training import Training
 from audit.runner.jobs import run_name, study_folder
 from audit.runner.kinds import OwnLoopKind
@@ -189,9 +187,9 @@ def _read(declaration: AnyPath | Mapping[str, Any], overrides: Sequence[str]) ->
         path = find_declaration(Path(declaration))
         document = read_document(path)
     values = document.value
-    if (script := _calling_script()) and isinstance(values, dict):
+    if (script := calling_script()) and isinstance(values, dict):
         listed = values.get("source") or []
-        files = (os.path.relpath(each, path.parent.resolve()) for each in _with_imports(script))
+        files = (os.path.relpath(each, path.parent.resolve()) for each in with_imports(script))
         own = list(map(glob.escape, files))
         values["source"] = [*listed, *own] if isinstance(listed, list) else [listed, *own]
     variants = read_variants(document, path, lambda name: OwnLoopKind(), overrides)
@@ -214,22 +212,6 @@ def _plain(value: Any) -> Any:
     ):
         return value
     raise InputError(f"a declaration cannot hold {value!r:.60}", "use text, numbers and lists")
-
-
-def _calling_script() -> Path | None:
-    """The program being run is part of the source, unless it is an installed tool."""
-    named = getattr(sys.modules.get("__main__"), "__file__", None)
-    if not named or not (script := Path(named).resolve()).is_file():
-        return None
-    return None if is_installed(str(script)) else script
-
-
-def _with_imports(script: Path) -> list[Path]:
-    """The modules beside it that it imports are part of the program."""
-    with suppress(InputError):
-        names = source_files(OwnName("", script.stem, ""), script.parent)
-        return list(dict.fromkeys([script, *(script.parent / name for name in names)]))
-    return [script]
 
 
 def _choose(variants: Sequence[Experiment], name: str | None) -> Experiment:

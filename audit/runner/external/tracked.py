@@ -28,6 +28,7 @@ Export = Callable[[Callable[[], FirstWeights] | None], Policy]
 
 GLOBALS = "global_generators"
 _SUFFIX, _PARTS = ".safetensors", "parts"
+_FEW_WRITES = 3
 _WHOLE = (MODEL, "optimizer")
 """These are never stored in parts, so that safetensors alone loads them."""
 
@@ -85,7 +86,7 @@ class Tracked:
         for name, thing in others.items():
             self._files[name] = _File(name, thing, {**left, **self.stored_here})
         self._files[GLOBALS] = _File(GLOBALS, generators.GlobalGenerators(), {})
-        self._first_weights = set(map(_digest, self._parameters()))
+        self.note_weights()
 
     @property
     def first_values(self) -> dict[str, Any]:
@@ -106,10 +107,23 @@ class Tracked:
     def optimizers(self) -> list[Any]:
         return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))
 
-    def has_new_weights(self, frozen_too: bool) -> bool:
-        """Since it was tracked. Copying its own to a target network makes none."""
-        asked = (each for each in self._parameters() if frozen_too or each.requires_grad)
-        return not self._first_weights.issuperset(map(_digest, asked))
+    def note_weights(self) -> None:
+        self._digests = set(map(_digest, self._parameters()))
+        self._writes = {id(each): each._version for each in self._parameters()}
+
+    def was_loaded(self, frozen_too: bool) -> bool:
+        """Since its weights were noted. Copying its own to a target network does not count.
+
+        torch counts the writes to each tensor. Loading makes one, and training many.
+        """
+        writes = [
+            count
+            for each in self._parameters()
+            if (count := each._version - self._writes.get(id(each), each._version - 1))
+            and (frozen_too or each.requires_grad)
+            and _digest(each) not in self._digests
+        ]
+        return 0 < max(writes, default=0) <= _FEW_WRITES
 
     def namespaces(self) -> dict[str, Namespace]:
         """What its modules keep outside their `state_dict()`, such as their noise or gradients."""
@@ -206,7 +220,8 @@ class Tracked:
         }
 
     def _parameters(self) -> Iterator[Any]:
-        return (each for module in self._modules().values() for each in module.parameters(False))
+        held = (each for module in self._modules().values() for each in module.parameters(False))
+        return (each for each in held if not each.is_inference())  # those count no writes
 
     def _parts_of_networks(self) -> Iterator[tuple[str, Any]]:
         for path, module in self._modules().items():

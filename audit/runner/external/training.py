@@ -35,6 +35,7 @@ from audit.runner.recorder import Recorder
 from audit.runner.schedule import FILE as SCHEDULE
 
 _SPACES = ("action_space", "_action_space", "single_action_space")
+_OF_BUFFER = ("replay_buffer", "save_replay_buffer")
 
 
 class Training:
@@ -165,7 +166,7 @@ class Training:
         if before and not self.awaited:
             folder, history = self._recorder.writer.folder, self._recorder.writer.history
             newest = Stored(folder.checkpoint(max(history.checkpoints)))
-            whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions("replay_buffer")
+            whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions(*_OF_BUFFER)
             keep_end(folder, before.loop, newest, None if whole else tracked.learning_files)
         if before is None:
             arguments = {} if self._has_settings else settings_among(own)
@@ -231,6 +232,7 @@ class Training:
         if self.awaited or self._settled:
             return
         if not self._in_loop:
+            self._refuse_weights_from_elsewhere(after_actions_too=False)
             self._write([], after_loop=self.position is not None)
         elif at_turn:
             self._write(self._look_at_turn())
@@ -240,7 +242,6 @@ class Training:
 
     def conclude(self) -> None:
         """Leaves the newest checkpoint and the tracked objects alike, for the final sitting."""
-        self._refuse_weights_from_elsewhere(after_actions_too=False)
         untrained = self._stored is not None and self._recorder.actions == self._counts.actions
         if self.awaited and (self.position or not self.environments.shared.muted_steps):
             self.position, self.awaited = self.awaited, None  # a program that only examines
@@ -261,10 +262,10 @@ class Training:
         acted = bool(self._recorder.actions)
         if self.checkpoints.updates or (acted and not (after_actions_too and tracked.optimizers())):
             return
-        if tracked.has_new_weights(frozen_too=not acted):
+        if tracked.was_loaded(frozen_too=not acted):
             raise InputError(
                 "the model got new weights after track(), and not from training",
-                "load or initialise it before track(). If it did train, track its optimizer too",
+                "load or initialise it before track(), so that the untrained control has them",
             )
 
     def _look_at_turn(self) -> list[str]:
@@ -332,6 +333,7 @@ class Training:
             self._load(tracked, stored)  # with `loop`, what comes before it sees the first model
         self._awaits_track = False
         if not self.awaited:
+            tracked.note_weights()
             tracked.load_generators(stored)
             self._go_on_without_loop()
 

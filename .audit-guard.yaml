@@ -640,3 +640,6 @@ exceptions:
   - path: "experiments/hard-mastery/evidence/weights/fdab54dd6833cea1d5afd85331e2f79266793125c3e55daae332a90c2ad46a10.safetensors"
     sha256: "fdab54dd6833cea1d5afd85331e2f79266793125c3e55daae332a90c2ad46a10"
     reason: "published in a bundle, so that anyone can check its claims"
+  - path: "tests/releases/0.2.0.tar.xz"
+    sha256: "f46ecb615dbbdb767d83080257137d5c0096322589c7078399dcdc4983958e2a"
+    reason: "What release 0.2.0 stored of the practice cartridge and CartPole, for later releases to open"

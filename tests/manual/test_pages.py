@@ -106,8 +106,8 @@ def statuses(runs="runs"):
 
 @walk("README.md")
 def readme(reader):
-    added = reader.take("AuditCallback").splitlines()[1].removeprefix("+")
-    assert added in PAGES["docs/how-to/sb3.md"].blocks[1].text
+    added = re.findall(r"^\+(.*)", reader.take("AuditCallback"), re.MULTILINE)
+    assert [line in PAGES["docs/how-to/sb3.md"].blocks[1].text for line in added] == [True, True]
     claims = PAGES["docs/tutorial.md"].blocks[-1].text
     assert set(reader.take("checked here").splitlines()) <= set(claims.splitlines())
     reader.take("experiment  ")  # the demo's verdict, which tests/test_demo.py compares

@@ -15,7 +15,7 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from audit import AuditError
+from audit import AuditError, __version__, load
 from audit.agents.families import family, setup_of
 from audit.decisions.names import entry_id
 from audit.envs.gameboy.profile import load_profile
@@ -28,6 +28,7 @@ from audit.runner.external.stored import Stored
 from audit.server.serving import serving
 from audit.studies.benchmarks.journal import opened
 from audit.studies.variants import load_variants
+from audit.tracker.media import read_items
 from tests.live.serving import Client
 
 HERE = Path(__file__).parent
@@ -41,6 +42,9 @@ def sample(request, tmp_path, monkeypatch):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path / "sample")
+
+
+since_0_2 = pytest.mark.parametrize("sample", SAMPLES[1:], indirect=True, ids=lambda p: p.name)
 
 
 def one(pattern):
@@ -64,6 +68,10 @@ def keeps(now, then):
 def levels(verified):
     assert (verified.code, verified.json["findings"]) == (0, [])
     return {name: level["standing"] for name, level in verified.json["levels"].items()}
+
+
+def test_this_release_has_a_sample():
+    assert HERE / f"{__version__}.tar.xz" in SAMPLES
 
 
 def test_runs_show_what_they_showed(audit):
@@ -118,6 +126,11 @@ def test_a_checkpoint_loads_and_a_fork_trains_on(audit, kind):
     assert child.updates >= parent.updates
 
 
+@since_0_2
+def test_a_dagger_checkpoint_loads_too(audit):
+    test_a_checkpoint_loads_and_a_fork_trains_on(audit, "dagger")
+
+
 def test_those_forks_had_an_emulator_to_load_and_one_to_replay():
     runs = one("families-*/archive-seed-1"), one("families-*/ppo-seed-1")
     stored = [load_file(newest_checkpoint(run) / "lanes.safetensors") for run in runs]
@@ -125,13 +138,14 @@ def test_those_forks_had_an_emulator_to_load_and_one_to_replay():
 
 
 def test_the_bundle_and_the_register_verify(audit):
-    found = levels(audit("verify", "evidence", "--replay", "--json"))
+    found = levels(verified := audit("verify", "evidence", "--replay", "--json"))
     assert (found["intact"], found["signed"]) == ("passed", "passed")
     assert found["replayed"] == "passed"
-    claims = audit("verify", "evidence", "--json").json["claims"]
+    claims = verified.json["claims"]
     checked = {each["title"]: each["checked"] for each in claims if each["claim"] == "retention"}
     (fork,) = (title for title in checked if title.startswith("families ppo seed 1 fork "))
     assert (checked[fork], checked["pole seed 1"]) == (True, False)
+    assert checked.get("network seed 1", False) == Path("network.py").exists()
     assert audit("guard", "evidence", "--json").json["allowed"] > 0
 
 
@@ -185,11 +199,38 @@ def test_an_own_loop_still_trains_and_its_checkpoint_restores(audit, monkeypatch
         Restorer(Known(), file.arrays).restore(file.tree, thing, name)
     assert (notes["shape"], optimizer.param_groups[0]["lr"]) == ((4, 1), 0.01)
     assert optimizer.state[model.weight]["step"] == notes["episodes"] > 0
-    assert audit("exam", run, "--final").code == 0
+    if RunFolder(run).read_history().start["rules"] == 1:  # later ones go on in a fork
+        assert audit("exam", run, "--final").code == 0
 
     shutil.rmtree("runs")
     monkeypatch.setattr(sys, "argv", ["pole.py", "1"])
     assert runpy.run_path("pole.py", run_name="__main__")["run"].claims["activity"]
+
+
+@since_0_2
+def test_a_killed_loop_goes_on_in_mid_episode_to_the_weights_of_a_new_run(monkeypatch):
+    def train():
+        return runpy.run_path("network.py", run_name="__main__")
+
+    monkeypatch.setattr(sys, "argv", ["network.py", "2"])
+    monkeypatch.setenv("AUDIT_IF_CHANGED", "fork")
+    resumed = train()
+    record = read_record(RunFolder(resumed["run"].path))
+    assert (resumed["run"].resumed, record.status, record.warm_starts) == (True, "finished", 0)
+    shutil.rmtree("runs")
+    # The first turns were played on the processor that made the sample.
+    torch.testing.assert_close(resumed["model"].weight, train()["model"].weight, rtol=0, atol=1e-4)
+
+
+@since_0_2
+def test_policy_files_media_annotations_and_imports_open(audit):
+    run = one("network-*/seed-1")
+    assert levels(audit("verify", run, "--reexamine", "--json"))["re-examined"] == "passed"
+    assert [item.name for item in read_items(run)] == ["pattern", "remark"]
+    ours, imported = load(run).runs.iloc[0], load("elsewhere").runs.iloc[0]
+    assert (list(ours["tags"]), list(ours["notes"])) == (["best"], ["A note."])
+    assert (imported["experiment"], imported["actions"]) == ("older", 42)
+    assert audit("compare", run, "elsewhere", "--references", "references.yaml").code == 0
 
 
 def test_a_search_keeps_its_trials_and_its_file_is_read(audit):
@@ -204,7 +245,7 @@ def test_a_search_keeps_its_trials_and_its_file_is_read(audit):
 
 
 def from_the_future(path):
-    text, count = re.subn(r'(version"?: ?)1\b', r"\g<1>99", path.read_text(), count=1)
+    text, count = re.subn(r'(version"?: ?)[12]\b', r"\g<1>99", path.read_text(), count=1)
     assert count == 1
     path.write_text(text)
 

@@ -1,21 +1,33 @@
 import gc
 import os
+import random
 import signal
 import sys
 from dataclasses import dataclass
 from json import loads
 
 import absl.logging
+import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from audit.base.process import tune_process
 from audit.cli import invoke
 
 tune_process()  # as the command does, which most tests call in this process
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported, so its examples
+# would depend on which tests ran before.
+pytest.MonkeyPatch().setattr(providers, "_get_local_constants", providers.Constants)
 
 os.environ["AUDIT_MLFLOW"] = "off"  # tests/mirror turns it on
 os.environ["OMP_NUM_THREADS"] = "1"  # other tests have the other cores
@@ -40,6 +52,15 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()  # or each collection of garbage would visit all that the tests have imported
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """A test and its fixtures draw the same numbers, whichever tests ran before."""
+    random.seed(0)
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,7 +26,7 @@ from audit.tracker import encoding
 from audit.tracker.annotations import change_tags, read_annotations
 from audit.tracker.curves import Curve, over_seeds
 from audit.tracker.media import MEDIA, read_items
-from tests.runs import forge
+from tests.runs import forge, until
 from tests.tracker.loops import DECLARED, train
 
 
@@ -76,8 +75,8 @@ def test_a_bundle_gives_the_same_tables_and_a_run_counts_once(audit, workspace):
 
 def test_a_run_that_is_going_is_loaded_as_far_as_it_has_come(tmp_path):
     def look(run):
-        while (found := toolkit.load(tmp_path)).metrics["name"].eq("loss").sum() < 60:
-            time.sleep(0.05)
+        until(lambda: toolkit.load(tmp_path).metrics["name"].eq("loss").sum() == 60)
+        found = toolkit.load(tmp_path)  # the last one may have read its row before the points came
         seen.append(
             (found.runs["status"].item(), found.runs["actions"].item(), len(found.attempts))
         )

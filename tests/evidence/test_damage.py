@@ -27,7 +27,11 @@ from tests.runs import ledger_entries
 
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
-    return damage.small_runs(tmp_path_factory.mktemp("small"))
+    """No clock shapes their ledgers, so that a seed picks the same entry on any machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("audit.runner.builtin.loop._FLUSH_SECONDS", float("inf"))
+        patch.setattr("audit.record.writer._now", lambda: "2026-01-01T00:00:00+00:00")
+        return damage.small_runs(tmp_path_factory.mktemp("small"))
 
 
 @pytest.fixture

@@ -26,7 +26,9 @@ def original(tmp_path_factory):
         "- {key: across, label: Across, when: {x: {at_least: 6}}, after: [started]}\n"
         "- {key: hall_of_fame, label: Won, when: {hall_of_fame_count: 1}, after: [across]}\n"
     )
-    folder = execute(declare(home, "ppo", 1500, exams=EXAMS, game="game.yaml"))
+    with pytest.MonkeyPatch.context() as patch:  # or the clock decides where the last piece begins
+        patch.setattr("audit.runner.builtin.loop._FLUSH_SECONDS", float("inf"))
+        folder = execute(declare(home, "ppo", 1500, exams=EXAMS, game="game.yaml"))
     assert "across" in folder.summary()["milestones"]
     return folder
 

@@ -66,10 +66,11 @@ def saved(image, form="PNG", **options):
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
+    """With no time of day in it, so that whatever it is packed into is the same every time."""
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", method) as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, data in members.items():
-            archive.writestr(name, data)
+            archive.writestr(zipfile.ZipInfo(name), data, method)
     return file.getvalue()
 
 

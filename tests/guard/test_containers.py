@@ -50,7 +50,7 @@ PACKERS = {
     "zip": lambda data: zipped({"inner": data}),
     "zip with bzip2": lambda data: zipped({"inner": data}, zipfile.ZIP_BZIP2),
     "tar": lambda data: tarred({"inner": data}),
-    "gzip": gzip.compress,
+    "gzip": lambda data: gzip.compress(data, mtime=0),
     "bzip2": bz2.compress,
     "xz": lambda data: lzma.compress(data, preset=0),
     "zstd": zstandard.compress,

@@ -108,11 +108,13 @@ def test_logs_of_other_methods_stay_apart_and_a_seeds_first_run_counts(
     )
 
 
-def test_a_folder_that_was_used_again_is_not_averaged(audit, tmp_path, monkeypatch):
+@pytest.mark.parametrize("ends", [("node.7.1", "node.7.2"), ("node.7.9", "node.7.10"), ("b", "a")])
+def test_of_a_folder_that_was_used_again_the_later_points_count(audit, tmp_path, monkeypatch, ends):
     monkeypatch.chdir(tmp_path)
-    for value in (1, 2):
-        with SummaryWriter("log", filename_suffix=str(value)) as writer:
+    for value, end in enumerate(ends, 1):
+        with SummaryWriter("log", filename_suffix=".new") as writer:
             writer.add_scalar("x", value, 0)
+        next(Path("log").glob("*.new")).rename(f"log/events.out.tfevents.1700000000.{end}")
     assert "goes back in its steps" in audit("import", "log").err
     assert points("x") == [(0, 2)]
 

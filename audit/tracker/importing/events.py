@@ -21,10 +21,10 @@ def is_event_file(name: str) -> bool:
 
 
 def read_events(files: Sequence[Path], log: Log) -> None:
-    """The files of one folder, oldest first, are one run. Its scalars and settings are taken."""
+    """The files of one folder are one run. Its scalars and settings are taken."""
     require("tensorboard", "reading event files")
     metrics: Metrics = defaultdict(list)
-    for file in files:
+    for file in sorted(files, key=_began):
         own: Metrics = defaultdict(list)
         for event in _events(file, log):
             log.note_time(event.wall_time)
@@ -41,6 +41,12 @@ def read_events(files: Sequence[Path], log: Log) -> None:
         if replaced:
             log.endings.append(f"{file} goes back in its steps, and replaces {replaced:,} points")
     log.take_metrics("TensorBoard", metrics)
+
+
+def _began(file: Path) -> float:
+    """Names do not tell: after the second, they sort by host, process and a count, as text."""
+    first = next(_events(file, Log("", [])), None)
+    return 0.0 if first is None else float(first.wall_time)
 
 
 def _events(file: Path, log: Log) -> Iterator[Any]:

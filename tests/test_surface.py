@@ -14,10 +14,10 @@ from audit.cli import COMMANDS
 from audit.live.sdk.client import BaseAgent
 from audit.server.agent_registry import SHIPPED
 from audit.server.serving import serving
+from scripts.reference import MODULES
 from tests.live.serving import Client
 
 PINNED = Path(__file__).with_name("surface.txt")
-MODULES = ("", ".kanto", ".learner", ".live", ".live.agents", ".live.llm", ".live.openai", ".sb3")
 NOT_MADE_BY_USERS = ("Run", "Finding", "Setup", "UnusableReplyError")
 NOT_PROMISED = (
     *("Agent.looks", "Agent.paid", "Birth.as_metrics", "Finding.as_json", "Retries.wait"),

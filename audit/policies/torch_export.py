@@ -204,12 +204,9 @@ def _without_collections() -> Iterator[None]:
 def _remembering_operators() -> Iterator[None]:
     """For each export, torch lists the operators anew, which takes longer than all the rest."""
     with ExitStack() as stack:
-        with suppress(
-            AttributeError, ImportError
-        ):  # it is private, and another torch is only slower
-            stack.enter_context(
-                patch(_LIST_OF_OPERATORS, staticmethod(_remembered(_LIST_OF_OPERATORS)))
-            )
+        with suppress(AttributeError, ImportError):  # it is private: another torch is only slower
+            remembered = staticmethod(_remembered(_LIST_OF_OPERATORS))
+            stack.enter_context(patch(_LIST_OF_OPERATORS, remembered))
         yield
 
 

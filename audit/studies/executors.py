@@ -81,11 +81,13 @@ class Executor(ABC):
             running = summary["status"] == "running"
             if running == ended:  # not yet taken up, or written by someone else
                 return
-            phase = "examining" if job.folder.seems_in_final_sitting() else "training"
+            phase = summary["status"]
+            if running:
+                phase = "examining" if job.folder.seems_in_final_sitting() else "training"
             self._context.on_progress(
                 Progress(
                     job.folder.title(summary["name"]),
-                    phase if running else summary["status"],
+                    phase,
                     summary["actions"] + summary["unsealed_actions"],
                     job.experiment.declaration.budget.actions,
                     tuple(summary["milestones"] + summary["unsealed_milestones"]),

@@ -67,9 +67,12 @@ def _made_by(nodes: list[ast.AST]) -> set[str]:
     first: dict[str, ast.AST] = {}
     for node in sorted(nodes, key=lambda node: getattr(node, "lineno", 0)):
         match node:
-            case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
-                first.setdefault(name, node)
-            case ast.Assign([ast.Name(name)]):
+            case (
+                ast.Assign([ast.Name(name)])
+                | ast.Name(name, ast.Store())
+                | ast.FunctionDef(name)
+                | ast.ClassDef(name)
+            ):
                 first.setdefault(name, node)
     return {name for name, node in first.items() if not _is_made_from_itself(name, node)}
 

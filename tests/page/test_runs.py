@@ -48,8 +48,8 @@ def test_damaged_and_missing_runs_say_so(site, page):
     expect(page.locator(".run-heading")).to_contain_text("fails verification")
     expect(page.locator(".findings")).to_contain_text("arena.json")
     site.show(page, f"runs/{site.keys['torn']}")
-    expect(page.locator(".failure")).to_contain_text("seal.json is damaged")
     expect(page.get_by_role("row", name="Intact")).to_contain_text("failed")
+    expect(page.locator(".failure")).to_contain_text(["seal.json is damaged", "do not stand"])
     site.show(page, "runs/none")
     expect(page.locator(".failure:visible")).to_contain_text("There is no such run")
 
@@ -77,6 +77,8 @@ def test_chosen_runs_are_compared_and_decisions_lead_to_each_other(site, page):
     assert_usable(page)
 
     page.get_by_role("link", name="Decisions").press("Enter")
+    expect(page.locator(".decision")).to_have_count(2)
+    expect(page.locator(".loading")).to_have_count(0)  # the check of the evidence redraws the list
     page.locator("summary", has_text="Use PPO").press("Enter")
     page.get_by_role("link", name="Use the archive").press("Enter")
     expect(page.locator("details[open] .badge")).to_have_text("superseded")

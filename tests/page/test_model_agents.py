@@ -121,7 +121,8 @@ def test_play_pauses_at_the_default_limit_and_the_exam_waits_at_its_own(server, 
     page.get_by_role("dialog").get_by_label("Calls").fill("1")
     button(page, "Finish with the exam").click()
     expect(page.locator(".problem")).to_contain_text("reached its limit of 1 call")
-    assert (len(model.requests), server.ask(path)["status"]) == (16, "stopped")
+    until(lambda: server.ask(path)["status"] == "stopped")
+    assert len(model.requests) == 16
 
 
 @pytest.fixture
@@ -160,6 +161,7 @@ def test_taking_control_holds_an_agent_started_by_hand_which_looks_again(
     button(page, "Take control").click()
     button(page, "Press up").click()
     page.keyboard.press("Enter")
+    expect(page.locator(".happening kbd")).to_have_text(["↑", "Start"])  # a save could overtake
     button(page, "Save…").click()
     page.keyboard.type("abba\n")
     expect(page.locator(".happening").last).to_contain_text("saved “abba”")
@@ -177,14 +179,17 @@ def test_taking_control_holds_an_agent_started_by_hand_which_looks_again(
     pressed = server.ask(f"{path}/events?types=action")["events"]
     assert [e["payload"]["steps"][0]["button"] for e in pressed if e["by"] == "agent"] == ["start"]
 
-    process.kill()
-    for _ in range(2):
+    def is_shown_as_gone():
         expect(page.locator(".status")).to_contain_text("agent gone")
         expect(page.locator(".moment")).not_to_have_text("Live")
         expect(line(page, 3, "Replied")).to_contain_text("Abandoned")
-        server.kill()
-        server.start()
-        until(lambda: server.ask(path)["process"] == "gone")
+
+    process.kill()
+    is_shown_as_gone()
+    server.kill()
+    server.start()
+    until(lambda: server.ask(path)["process"] == "gone")
+    is_shown_as_gone()
     server.ask(f"{path}/stop", {"then": "close"})
 
 
@@ -226,7 +231,7 @@ def test_branches_saves_and_the_way_back_to_the_present(server, page):
     page.get_by_label("This branch").check()
     expect(titles).to_have_text(["Turn 1", "Turn 4"])
     assert server.ask(agent.path)["branch"] == 1
-    tree.get_by_role("button").first.click()
+    tree.get_by_role("button").first.press("Enter")  # a redraw keeps the focus, and loses a click
     expect(titles).to_have_text(["Turn 1", "Turn 2", "Turn 3"])
 
     for _ in range(2):

@@ -165,9 +165,11 @@ def test_scrubbing_rewinding_branching_saving_and_loading(server, page):
         button(page, name).press("Enter")
         page.keyboard.type(f"{typed}\n")
         expect(page.locator(".happening").last).to_contain_text(typed)
+        expect(page.locator(".moment")).to_have_text("Live")  # going there moves the focus
     assert agent.screen() == screens[0]
     button(page, "Load…").press("Enter")
-    button(page, "Load kept").press("Enter")
+    with page.expect_response("**/load"):  # at which the page leaves any moment that it shows
+        button(page, "Load kept").press("Enter")
 
     branches = page.get_by_role("region", name="Branches").get_by_role("listitem")
     told = ["from power-on", "rewind, after turn 2", "branch, after turn 1", "current"]

@@ -11,7 +11,7 @@ from tests.live.games import WALKTHROUGH, create, opened
 from tests.page.driving import CHROMIUM, MARKUP, Server, launch_chromium
 from tests.runs import declare, execute
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 180_000  # after a slow answer, the page rests five times as long before it asks again
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -70,10 +70,10 @@ def test_a_run_is_followed_through_a_kill_and_a_resume_to_its_end(page, tmp_path
     server, training = Server(tmp_path), launch("run", declaration, **quiet)
     try:
         folder = run_past(tmp_path / "runs", 700)
-        training.send_signal(
-            signal.SIGSTOP
-        )  # held, so that it cannot end before the page has seen it running
-        server.show(page, f"runs/{server.ask('/runs')['runs'][0]['key']}")
+        training.send_signal(signal.SIGSTOP)  # so that the run stays small while the page looks
+        place = f"runs/{server.ask('/runs')['runs'][0]['key']}"
+        server.ask(f"/{place}")  # the first answer is slow, and the page would then rest for long
+        server.show(page, place)
         status = page.locator(".run-heading .row > .badge").first
         expect(status).to_have_text("running")
         training.kill()
@@ -86,8 +86,9 @@ def test_a_run_is_followed_through_a_kill_and_a_resume_to_its_end(page, tmp_path
             page.locator(".exam-grid thead th").count(),
         )
         points = page.get_by_role("img", name=re.compile("^cells: ")).get_attribute("aria-label")
+        sealed = folder.summary()["actions"]
         training = launch(*command.text_content().split()[1:], **quiet)
-        run_past(tmp_path / "runs", 1300)
+        run_past(tmp_path / "runs", sealed + 300)
         training.send_signal(signal.SIGSTOP)
         expect(status).to_have_text("running")
         (folder.path / "STOP").touch()

@@ -152,12 +152,14 @@ WAYS = {
     """,
     "a thread left behind": """
     def run(self):
-        import threading, time
+        import threading
         def think():
-            time.sleep(1)
+            thinker.woken.wait()
             for _ in range(30):
                 self.ask()
-        threading.Thread(target=think, name="thinker").start()
+        thinker = threading.Thread(target=think, name="thinker", daemon=True)
+        thinker.woken = threading.Event()
+        thinker.start()
         while True:
             self.ask()
     """,
@@ -174,12 +176,16 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_no_thread_gets_a_call_past_the_limit(tmp_path, audit, model, way):
+def test_no_thread_gets_a_call_past_the_limit(tmp_path, audit, model, way, monkeypatch):
+    endings = []
+    monkeypatch.setattr(threading, "excepthook", lambda raised: endings.append(raised.exc_type))
     agent, budget = {"settings": {"url": model.url}}, {"actions": 9, "model_calls": 8}
     run(audit, declare_own(tmp_path, CLIENT + WAYS[way].rstrip(), agent, budget=budget))
     for each in threading.enumerate():
         if each.name == "thinker":
+            each.woken.set()
             each.join()
+    assert endings == ([SystemExit] if way == "a thread left behind" else [])
     assert len(model.requests) == read_record(one_run(tmp_path / "runs")).tally.usage.calls == 8
 
 

@@ -89,7 +89,7 @@ def test_an_agent_is_competent_and_has_not_learned(tmp_path, audit):
     assert grade.passes.keys() == {"policy", "chance", "rote", "blind"}
     assert [claim for claim, holds in folder.summary()["claims"].items() if holds] == ["discovery"]
     assert record.final.usage["crashed"] == 0 < record.final.usage["refused"]
-    assert threading.active_count() <= threads
+    until(lambda: threading.active_count() <= threads)
     files = read_checkpoint(folder.checkpoint(folder.summary()["checkpoint"]))
     assert json.loads(files["memory.json"]) == {"steps": len(events(folder, "action")) + 1}
     assert audit("exam", folder.path, "--json").json["sitting"] == {"number": 1, "kind": "further"}

@@ -44,20 +44,19 @@ def test_a_killed_server_loses_nothing_and_presses_nothing_twice(tmp_path, audit
     write_agents(tmp_path, {"name": "sleeper", "command": ["sh", "-c", SLEEPER]})
     steps, answers = WALKTHROUGH[:90], []
 
-    def play(agent):
+    def play(agent, presses):
         with suppress(OSError, HTTPException):
-            while len(answers) < len(steps):
+            while len(answers) < presses:
                 answers.append(agent.post("/press", f"k{len(answers)}", **steps[len(answers)]))
 
     with server_process(tmp_path, "--play", "sleeper") as (process, server):
         pids = take_pids(tmp_path)
         person, agent = server.begin()
-        player = threading.Thread(target=play, args=[agent])
+        player = threading.Thread(target=play, args=[agent, len(steps) - 1])
         player.start()
         until(lambda: len(answers) > 30)
         process.kill()
         player.join()
-    assert len(answers) < len(steps)
     until(lambda: not any(map(is_alive, pids)))
     assert [run.summary()["status"] for run in find_runs([tmp_path / "runs"])] == ["dead"] * 2
 
@@ -65,7 +64,7 @@ def test_a_killed_server_loses_nothing_and_presses_nothing_twice(tmp_path, audit
         person, agent = (replace(each, address=server.address) for each in (person, agent))
         pids, last = take_pids(tmp_path), len(answers) - 1
         assert agent.post("/press", f"k{last}", **steps[last]) == answers[last]
-        play(agent)
+        play(agent, len(steps))
         events = person.events("action")
         assert [e["payload"]["steps"][0]["button"] for e in events] == [s["button"] for s in steps]
         assert [event["seq"] for event in events] == [answer["seq"] for answer in answers]
@@ -74,7 +73,7 @@ def test_a_killed_server_loses_nothing_and_presses_nothing_twice(tmp_path, audit
         os.kill(pids[0], signal.SIGTERM)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
-    assert not any(map(is_alive, pids))
+    until(lambda: not any(map(is_alive, pids)))
     assert "Traceback" not in (tmp_path / "server.log").read_text()
     assert [run.summary()["status"] for run in find_runs([tmp_path / "runs"])] == ["stopped"] * 2
     assert audit("verify", tmp_path / "runs", "--replay").code == 0

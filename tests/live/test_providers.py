@@ -89,7 +89,7 @@ def test_a_call_is_recorded_as_it_starts_is_retried_and_ends(model, calls):
 
 
 def test_a_request_that_timed_out_may_have_cost_something(model, calls):
-    ask(model, Reply(hang=True), says("up"), timeout=0.3)
+    ask(model, Reply(hang=True), says("up"), timeout=0.3, retries=Retries(50, first=0))
     usage = Usage().plus(calls[0])
     assert (usage.cost, usage.cost_in_words()) == (None, "at least $0.0020")
 

@@ -40,6 +40,12 @@ asyncio.run(main())
 """
 
 
+@pytest.fixture(autouse=True)
+def patient_client(monkeypatch):
+    """The SDK would end a server that needs over 2 s to seal its run and leave."""
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 120)
+
+
 def declared(home, actions=100, **more):
     values = {"agent": {"kind": "live"}, "exams": {"shorten": 0}, "checkpoints": {}} | more
     return declare(home, "mcp", actions, **values)

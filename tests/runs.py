@@ -115,8 +115,10 @@ def children_of(pid):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+    """A zombie with threads left, which `ps` marks with `l`, still holds its files and locks."""
+    listing = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    state = listing.stdout.strip()
+    return bool(state) and (not state.startswith("Z") or "l" in state)
 
 
 def ledger_entries(folder):

@@ -16,6 +16,7 @@ from audit.runner.context import Context
 from audit.runner.examining import examine
 from audit.runner.lifecycle import resume
 from audit.studies.variants import kind_of
+from tests.gate import Gate
 from tests.runs import AGENTS, declare, ending, execute, launch, ledger_entries, run_past
 
 
@@ -41,10 +42,12 @@ def stopped(straight, tmp_path):
 @pytest.mark.parametrize("kind", AGENTS)
 def test_a_killed_run_resumes_exactly(kind, straight, tmp_path, audit):
     declaration, expected = straight(kind)
-    process = launch("run", declaration, "--runs", tmp_path)
-    folder = run_past(tmp_path, 100)
-    process.send_signal(signal.SIGKILL)
-    process.communicate()
+    gate = Gate(tmp_path / "gate")
+    with gate.closed(at=expected["actions"] * 3 // 4):
+        process = launch("run", declaration, "--runs", tmp_path, env=gate.env)
+        folder = run_past(tmp_path, 100)
+        process.send_signal(signal.SIGKILL)
+        process.communicate()
     assert audit("ls", tmp_path, "--json").json["runs"][0]["status"] == "dead"
     assert audit("resume", folder.path).code == 0
     assert ending(folder) == expected
@@ -86,7 +89,8 @@ def test_the_writer_sweeps_its_own_drafts_and_no_one_elses(stopped, audit):
 
 def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit):
     """Copies the folder before each write, sync, link, rename and removal, then resumes each."""
-    declaration = declare(tmp_path, actions=300, checkpoints={"every": 100, "keep": 2})
+    rules = {"checkpoints": {"every": 100, "keep": 2}, "exams": {"attempts": 1, "shorten": 0}}
+    declaration = declare(tmp_path, actions=300, **rules)
     runs, states = tmp_path / "runs", {}
 
     def note_state():
@@ -107,7 +111,7 @@ def test_a_crash_at_every_write_step_loses_nothing(tmp_path, monkeypatch, audit)
         for name in ("pwrite", "fsync", "link", "rename", "replace", "unlink", "rmdir"):
             patch.setattr(os, name, watched(getattr(os, name)))
         whole = execute(declaration)
-    assert "pruned" in [entry["type"] for entry in ledger_entries(whole)]
+    assert {"skill", "pruned", "attempt"} <= {entry["type"] for entry in ledger_entries(whole)}
     assert len(states) > 40
     expected = ending(whole)
     for state in states.values():

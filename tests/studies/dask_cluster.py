@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from tests.gate import Gate
 from tests.runs import until
 
 _LOOPBACK_ONLY = """\
@@ -27,11 +28,10 @@ _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0
 class DaskCluster:
     def __init__(self, folder, *options):
         self._folder, self._options, self._processes = folder, options, []
-        (folder / "sitecustomize.py").write_text(_LOOPBACK_ONLY)
+        self.gate = Gate(folder, _LOOPBACK_ONLY)
         self.strays = folder / "strays.txt"
         self.strays.touch()
-        paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self.env = os.environ | {"STRAYS": str(self.strays), "PYTHONPATH": os.pathsep.join(paths)}
+        self.env = self.gate.env | {"STRAYS": str(self.strays)}
         told = folder / "scheduler.json"
         self.scheduler, _ = self._start("scheduler", "--port", 0, "--scheduler-file", told)
         until(lambda: told.exists() and told.read_text().endswith("}"))

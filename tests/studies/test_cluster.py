@@ -16,7 +16,7 @@ from audit.runner.jobs import plan
 from audit.studies.lease import leasing
 from audit.studies.remote import UnfitError, check_and_execute, make_task
 from audit.studies.variants import load_variants
-from tests.runs import children_of, declare, execute, ledger_entries, until
+from tests.runs import children_of, declare, execute, is_alive, ledger_entries, until
 from tests.studies.dask_cluster import DaskCluster
 from tests.studies.small import endings, summaries, until_running
 
@@ -56,12 +56,15 @@ def until_said(process, words):
 
 def test_a_run_whose_worker_is_killed_ends_as_it_does_locally(audit, background, cluster, tmp_path):
     variants = {"plain": {}, "fast": {"agent": {"learning_rate": 0.01}}}
-    rules = {"exams": EXAMS, "checkpoints": {"every": 150}}
-    declaration = declare(tmp_path, "ppo", 800, variants=variants, **rules)
-    process = background("run", declaration, "--cluster", cluster.address, env=cluster.env)
-    until_running("runs", 2)
-    (worker,) = filter(children_of, children_of(cluster.nannies[0].pid))
-    os.kill(worker, signal.SIGKILL)
+    rules = {"exams": EXAMS, "checkpoints": {"every": 100}}
+    declaration = declare(tmp_path, "ppo", 300, variants=variants, **rules)
+    with cluster.gate.closed(at=250):
+        process = background("run", declaration, "--cluster", cluster.address, env=cluster.env)
+        until_running("runs", 2)
+        (worker,) = filter(children_of, children_of(cluster.nannies[0].pid))
+        (run,) = children_of(worker)
+        os.kill(worker, signal.SIGKILL)
+        until(lambda: not is_alive(run))
     _, err = process.communicate()
     assert (process.returncode, "its worker died; it resumes from" in err) == (0, True), err
     entries = [entry for run in find_runs([Path("runs")]) for entry in ledger_entries(run)]
@@ -126,7 +129,8 @@ def test_other_source_is_refused_and_a_lost_scheduler_is_reported(
     assert (result.code, result.err.count("is refused")) == (0, 1)
     assert [each["status"] for each in summaries("runs")] == ["finished"] * 2
 
-    process = background(*command, "--runs", "long", "--set=budget.actions=1e7", env=cluster.env)
+    endless = "--runs", "long", "--set=budget.actions=1e7", "--seed", 1
+    process = background(*command, *endless, env=cluster.env)
     until_running("long", 1)
     cluster.end(cluster.scheduler)
     _, err = process.communicate()

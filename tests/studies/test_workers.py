@@ -10,6 +10,7 @@ from audit.runner.jobs import plan
 from audit.studies.executors import local_executor
 from audit.studies.pool import execute
 from audit.studies.variants import load_variants
+from tests.gate import Gate
 from tests.runs import ROUTE, TINY_PPO, children_of, declare, is_alive, until
 from tests.studies.small import endings, summaries, until_running
 
@@ -27,13 +28,18 @@ def statuses(runs="runs"):
 
 @pytest.fixture(scope="module")
 def long_study(tmp_path_factory):
-    """Three runs that last long enough to be interrupted, and how they end undisturbed."""
+    """Three runs to be interrupted, and how they end undisturbed."""
     folder = tmp_path_factory.mktemp("long")
     declaration = declare(
-        folder, actions=2500, seeds=[1, 2, 3], exams=EXAMS, checkpoints={"every": 250}
+        folder, actions=600, seeds=[1, 2, 3], exams=EXAMS, checkpoints={"every": 100}
     )
     assert execute(jobs_of(declaration, folder / "runs"), Context(cores=1)) == []
     return declaration, endings(folder / "runs")
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path / "gate")
 
 
 def test_hashes_do_not_depend_on_the_workers_and_a_failure_stops_no_other_run(tmp_path):
@@ -80,13 +86,16 @@ def test_repeating_skips_and_a_changed_declaration_starts_apart(audit, tmp_path)
 
 
 @two_cores
-def test_ctrl_c_stops_every_run_at_a_checkpoint_and_begins_no_more(audit, background, long_study):
+def test_ctrl_c_stops_every_run_at_a_checkpoint_and_begins_no_more(
+    audit, background, gate, long_study
+):
     declaration, expected = long_study
-    process = background("run", declaration, "--workers", 2, process_group=0)
-    until_running("runs", 2)
-    workers = children_of(process.pid)
-    os.killpg(process.pid, signal.SIGINT)
-    _, err = process.communicate()
+    with gate.closed(at=500):
+        process = background("run", declaration, "--workers", 2, process_group=0, env=gate.env)
+        until_running("runs", 2)
+        workers = children_of(process.pid)
+        os.killpg(process.pid, signal.SIGINT)
+        _, err = process.communicate(timeout=120)
     assert (process.returncode, "3 of 3 runs not finished" in err) == (0, True)
     assert [(each["status"], each["reason"]) for each in summaries("runs")] == [
         ("stopped", "SIGINT")
@@ -99,11 +108,14 @@ def test_ctrl_c_stops_every_run_at_a_checkpoint_and_begins_no_more(audit, backgr
 
 
 @two_cores
-def test_a_killed_worker_costs_one_run_until_the_command_is_repeated(audit, background, long_study):
+def test_a_killed_worker_costs_one_run_until_the_command_is_repeated(
+    audit, background, gate, long_study
+):
     declaration, expected = long_study
-    process = background("run", declaration, "--workers", 2)
-    until_running("runs", 2)
-    os.kill(children_of(process.pid)[0], signal.SIGKILL)
+    with gate.closed(at=500):
+        process = background("run", declaration, "--workers", 2, env=gate.env)
+        until_running("runs", 2)
+        os.kill(children_of(process.pid)[0], signal.SIGKILL)
     _, err = process.communicate()
     assert (process.returncode, "died" in err, "Traceback" in err) == (1, True, False)
     assert sorted(statuses()) == ["dead", "finished", "finished"]

@@ -141,6 +141,7 @@ def test_a_file_size_limit_loses_nothing_sealed(tmp_path, audit):
         command("resume", folder.path),
         capture_output=True,
         text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would cache a cut-off module
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert done.returncode == 1

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from traceback import walk_stack
 from types import FrameType
 from typing import Any, NoReturn
@@ -62,17 +63,22 @@ class Interrupts:
             self._end(number, frame)
         if first:
             self._request.reason, self._heard_at = signal.Signals(number).name, time.monotonic()
-            if children := [each.sentinel for each in multiprocessing.active_children()]:
+            if children := multiprocessing.active_children():
                 threading.Thread(target=self._watch, args=(children, number), daemon=True).start()
         elif self._stuck or (
             number == signal.SIGINT and time.monotonic() - self._heard_at > _ECHO_SECONDS
         ):
             self._end(number, frame)
 
-    def _watch(self, children: list[int], number: int) -> None:
-        """If the signal has ended a pool's workers too, the loop may wait for them for ever."""
+    def _watch(self, children: list[BaseProcess], number: int) -> None:
+        """If the signal has ended a pool's workers too, the loop may wait for them for ever.
+
+        Holding the children keeps their sentinels open. Otherwise a pool would close a dead
+        worker's, and its next worker would get the same descriptor.
+        """
         with suppress(OSError, ValueError):
-            if wait(children, _DYING_SECONDS) and not self._heeded.wait(_PATIENCE_SECONDS):
+            sentinels = [each.sentinel for each in children]
+            if wait(sentinels, _DYING_SECONDS) and not self._heeded.wait(_PATIENCE_SECONDS):
                 self._stuck = True
                 signal.pthread_kill(threading.main_thread().ident or 0, number)
 

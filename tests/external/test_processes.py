@@ -1,9 +1,10 @@
 """Workers, pools and notebooks work as they do without playaudit."""
 
 import signal
+from pathlib import Path
 
 import pytest
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import KernelManager
 
 from tests.external.scripts import HEAD, TRAIN, python, records, write
 from tests.runs import until
@@ -94,7 +95,11 @@ def test_a_signal_to_an_async_vectors_workers_too_leaves_a_checkpoint(number):
 def test_ctrl_c_that_ends_a_pools_workers_does_not_leave_the_loop_waiting():
     write("""
         def work(turn):
-            time.sleep(0.5), signal_at(turn), time.sleep(0.5)
+            try:
+                signal_at(turn)
+            except KeyboardInterrupt:
+                time.sleep(1)  # the program hears of it while this worker is still there
+                raise
         with audit.start(D) as run, mp.get_context("fork").Pool(1) as pool:
             run.track(model=None)
             for turn in run.loop(range(3)):
@@ -132,7 +137,9 @@ def test_a_notebook_goes_on_after_mishaps_and_trains_anew_when_edited(tmp_path, 
     expected = python().stdout
     (tmp_path / "runs").rename("plain")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    manager, client = start_new_kernel(cwd=tmp_path)
+    manager = KernelManager(transport="ipc", ip="kernel")  # a free port could be taken meanwhile
+    manager.start_kernel(cwd=tmp_path)
+    client = manager.client()
 
     def execute(code):
         printed = []
@@ -141,20 +148,25 @@ def test_a_notebook_goes_on_after_mishaps_and_trains_anew_when_edited(tmp_path, 
             if message["content"].get("name") == "stdout":
                 printed.append(message["content"]["text"])
 
-        reply = client.execute_interactive(code, output_hook=gather, timeout=120)["content"]
+        # With `stop_on_error`, the kernel drops a request that comes soon after an error.
+        options = {"output_hook": gather, "stop_on_error": False, "timeout": 120}
+        reply = client.execute_interactive(code, **options)["content"]
         return reply.get("ename") or "".join(printed)
 
     body = TRAIN.partition("def train(seed, rate=0.1):\n")[2]
     cell = "seed, rate = 1, 0.1\n" + "".join(line[4:] for line in body.splitlines(keepends=True))
     try:
+        client.start_channels()
+        client.wait_for_ready(timeout=120)
         execute(HEAD + "def signal_at(_, step): mishaps.get(step, int)()")
-        execute("mishaps = {70: lambda: (open('there', 'w'), time.sleep(3))}")
-        client.execute(cell)
-        until((tmp_path / "there").exists)
+        execute("def wait():\n    while os.path.exists('there'): time.sleep(0.05)")
+        execute("mishaps = {70: lambda: (open('there', 'w'), wait(), time.sleep(0.2))}")
+        client.execute(cell, stop_on_error=False)
+        until(Path("there").exists)
         manager.interrupt_kernel()
+        Path("there").unlink()
         assert client.get_shell_msg(timeout=120)["content"]["ename"] == "KeyboardInterrupt"
         assert (records()[0].status, records()[0].actions) == ("stopped", 71)
-        until(lambda: execute("print(1)") == "1\n")
         execute("mishaps = {150: lambda: 1 / 0}")
         assert execute(cell) == "ZeroDivisionError"
         execute("mishaps = {}")

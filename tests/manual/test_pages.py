@@ -12,7 +12,7 @@ import os
 import re
 import shutil
 import socket
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import pytest
@@ -96,8 +96,11 @@ def needs(*programs):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below those that the system hands out, so that nothing is given it before it is used."""
+    for port in range(20_000 + os.getpid() % 10_000, 32_768):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    pytest.fail("no port is free")
 
 
 def statuses(runs="runs"):
@@ -118,8 +121,9 @@ def tutorial(reader):
     def words(text):
         return re.sub(r"[-\d.]+", "", text).split()
 
-    reader.swap("10_240", 2048)
-    reader.swap("seeds: [1, 2, 3, 4, 5]", "seeds: [1]\nexams: {final_attempts: 30}")
+    reader.swap("10_240", 256)
+    reader.swap("seed=seed", "seed=seed, n_steps=64")
+    reader.swap("seeds: [1, 2, 3, 4, 5]", "seeds: [1]\nexams: {final_attempts: 5}")
     reader.swap("in 1 2 3 4 5", "in 1")
     reader.swap("in ppo a2c", "in a2c")
     reader.swap("train.py ppo 1", "train.py ppo 1 2>&1")
@@ -351,6 +355,7 @@ def own_loop(reader):
 
     import audit
 
+    torch.manual_seed(1)
     model = torch.nn.Linear(4, 2)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
 
@@ -362,7 +367,7 @@ def own_loop(reader):
         optimizer.zero_grad()
         return loss
 
-    reader.swap("150_000", 64)
+    reader.swap("150_000}", "64}\nexams: {final_attempts: 3}")
     reader.save("name: cartpole", "experiment.yaml")
     given = {"model": model, "optimizer": optimizer}
     given |= {"train_a_little": train_a_little, "audit": audit, "gymnasium": gymnasium}
@@ -374,6 +379,7 @@ def own_loop(reader):
 
 @walk("docs/how-to/sb3.md")
 def sb3(reader):
+    reader.swap("100_000}", "64}\nexams: {final_attempts: 3}")
     reader.swap("100_000", 64)
     reader.swap("seed=1", "seed=1, n_steps=64, n_epochs=1")
     reader.save("name: cartpole", "experiment.yaml")

@@ -33,6 +33,8 @@ MAX_DEATHS = 3
 """A run that loses this many workers without sealing anything new is taken to be the cause."""
 
 _FETCH_SECONDS = 5
+_LOST = (OSError, CancelledError, RuntimeError, AttributeError)
+"""What the client raises once its scheduler is gone."""
 
 
 @contextmanager
@@ -134,7 +136,7 @@ class ClusterExecutor(Executor):
             if self._client.status != "running":
                 raise ConnectionError
             present = self._present = self._client.nthreads()
-        except (OSError, CancelledError, RuntimeError, AttributeError):
+        except _LOST:
             hint = "start it again and repeat the command: each run resumes from its checkpoint"
             raise RunError("the connection to the scheduler was lost", hint) from None
         self._threads = {name: n for name, n in present.items() if name not in self._refused}
@@ -176,7 +178,8 @@ class ClusterExecutor(Executor):
         except Exception as error:  # it could not even start the task
             hint = "install the same playaudit for the scheduler and for every worker"
             failure = UnfitError(f"it failed with {type(error).__name__}: {error}", hint)
-        task.future.cancel()
+        with suppress(*_LOST):  # the next look at the workers reports it
+            task.future.cancel()
         task.worker = task.future = None
         return self._handle_ending(task, worker, failure)
 

@@ -92,20 +92,20 @@ def test_a_signal_to_an_async_vectors_workers_too_leaves_a_checkpoint(number):
     assert "warm start" not in python().stderr
 
 
-def test_ctrl_c_that_ends_a_pools_workers_does_not_leave_the_loop_waiting():
+@pytest.mark.parametrize("heard", ["at once", "after the worker's end"])
+def test_ctrl_c_that_ends_a_pools_workers_does_not_leave_the_loop_waiting(heard):
     write("""
         def work(turn):
-            try:
-                signal_at(turn)
-            except KeyboardInterrupt:
-                time.sleep(1)  # the program hears of it while this worker is still there
-                raise
+            if turn == 1 and os.environ["HEARD"] != "at once":
+                os.system(f"(sleep 1; kill -INT {os.getppid()}) &")
+                os._exit(1)
+            signal_at(turn), time.sleep(turn)
         with audit.start(D) as run, mp.get_context("fork").Pool(1) as pool:
             run.track(model=None)
             for turn in run.loop(range(3)):
                 pool.map(work, [turn])
     """)
-    assert python(at=(1,), SIGNAL=2).returncode == -signal.SIGINT
+    assert python(at=(1,), SIGNAL=2, HEARD=heard).returncode == -signal.SIGINT
     assert records()[0].status == "stopped"
 
 

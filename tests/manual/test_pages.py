@@ -355,7 +355,6 @@ def own_loop(reader):
 
     import audit
 
-    torch.manual_seed(1)
     model = torch.nn.Linear(4, 2)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
 

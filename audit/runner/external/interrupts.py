@@ -31,19 +31,21 @@ class Interrupts:
         self._held: ExitStack | None = None
         self._previous: dict[int, Any] = {}
         self._within: FrameType | None = None
+        self._children: list[BaseProcess] = []
+        """Those at the loop's start. A signal may end one before its handler runs here."""
         self._heard_at, self._stuck, self._heeded = 0.0, False, threading.Event()
 
     def listen(self, within: FrameType | None = None) -> None:
         """Once the frame `within` has returned or raised, nobody would act on a request."""
         self._within = within
         if self._held is None:
-            self._held = ExitStack()
+            self._held, self._children = ExitStack(), multiprocessing.active_children()
             self._previous = self._held.enter_context(handling(self._on_signal))
             self._held.callback(self._shield, False)
             self._shield(True)
 
     def stop_listening(self) -> None:
-        held, self._held, self._within = self._held, None, None
+        held, self._held, self._within, self._children = self._held, None, None, []
         if held is not None:
             held.close()
 
@@ -63,21 +65,21 @@ class Interrupts:
             self._end(number, frame)
         if first:
             self._request.reason, self._heard_at = signal.Signals(number).name, time.monotonic()
-            if children := multiprocessing.active_children():
+            if children := {*self._children, *multiprocessing.active_children()}:
                 threading.Thread(target=self._watch, args=(children, number), daemon=True).start()
         elif self._stuck or (
             number == signal.SIGINT and time.monotonic() - self._heard_at > _ECHO_SECONDS
         ):
             self._end(number, frame)
 
-    def _watch(self, children: list[BaseProcess], number: int) -> None:
+    def _watch(self, children: set[BaseProcess], number: int) -> None:
         """If the signal has ended a pool's workers too, the loop may wait for them for ever.
 
         Holding the children keeps their sentinels open. Otherwise a pool would close a dead
         worker's, and its next worker would get the same descriptor.
         """
         with suppress(OSError, ValueError):
-            sentinels = [each.sentinel for each in children]
+            sentinels = [each.sentinel for each in children if each.exitcode != 0]
             if wait(sentinels, _DYING_SECONDS) and not self._heeded.wait(_PATIENCE_SECONDS):
                 self._stuck = True
                 signal.pthread_kill(threading.main_thread().ident or 0, number)

@@ -5,11 +5,13 @@ leaves signals to its parent, and exits the moment that the parent is gone, howe
 """
 
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
@@ -23,6 +25,26 @@ from audit.base.process import tune_process
 
 _START = "import sys; sys.path[0] = sys.argv[1]; from audit.base.workers import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_POLLING_SECONDS, _UNPOLLED_WAITS = 0.0005, 30
+
+
+class _Receiver:
+    """Polls for a moment before it sleeps, since waking a process can take longer than a step.
+
+    If nothing comes in that time, the other side is slow or has no core, so the next waits sleep.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._poller, self._unpolled = connection, select.poll(), 0
+        self._poller.register(connection, select.POLLIN)
+
+    def receive(self) -> Any:
+        self._unpolled -= 1
+        deadline = time.monotonic() + _POLLING_SECONDS
+        while self._unpolled < 0 and not self._poller.poll(0):
+            if time.monotonic() > deadline:
+                self._unpolled = _UNPOLLED_WAITS
+        return self._connection.recv()
 
 
 class InProcess:
@@ -55,6 +77,7 @@ class Worker:
                 process_group=0,  # out of reach of the terminal's Ctrl-C, even while starting
             )
         self._connection = Connection(ours.detach())
+        self._receiver = _Receiver(self._connection)
         keep_from_forks(self._connection, self._process.stdin)  # or it would outlive us
         self._send((factory, arguments))
 
@@ -67,7 +90,7 @@ class Worker:
 
     def answer(self) -> Any:
         try:
-            error, result = self._connection.recv()
+            error, result = self._receiver.receive()
         except (EOFError, OSError):
             raise self._death() from None
         if error is not None:
@@ -131,11 +154,12 @@ def serve() -> None:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection = Connection(int(sys.argv[2]))
+    receiver = _Receiver(connection)
     try:
-        factory, arguments = connection.recv()
+        factory, arguments = receiver.receive()
         held = factory(*arguments)
         while True:
-            method, arguments = connection.recv()
+            method, arguments = receiver.receive()
             try:
                 reply = None, getattr(held, method)(*arguments)
             except Exception as error:

@@ -42,6 +42,11 @@ def without_seeds(given: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def is_incidental(key: str) -> bool:
+    """Whether this dotted key names seeds, a device or a place for output."""
+    return bool(_INCIDENTAL.search(key) or _OUTPUT.search(key))
+
+
 def design_sha256(declared: Mapping[str, Any]) -> str:
     """Equal for declarations that differ only in their seeds, or in the variants beside them."""
     return json_sha256([without_seeds(settings_of(declared)), [declared.get(key) for key in WORDS]])

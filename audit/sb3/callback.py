@@ -103,5 +103,6 @@ class AuditCallback(BaseCallback):
         settings = settings_of(self.model) | read_settings(options.get("settings"))
         run = start(declaration, seed, **{**options, "settings": settings})
         run._driver.picks_up_tensorboard = False  # it is the logger's
+        run._driver.training.has_settings = options.get("settings") is not None
         _latest[:] = self._own[:] = [(self.model, repr(self._arguments), run)]
         return run

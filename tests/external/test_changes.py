@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -228,6 +229,36 @@ def test_settings_that_were_not_given_are_noticed_all_the_same():
         stopped(0.1, argparse.Namespace(gamma=0.99))
     assert "settings=" in refusal.value.hint
     assert stopped(0.2, settings={"rate": 0.2}, if_changed="fork") == 0.2
+
+
+@pytest.mark.parametrize(
+    ("key", "first", "then", "is_refused"),
+    [
+        ("loss", "mse", "huber", True),
+        ("alpha", 11.1, 12.3, True),
+        ("clip", None, 0.5, True),
+        ("weights", [1, 2], [1, 3], True),
+        ("seed", 1, 2, True),
+        ("seeds", [1, 2], [1, 2, 3], False),
+        ("log_dir", "here", "there", False),
+        ("device", "cpu", "auto", False),
+        ("label", "pole__1700000000", "pole__1700000099", False),
+        ("label", "2026-01-02_10-00-00", "2026-01-03_09-30-00", False),
+        ("began", 1_700_000_000.25, 1_700_000_099.5, False),
+    ],
+)
+def test_any_argument_that_may_change_training_is_compared(key, first, then, is_refused):
+    stopped(0.1, argparse.Namespace(**{key: first}))
+    with pytest.raises(toolkit.AuditError, match=f"{key} was") if is_refused else nullcontext():
+        stopped(0.1, argparse.Namespace(**{key: then}))
+
+
+def test_a_script_with_no_parser_is_held_to_its_command_line():
+    write(TRAIN.replace(', settings={"rate": rate}', "") + "train(1, float(sys.argv[1]))")
+    first = python("train.py", "0.1").stdout
+    assert "the command line was '0.1' and is '0.2'" in python("train.py", "0.2").stderr
+    assert python("train.py", "0.1").stdout == first != ""
+    assert [each.status for each in records()] == ["finished"]
 
 
 def test_settings_join_the_declaration():

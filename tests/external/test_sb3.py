@@ -1,5 +1,6 @@
 """The Stable-Baselines3 callback, with the real PPO and RecurrentPPO."""
 
+import argparse
 import runpy
 import signal
 import sys
@@ -143,6 +144,40 @@ def test_the_models_settings_and_seed_are_recorded_and_others_do_not_continue_it
         model(gamma=0.9).learn(320, AuditCallback(DECLARATION))
     forked = model(learning_rate=0.01).learn(320, AuditCallback(DECLARATION, if_changed="fork"))
     assert (forked.policy.optimizer.param_groups[0]["lr"], forked._n_updates) == (0.01, 5)
+
+
+def small(**more):
+    return PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, **more)
+
+
+def test_an_argument_that_never_reaches_the_model_does_not_pass_over_anothers_run():
+    def main(shaping, given=False):
+        args = argparse.Namespace(shaping=shaping)
+        options = {"settings": args} if given else {}
+        callback = AuditCallback(DECLARATION, policy=lambda seen: 0, **options)
+        small(seed=1).learn(64, callback)
+        return callback.run.path
+
+    first = main("none")
+    with pytest.raises(toolkit.AuditError, match="shaping was 'none' and is 'angle'") as refusal:
+        main("angle")
+    assert "settings=" in refusal.value.hint
+    assert main("none") == first != main("angle", given=True)
+
+
+def test_unseeded_models_in_a_loop_are_not_all_the_first_one():
+    def sweep(seeded):
+        for trial in range(2):
+            seed = trial + 5 if seeded else None
+            small().learn(64, AuditCallback(DECLARATION, seed, policy=lambda seen: 0))
+
+    with pytest.raises(toolkit.AuditError, match="trial was 0 and is 1") as refusal:
+        sweep(seeded=False)
+    assert "seed=" in refusal.value.hint
+    sweep(seeded=True)
+    assert [(each.seed, each.status) for each in scripts.records()] == [
+        (seed, "finished") for seed in (1, 5, 6)
+    ]
 
 
 def test_returns_are_not_the_normalised_ones():

@@ -1,4 +1,4 @@
-"""The numbers that a program begins with. If they differ when it resumes, a setting has changed."""
+"""The values that a program begins with. If they differ when it resumes, a setting has changed."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -28,8 +28,8 @@ class FirstValues:
 
     def compare(self, kind: str, is_setting: Callable[[str], bool]) -> None:
         before, now = {} if self._may_differ else self._before.get(kind, {}), self.now[kind]
-        numbers = [path for path in now if not isinstance(now[path], str)]  # words are often names
-        changed = [path for path in numbers if repr(before.get(path, now[path])) != repr(now[path])]
+        changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
+        changed = [path for path in changed if _may_be_a_setting(kind, now[path])]
 
         def in_words(paths: list[str]) -> str:
             named = [
@@ -37,9 +37,9 @@ class FirstValues:
             ]
             return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
 
-        changed = [path for path in changed if not _is_like_a_time(now[path])]
         if settings := list(filter(is_setting, changed)):
-            hint = "undo that, or give audit.start the program's settings=, to tell runs apart"
+            hint = "undo that, or tell runs apart: give audit.start or AuditCallback the program's "
+            hint += "seed= and settings="
             raise InputError(f"the run was trained with other settings: {in_words(settings)}", hint)
         if changed := [path for path in changed if not isinstance(now[path], bool)]:
             self._tell(f"before the loop, {in_words(changed)}")
@@ -52,6 +52,9 @@ class FirstValues:
         return lambda path, stored: before.get(path) == stored != now.get(path, stored)
 
 
-def _is_like_a_time(number: float) -> bool:
-    """Scripts note when they began, and few settings look like a clock's reading."""
-    return (number > 1e9 and number % 1000 != 0) or (number > 10 and number % 0.5 != 0)
+def _may_be_a_setting(kind: str, value: Any) -> bool:
+    """Scripts note when they began, and outside their arguments, text is often a name."""
+    if isinstance(value, str):
+        return kind == ARGUMENTS
+    is_date, is_duration = value > 1e9 and value % 1000 != 0, value > 10 and value % 0.5 != 0
+    return not (is_date or (is_duration and kind != ARGUMENTS))

@@ -7,10 +7,8 @@ could change. They are read and written through its frame, as a debugger does.
 import ctypes
 import dis
 import sys
-from argparse import Namespace as Arguments
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
 from functools import lru_cache, partial
 from inspect import CO_OPTIMIZED
 from itertools import chain
@@ -24,7 +22,6 @@ from audit.runner.external.variables import Namespace
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _NO_NEXT = ("RETURN_", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
 _VARIABLES = ("FAST", "NAME", "GLOBAL", "DEREF")
-_SETTINGS = ("args", "arguments", "cfg", "config", "hparams", "options", "opts", "settings")
 _COUNTING = ("enumerate", "zip")
 _REMEMBERED = 1024
 
@@ -64,6 +61,11 @@ class Frames:
         for title, (module, names) in modules.items():
             found[title] = Namespace(partial(_read, module, sorted(names)), module.__setitem__)
         return found
+
+    def everything(self) -> Iterator[tuple[str, Any]]:
+        """Their variables and their modules', even those that will not be read again."""
+        for frame in self._frames:
+            yield from [*frame.f_globals.items(), *frame.f_locals.items()]
 
     def loops(self) -> set[tuple[FrameType, str]]:
         """The `for` loops that it is inside, each by its first variable."""
@@ -148,19 +150,6 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
 
 def _line(instruction: dis.Instruction) -> int | None:
     return instruction.positions.lineno if instruction.positions else None
-
-
-def settings_among(namespaces: Mapping[str, Namespace]) -> dict[str, float]:
-    """The numbers in a script's parsed arguments."""
-    return {
-        f"{name}.{key}": number
-        for namespace in namespaces.values()
-        for name, value in namespace.read().items()
-        if isinstance(value, Arguments) or (is_dataclass(value) and name.lower() in _SETTINGS)
-        if not isinstance(value, type)
-        for key, number in objects.attributes(value).items()
-        if type(number) in (int, float, bool)
-    }
 
 
 def is_breaking(frame: FrameType) -> bool:

@@ -70,6 +70,7 @@ def start(
     with undisturbed(), ExitStack() as held:
         variants, own = _read(declaration, overrides), read_settings(settings)
         experiment = _choose(variants, variant)
+        has_seed = seed is not None or own.get(SEED) is not None
         seed = _seed(seed, own, experiment)
         experiment = with_settings(experiment, own)
         root = Path(runs).expanduser().absolute()
@@ -83,7 +84,8 @@ def start(
         writer = held.enter_context(RunWriter(folder))
         newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
         recorder = Recorder(writer, Context(on_notice=to_stderr), environment)
-        training = Training(recorder, newest, choice.action == "pass over", settings is not None)
+        training = Training(recorder, newest, choice.action == "pass over", has_seed)
+        training.has_settings = settings is not None
         run = Run(Driver(recorder, training, root), resumed=newest is not None)
         held.pop_all()
         return run

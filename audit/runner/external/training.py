@@ -13,6 +13,7 @@ from audit.base.errors import InputError
 from audit.base.hashing import json_sha256
 from audit.exams.run_record import RunRecord
 from audit.runner.external import checkpoints
+from audit.runner.external.arguments import program_arguments
 from audit.runner.external.checkpoints import (
     ENVIRONMENTS,
     KEEP_GOING,
@@ -23,7 +24,7 @@ from audit.runner.external.checkpoints import (
     Position,
 )
 from audit.runner.external.first_values import ARGUMENTS, TRACKED, VARIABLES, FirstValues
-from audit.runner.external.frames import Frames, program_mentions, settings_among
+from audit.runner.external.frames import Frames, program_mentions
 from audit.runner.external.loop_ends import is_whole, keep_end, kept_end
 from audit.runner.external.reachable import watch_reachable
 from audit.runner.external.recording.environments import Environments
@@ -45,11 +46,11 @@ class Training:
         recorder: The run's.
         stored: The checkpoint that it goes on from.
         other_program: Whether the run was finished by a program that has changed since.
-        has_settings: Whether the program gave its own, which are then in the declaration.
+        has_seed: Whether the program gave one, and did not leave it to the declaration.
     """
 
     def __init__(
-        self, recorder: Recorder, stored: Stored | None, other_program: bool, has_settings: bool
+        self, recorder: Recorder, stored: Stored | None, other_program: bool, has_seed: bool
     ) -> None:
         history, counts = recorder.writer.history, Counts.of(stored) if stored else Counts()
         self.environments, self.variables = Environments(recorder), Variables(constants=True)
@@ -59,7 +60,9 @@ class Training:
         self.left: dict[str, Any] = {}
         """What the program may refer to, and is no state of its training."""
         late = counts.position and counts.position.late and not counts.position.over
-        self._late, self._has_settings = counts.position if late else None, has_settings
+        self._late = counts.position if late else None
+        self.has_settings = False
+        """Whether the user has said which the program's settings are."""
         self.awaited = None if late else counts.position
         """Where the checkpoint was written, until the program has come there again."""
         self._recorder, self._stored, self._counts = recorder, stored, counts
@@ -84,6 +87,8 @@ class Training:
         self._watched: set[str] = set()
         self._outer_loops = Frames().loops()
         """Those around the whole run, such as one over seeds."""
+        self._repetition = {} if has_seed else Frames().counters(but=set())
+        """With no seed of its own, each turn of those would be taken for the first one's run."""
         if stored:
             self._take_up(stored)
 
@@ -162,15 +167,16 @@ class Training:
         elif kind == KEEP_GOING and (self._recorder.actions or self.checkpoints.updates):
             position.late = frames.is_after_work(but=self._outer_loops)
         self._frames, self._in_loop = frames, turns is not None
-        own = self._watch(tracked, namespaces, frames)
+        self._watch(tracked, namespaces, frames)
         if before and not self.awaited:
             folder, history = self._recorder.writer.folder, self._recorder.writer.history
             newest = Stored(folder.checkpoint(max(history.checkpoints)))
             whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions(*_OF_BUFFER)
             keep_end(folder, before.loop, newest, None if whole else tracked.learning_files)
         if before is None:
-            arguments = {} if self._has_settings else settings_among(own)
+            arguments = self._repetition | ({} if self.has_settings else program_arguments(frames))
             self._first.now |= {VARIABLES: self.variables.first_values, ARGUMENTS: arguments}
+            self._first.compare(ARGUMENTS, lambda path: True)
         if self._stored and self.awaited and self.awaited.loop == position.loop:
             self._restore_at_loop(self.awaited, tracked, self._stored, frames)
         elif self._stored and self.awaited:
@@ -184,10 +190,7 @@ class Training:
             self._idle = bool(again)
         return turns is not None
 
-    def _watch(
-        self, tracked: Tracked, more: Mapping[str, Namespace], frames: Frames
-    ) -> dict[str, Namespace]:
-        """Returns the namespaces of the user's own functions."""
+    def _watch(self, tracked: Tracked, more: Mapping[str, Namespace], frames: Frames) -> None:
         self.environments.watch(from_now=True)
         self.variables.leave(self.left | tracked.stored_here | self.environments.layers())
         own = frames.namespaces()
@@ -196,7 +199,6 @@ class Training:
         self._titles = list(own)
         self._watched.update(own)
         watch_reachable(self.variables, self._watched)
-        return own
 
     def go_on(self) -> None:
         """It is about to train."""
@@ -341,7 +343,6 @@ class Training:
         self, at: Position, tracked: Tracked, stored: Stored, frames: Frames
     ) -> None:
         environments, counters = self.environments, frames.counters(but=self._outer_loops)
-        self._first.compare(ARGUMENTS, lambda path: True)
         self._first.compare(VARIABLES, lambda path: False)
         self._load(tracked, stored)
         again = [name for name in at.counters if counters.get(name) != at.counters[name]]

@@ -52,6 +52,7 @@ class AllowList:
         self.seen[key] = None
         sensitive = (sensitive or is_sensitive(key.rpartition(".")[2])) and not self._names(key)
         if isinstance(value, Mapping) and sensitive and not self._names_below(key):
+            self._remember(value)
             return self.withhold(key)  # its keys may be people or machines
         if isinstance(value, Mapping):
             return dict(self._items(key, value, sensitive))
@@ -59,8 +60,7 @@ class AllowList:
             return [self.setting(key, each, sensitive) for each in value]
         if value is None or (not sensitive and self._may_leave(key, value)):
             return value
-        if len(text := str(value)) > 3 and not isinstance(value, bool) and not is_known(text):
-            self._telling.add(text)
+        self._remember(value)
         return self.withhold(key)
 
     def words(self, key: str, text: str) -> str:
@@ -86,6 +86,14 @@ class AllowList:
         self.withheld[key] = None
         return WITHHELD
 
+    def _remember(self, value: Any) -> None:
+        """What is withheld as a setting must not leave in a metric's name."""
+        if isinstance(value, Mapping | list):
+            for each in value.values() if isinstance(value, Mapping) else value:
+                self._remember(each)
+        elif not isinstance(value, bool | None) and len(text := str(value)) > 3:
+            self._telling.update([] if is_known(text) else [text])
+
     def _names(self, key: str) -> bool:
         """A secret leaves only by its own name."""
         return any(key in (each, f"agent.{each}") for each in self.public)
@@ -110,6 +118,7 @@ class AllowList:
                 yield name, self.setting(inner, value, sensitive or is_sensitive(name))
             else:
                 hidden += 1
+                self._remember(value)
                 yield f"(withheld {hidden})", self.withhold(inner)
 
 

@@ -77,8 +77,9 @@ class Redaction:
         binding = _binding(record.binding) | {
             "platform": self._platform(record.binding["platform"])
         }
-        if binding["source"]["user_files"] and changed and not self.allowed.releases("source"):
-            binding["source"]["sha256"] = disguised(binding["source"]["sha256"])  # it may hold them
+        if binding["source"]["user_files"] and not self.allowed.releases("source"):
+            # A script may hold a password, whether or not that is among its settings.
+            binding["source"]["sha256"] = disguised(binding["source"]["sha256"])
         return replace(
             record,
             declaration=self.declaration,

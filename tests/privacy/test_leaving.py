@@ -39,6 +39,7 @@ SETTINGS = {
     "server": "canary.internal",
     "comment": token(),
     "folder": Path("canary-data"),
+    "credentials": {"who": "canarybird"},
     "deep": {"list": [{"who": "canary"}, 3], "canary@example.invalid": 1, "pin": NUMBER},
 }
 
@@ -51,11 +52,12 @@ class Canary(torch.nn.Module):
         self.layer = torch.nn.Linear(4, 2)
 
     def forward(self, canary_input):
-        return self.layer(canary_input).argmax(-1)
+        return self.layer(canary_input)
 
 
 def log_everything(run):
     run.log({"ping/canary.internal": 1.0, "score of canary1": 2.0, f"x/{token()}": 3.0})
+    run.log({"canarybird/loss": 1.0})
     run.log_text("prompt", "canary text")
     run.log_image("canary@example.invalid", np.zeros((4, 4), np.uint8))
 
@@ -78,7 +80,7 @@ def planted(tmp_path_factory):
         env.reset(seed=1)
         env.step(0)
         network.layer.bias.data += 1
-        run.finish(lambda seen: int(network(torch.as_tensor(seen))))
+        run.finish(toolkit.Network(network))
     with SummaryWriter(home / "canary-logs" / "canary_CartPole-v1_1") as writer:
         writer.add_text("hyperparameters", "|param|value|\n|-|-|\n|host|canary|\n|seed|1|")
         for step in range(3):
@@ -133,6 +135,7 @@ def test_no_mark_is_in_what_is_written(audit, command):
     done = audit(*command, "runs", "--out", "out")
     assert done.code == 0, done.err
     assert marks_in(text_of("out")) == []
+    assert any(Path("out").glob("policies/*.onnx")) == ("--weights" in command)
 
 
 @pytest.mark.parametrize("form", ["--json", "--markdown"])
@@ -164,6 +167,16 @@ def test_a_right_guess_at_what_is_withheld_cannot_be_confirmed(audit):
             json_sha256(record.binding["source"]["files"])[:8] not in text or not declared["source"]
         )
     assert json_sha256("ping/canary.internal")[:8] not in text
+
+
+def test_a_password_in_a_script_cannot_be_confirmed_by_its_hash(audit):
+    Path("train.py").write_text("PASSWORD = 'canary1'")
+    train("plain", 1, declared={"source": ["train.py"]})
+    (record,) = map(read_record, find_runs([Path("plain")]))
+    digest = json_sha256(record.binding["source"]["files"])
+    audit("publish", "plain", "--out", "out")
+    audit("publish", "plain", "--out", "told", "--public", "source")
+    assert (digest in text_of("out"), digest in text_of("told")) == (False, True)
 
 
 def test_what_is_withheld_is_listed_and_its_hint_releases_it(audit):

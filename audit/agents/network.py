@@ -96,6 +96,12 @@ class Network(nn.Module):
         features: Tensor = self.norm(self.dense(embedded.flatten(-2)))
         return features.relu()
 
+    def read_distinct(self, patches: Tensor, screens: Tensor, shown: Tensor) -> Tensor:
+        """As `read(embed(patches[screens[shown]]))`, with each patch and screen read once."""
+        used, which = torch.unique(shown, return_inverse=True)
+        embedded = functional.embedding(screens[used], self.embed(patches))
+        return functional.embedding(which, self.read(embedded))
+
     def decide(
         self, features: Tensor, others: Tensor, state: Tensor, keep: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:

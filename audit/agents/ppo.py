@@ -16,7 +16,6 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from audit.agents import network
 from audit.agents.chance import GENERATORS
@@ -205,9 +204,7 @@ class PPOAgent(Agent):
         for _ in range(settings["epochs"]):
             order = torch.from_numpy(self._generator.permutation(self.lanes)).to(self._device)
             for lanes in order.tensor_split(min(settings["minibatches"], self.lanes)):
-                used, which = torch.unique(shown[:, lanes], return_inverse=True)
-                embedded = functional.embedding(screens[used], self._network.embed(patches))
-                features = functional.embedding(which, self._network.read(embedded))
+                features = self._network.read_distinct(patches, screens, shown[:, lanes])
                 others, keep = rollout.others[:, lanes], rollout.keep[:, lanes]
                 logs, values, states = self._network.decide(features, others, state[lanes], keep)
                 taken = logs.gather(2, rollout.buttons[:, lanes])[..., 0]

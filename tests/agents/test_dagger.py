@@ -2,18 +2,23 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 
 from audit.agents.contract import Feedback, Setup
 from audit.agents.dagger.explorer import Explorer
 from audit.agents.dagger.self_imitation import Example, SelfImitation
 from audit.agents.dagger.teacher import Teacher, Trace
+from audit.agents.families import family, setup_of
 from audit.agents.network import build_network, to_inputs
 from audit.envs.gameboy.reading import Mode, Reading
 from audit.envs.routes import Place
+from audit.studies.variants import load_variants
 from tests.agents.arenas import DOWN, LEFT, RIGHT, SMALL, START, A, B, pictures
+from tests.runs import declare
 
 
 def reading(mode, x=0, **more):
@@ -127,3 +132,16 @@ def test_only_the_last_button_on_each_screen_of_a_turn_that_hurt_the_enemy_is_le
         imitation.loss(network, generator).backward()
         optimizer.step()
     assert network(inputs, memory, torch.ones(1, 3))[0][0, :2].argmax(-1).tolist() == [RIGHT, A]
+
+
+def test_a_weak_skill_gets_most_of_the_practice_and_none_is_given_up(tmp_path):
+    own = {
+        "agent": {"kind": "dagger", "rehearsal": 0.25},
+        "assistance": ["restores", "memory_cells", "shaped_reward"],
+    }
+    (experiment,) = load_variants(declare(tmp_path, **own))
+    agent = family(experiment.declaration.agent)(setup_of(experiment.declaration, 1))
+    skills = [SimpleNamespace(wins=wins) for wins in (0, 0.5, 1)]
+    picked = [agent._pick(skills).wins for _ in range(3000)]
+    shares = [picked.count(each.wins) / len(picked) for each in skills]
+    assert shares == pytest.approx([5 / 9, 3 / 9, 1 / 9], abs=0.03)

@@ -16,6 +16,20 @@ def test_the_distinct_patches_give_back_every_patch():
     assert len(table) == len(patches.flatten(0, 1).unique(dim=0)) < which.numel() / 4
 
 
+def test_reading_each_screen_once_has_the_values_and_gradients_of_reading_them_all():
+    model = network.Network(["pixels"], 4, 8, 8, frames=2)
+    pixels = pictures(6).reshape(3, 2, 72, 80)[[0, 1, 1, 2, 0, 0]]
+    batch = network.to_inputs({"pixels": pixels})[0].unflatten(0, (3, 2))
+    patches, drawn = network.distinct(batch)
+    screens, shown = network.distinct(drawn)
+    ours = model.read_distinct(patches, screens, shown[:, 1:])
+    plain = model.read(model.embed(batch[:, 1:]))
+    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=1e-4)
+    leaves, pull = [model.patch.weight, model.dense.weight], torch.randn_like(ours)
+    gradients = (torch.autograd.grad(each, leaves, pull) for each in (ours, plain))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
 def test_a_patch_is_a_square_of_the_screen_in_every_frame():
     screens = np.random.default_rng(1).integers(256, size=(1, 3, 72, 80), dtype=np.uint8)
     patches, _ = network.to_inputs({"pixels": screens})

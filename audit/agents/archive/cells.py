@@ -1,4 +1,4 @@
-"""Two ways to tell situations apart: by game memory, or by the screen.
+"""The archive tells situations apart in one of two ways: by game memory, or by the screen.
 
 Either gives a situation a level, which is its count of milestones, and views of two parts: where
 the player is, and what is going on. A rare *where* leads across maps, and a rare *what* through

@@ -1,4 +1,4 @@
-"""The archive, with buttons that suit what is going on. Uniform ones are lost in menus and text.
+"""DAgger explores by an archive whose buttons suit the scene: uniform ones are lost in menus.
 
 Half of its returns go to the place that is rarest since the last milestone. A new tile is a place,
 and so is a block of old ones, since an errand may lead back through old streets. The other half go

@@ -1,4 +1,4 @@
-"""Self-imitation in battles, where the teacher cannot tell a good button from what it reads.
+"""DAgger imitates itself in battles, where the teacher cannot tell a good button.
 
 A turn lasts until either side's health changes. If the enemy's fell, the last button that was
 pressed on each screen of the turn is an example. The newest example of each screen is kept.

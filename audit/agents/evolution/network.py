@@ -1,4 +1,4 @@
-"""A small recurrent network, all of whose weights lie in one vector: its genome.
+"""Evolution trains a small recurrent network, whose weights lie in one vector: its genome.
 
 It is given the brightness of each tile of the screen and its own last button, and presses the
 button that it scores highest.

@@ -11,7 +11,7 @@ from typing import Any
 
 from audit.base.files import PACKAGE, is_litter
 from audit.base.git import ask_git
-from audit.base.hashing import file_sha256
+from audit.base.hashing import file_sha256, json_sha256
 from audit.base.version import VERSION
 from audit.record.entry_types import Source
 
@@ -66,6 +66,12 @@ def source(folder: Path, patterns: Iterable[str]) -> Source:
         "commit": commit,
         "dirty": bool(changes) if commit else None,
     }
+
+
+def own_sha256(files: Mapping[str, str]) -> str | None:
+    """Of what the user's files hold, wherever they lie. None if none is bound."""
+    own = sorted(digest for name, digest in files.items() if name.startswith("./"))
+    return json_sha256(own) if own else None
 
 
 def committed_unchanged(path: Path) -> bool:

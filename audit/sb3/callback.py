@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from audit.base.errors import InputError
 from audit.runner.external.run import Run
-from audit.runner.external.settings import read_settings
+from audit.runner.external.settings import ModelSettings, read_settings
 from audit.runner.external.start import AnyPath, start
 from audit.sb3.learning import Learning, RandomSearch
 from audit.sb3.model import callbacks_in, settings_of
@@ -100,9 +100,9 @@ class AuditCallback(BaseCallback):
         if self._entered and self._own and not self.run._driver.ended:
             self.run.finish()  # that of another model
         declaration, seed, options = self._arguments
-        settings = settings_of(self.model) | read_settings(options.get("settings"))
+        settings, own = settings_of(self.model), options.get("settings")
+        settings = ModelSettings(settings) if own is None else settings | read_settings(own)
         run = start(declaration, seed, **{**options, "settings": settings})
         run._driver.picks_up_tensorboard = False  # it is the logger's
-        run._driver.training.has_settings = options.get("settings") is not None
         _latest[:] = self._own[:] = [(self.model, repr(self._arguments), run)]
         return run

@@ -225,6 +225,7 @@ def test_settings_that_were_not_given_are_noticed_all_the_same():
     stopped(0.1, argparse.Namespace(gamma=0.9))
     with pytest.raises(toolkit.AuditError, match=r"lr was 0\.1 and is 0\.2"):
         stopped(0.2)
+    assert records()[0].status == "stopped"
     with pytest.raises(toolkit.AuditError, match=r"gamma was 0\.9 and is 0\.99") as refusal:
         stopped(0.1, argparse.Namespace(gamma=0.99))
     assert "settings=" in refusal.value.hint
@@ -238,7 +239,11 @@ def test_settings_that_were_not_given_are_noticed_all_the_same():
         ("alpha", 11.1, 12.3, True),
         ("clip", None, 0.5, True),
         ("weights", [1, 2], [1, 3], True),
+        ("clip", 0.5, np.inf, True),
+        ("rewards", Path("a.yaml"), Path("b.yaml"), True),
+        ("env", {"shaping": "none"}, {"shaping": "angle"}, True),
         ("seed", 1, 2, True),
+        ("host", "node017", "node230", False),
         ("seeds", [1, 2], [1, 2, 3], False),
         ("log_dir", "here", "there", False),
         ("device", "cpu", "auto", False),
@@ -249,8 +254,23 @@ def test_settings_that_were_not_given_are_noticed_all_the_same():
 )
 def test_any_argument_that_may_change_training_is_compared(key, first, then, is_refused):
     stopped(0.1, argparse.Namespace(**{key: first}))
-    with pytest.raises(toolkit.AuditError, match=f"{key} was") if is_refused else nullcontext():
+    with pytest.raises(toolkit.AuditError, match=rf"{key}\S* was") if is_refused else nullcontext():
         stopped(0.1, argparse.Namespace(**{key: then}))
+    assert [each.status for each in records()] == ["stopped"]
+
+
+def test_typed_arguments_are_compared_even_with_no_loop_and_tracked_ones_resume():
+    write("""
+        import argparse
+        args, state = argparse.Namespace(layers=sys.argv[1]), argparse.Namespace(step=0)
+        with audit.start(D) as run:
+            run.track(model=None, state=state)
+            state.step += 1
+            run.checkpoint()
+            sys.exit(print(state.step))
+    """)
+    assert [python("train.py", "256-256").stdout for _ in range(2)] == ["1\n", "2\n"]
+    assert "layers was '256-256' and is '512-512'" in python("train.py", "512-512").stderr
 
 
 def test_a_script_with_no_parser_is_held_to_its_command_line():

@@ -165,19 +165,21 @@ def test_an_argument_that_never_reaches_the_model_does_not_pass_over_anothers_ru
     assert main("none") == first != main("angle", given=True)
 
 
-def test_unseeded_models_in_a_loop_are_not_all_the_first_one():
-    def sweep(seeded):
-        for trial in range(2):
-            seed = trial + 5 if seeded else None
-            small().learn(64, AuditCallback(DECLARATION, seed, policy=lambda seen: 0))
+@pytest.mark.parametrize("seed", [None, 1])
+def test_the_models_of_a_loop_are_not_all_taken_for_the_first(seed):
+    def sweep(given):
+        for scale in (0.1, 0.5):
+            options = {"settings": {"scale": scale}} if given else {}
+            small(seed=seed).learn(64, AuditCallback(DECLARATION, policy=lambda seen: 0, **options))
 
-    with pytest.raises(toolkit.AuditError, match="trial was 0 and is 1") as refusal:
-        sweep(seeded=False)
-    assert "seed=" in refusal.value.hint
-    sweep(seeded=True)
-    assert [(each.seed, each.status) for each in scripts.records()] == [
-        (seed, "finished") for seed in (1, 5, 6)
-    ]
+    with pytest.raises(
+        toolkit.AuditError, match=r"scale was 0\.1, and now that is 0\.5"
+    ) as refusal:
+        sweep(given=False)
+    assert "settings=" in refusal.value.hint
+    sweep(given=True)
+    sweep(given=True)
+    assert [each.status for each in scripts.records()] == ["finished"] * 3
 
 
 def test_returns_are_not_the_normalised_ones():

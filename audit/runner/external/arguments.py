@@ -1,61 +1,101 @@
-"""What a program was asked to do, if it does not give us its settings."""
+"""Telling apart what a program does not: runs that share a declaration, settings and a seed.
 
-import re
+Otherwise a second configuration would go on with the first one's run, or be given its weights.
+"""
+
+import os
+import reprlib
 import sys
 from argparse import Namespace
+from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
+from enum import Enum
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
-from audit.base.hashing import canonical
+from audit.base.errors import InputError
 from audit.declare.design import is_incidental
+from audit.runner.external.first_values import OtherSettingsError, in_words, is_date
 from audit.runner.external.frames import Frames, outermost
 from audit.runner.external.settings import SEED, describe
 from audit.runner.external.state import objects
 
+COMMAND_LINE = "the command line"
+
 _SETTINGS = ("args", "arguments", "cfg", "config", "hparams", "options", "opts", "settings")
 _NO_SETTINGS = ("out", "output", "quiet", "resume", "verbose")
-_TIME = re.compile(r"[0-9][0-9_.:T-]{8,}[0-9]")
+_PLAIN = int, float, str, Enum, os.PathLike, type(None)
+_MOST_NESTED, _MOST_ITEMS = 4, 256
+
+_turns: dict[Path, dict[tuple[CodeType, str], str]] = {}
+"""For each run that this process has started, the variables of the loops around that call."""
 
 
-def program_arguments(frames: Frames) -> dict[str, Any]:
-    """Its parsed arguments or, if it has none, the command line of a script."""
-    parsed = {
-        f"{name}.{key}": each
-        for name, value in frames.everything()
-        if _holds_arguments(name, value)
-        for key, each in objects.attributes(value).items()
+def program_arguments() -> dict[str, Any]:
+    """Its parsed arguments as numbers and text, and the command line if it is a script."""
+    found = {
+        path: each if isinstance(each, int | float) else repr(describe(each))
+        for name, value in Frames().everything()
+        if issubclass(type(value), Namespace)
+        or (str(name).lower() in _SETTINGS and is_dataclass(type(value)))
+        for path, each in _leaves(name, value, _MOST_NESTED)
     }
-    if not parsed:
-        script = frame.f_globals if (frame := outermost()) else {}
-        is_script = script.get("__name__") == "__main__" and "__file__" in script
-        return {"the command line": repr(" ".join(sys.argv[1:]))} if is_script else {}
-    return {
-        path: _comparable(each)
-        for path, each in parsed.items()
-        if _is_plain(each) and _may_change_training(path)
+    script = frame.f_globals if (frame := outermost()) else {}
+    if script.get("__name__") == "__main__" and "__file__" in script:
+        found[COMMAND_LINE] = repr(" ".join(sys.argv[1:]))
+    return found
+
+
+def refuse_other_arguments(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Where arguments are parsed, they decide, and not how they were typed."""
+    changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
+    if now.keys() != {COMMAND_LINE}:
+        typed = COMMAND_LINE in changed
+        changed = [
+            path
+            for path in changed
+            if _may_change_training(path)
+            and (typed or not (_seems_generated(before[path]) and _seems_generated(now[path])))
+        ]
+    if changed:
+        raise OtherSettingsError(in_words(changed, before, now))
+
+
+def refuse_second_turn(run: Path, is_finished: bool) -> None:
+    """A loop may come back to a run to finish it, and not to take it for another."""
+    now = {
+        (frame.f_code, name): reprlib.repr(frame.f_locals.get(name))
+        for frame, name in Frames().loops()
     }
+    before = _turns.get(run, {})
+    if is_finished and (changed := [key for key in now if before.get(key, now[key]) != now[key]]):
+        key = min(changed, key=lambda each: each[1])
+        raise InputError(
+            f"{run} was trained when {key[1]} was {before[key]}, and now that is {now[key]}",
+            "tell runs apart: give audit.start or AuditCallback another seed=, or other settings=",
+        )
+    _turns[run] = now
 
 
-def _holds_arguments(name: str, value: Any) -> bool:
-    if issubclass(kind := type(value), Namespace):
-        return True
-    return str(name).lower() in _SETTINGS and is_dataclass(kind)
-
-
-def _is_plain(value: Any) -> bool:
-    return all(
-        type(each) in (bool, int, float, str, type(None))
-        for each in (value if type(value) in (list, tuple) else [value])
-    )
+def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Namespace) or is_dataclass(type(value)):
+        value = objects.attributes(value)
+    if type(value) is dict and depth and len(value) <= _MOST_ITEMS:
+        for key, each in value.items():
+            yield from _leaves(f"{path}.{key}", each, depth - 1)
+    items = value if type(value) in (list, tuple) else [value]
+    if len(items) <= _MOST_ITEMS and all(isinstance(each, _PLAIN) for each in items):
+        yield path, value
 
 
 def _may_change_training(path: str) -> bool:
-    key = path.partition(".")[2]
-    return key == SEED or not (key in _NO_SETTINGS or is_incidental(path))
+    key = path.rpartition(".")[2]
+    return key == SEED or not (path == COMMAND_LINE or key in _NO_SETTINGS or is_incidental(path))
 
 
-def _comparable(value: Any) -> Any:
-    """A number, or text without the time that a script may have put in a name."""
-    if isinstance(value, str):
-        return repr(_TIME.sub("TIME", value))
-    return value if isinstance(value, int | float) else canonical(describe(value)).decode()
+def _seems_generated(value: Any) -> bool:
+    """As a time, an id or a host's name is, which a program may put among its arguments."""
+    if not isinstance(value, str):
+        return is_date(value)
+    return not value.startswith("[") and sum(map(str.isdigit, value)) > 1

@@ -17,6 +17,7 @@ from audit.mirror.background import mirroring
 from audit.policies.actors import PolicyError
 from audit.runner.external import tensorboard
 from audit.runner.external.examining import Exams
+from audit.runner.external.first_values import OtherSettingsError
 from audit.runner.external.interrupts import Interrupts
 from audit.runner.external.tensorboard import Listener
 from audit.runner.external.training import Training
@@ -139,6 +140,8 @@ class Driver:
                 stop = stop or "SIGINT"
             elif isinstance(error, SystemExit) and not error.code:
                 stop = stop or "sys.exit"
+            elif isinstance(error, OtherSettingsError):
+                stop = stop or "other settings"
             with recorder.lock, self._held:
                 with suppress(Exception):  # it may be what failed
                     self.training.environments.shared.catch_up()

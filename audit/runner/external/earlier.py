@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from audit.base.errors import EvidenceError, InputError
 from audit.base.wording import count
 from audit.record.entry_types import RunFacts
-from audit.record.fingerprints import changed_files, changed_values
+from audit.record.fingerprints import changed_files, changed_values, own_sha256
 from audit.record.folder import RunFolder, is_run
 from audit.record.history import History
 from audit.runner.reopening import IF_CHANGED
@@ -81,13 +81,13 @@ class Earlier:
         return not self._declared_changes
 
     @property
-    def program(self) -> list[str]:
-        return _own_hashes(self.history.start)
+    def program(self) -> str | None:
+        return _program(self.history.start)
 
     def is_this_programs(self, path: Path) -> bool:
         forked = len(self.history.starts) > 1
         return self.folder.path.parent == path.parent or (
-            forked and self.program == _own_hashes(self.now)
+            forked and self.program == _program(self.now)
         )
 
     @property
@@ -178,9 +178,8 @@ def _unfinished_sibling(finished: Earlier, everything: list[Earlier], path: Path
     return None
 
 
-def _own_hashes(facts: RunFacts) -> list[str]:
-    files = facts["binding"]["source"]["files"]
-    return sorted(sha for name, sha in files.items() if name.startswith("./"))
+def _program(facts: RunFacts) -> str | None:
+    return own_sha256(facts["binding"]["source"]["files"])
 
 
 def _of_experiment(path: Path, now: RunFacts) -> Iterator[Earlier]:

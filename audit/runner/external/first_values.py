@@ -1,5 +1,6 @@
-"""The values that a program begins with. If they differ when it resumes, a setting has changed."""
+"""The numbers that a program begins with. If they differ when it resumes, a setting has changed."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,16 @@ from audit.runner.external.state.restoring import Setting
 Numbers = Mapping[str, Any]
 TRACKED, VARIABLES, ARGUMENTS = "tracked", "variables", "arguments"
 _MOST_NAMED = 5
+
+
+class OtherSettingsError(InputError):
+    """The program is at fault, and the run is as it was."""
+
+    def __init__(self, changes: str) -> None:
+        super().__init__(
+            f"the run was trained with other settings: {changes}",
+            "undo that, or give audit.start or AuditCallback the settings= that tell runs apart",
+        )
 
 
 class FirstValues:
@@ -28,21 +39,13 @@ class FirstValues:
 
     def compare(self, kind: str, is_setting: Callable[[str], bool]) -> None:
         before, now = {} if self._may_differ else self._before.get(kind, {}), self.now[kind]
-        changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
-        changed = [path for path in changed if _may_be_a_setting(kind, now[path])]
-
-        def in_words(paths: list[str]) -> str:
-            named = [
-                f"{p.removeprefix('__main__.')} was {before[p]} and is {now[p]}" for p in paths
-            ]
-            return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
-
+        numbers = [path for path in now if not isinstance(now[path], str)]  # words are often names
+        changed = [path for path in numbers if repr(before.get(path, now[path])) != repr(now[path])]
+        changed = [path for path in changed if not _is_like_a_time(now[path])]
         if settings := list(filter(is_setting, changed)):
-            hint = "undo that, or tell runs apart: give audit.start or AuditCallback the program's "
-            hint += "seed= and settings="
-            raise InputError(f"the run was trained with other settings: {in_words(settings)}", hint)
+            raise OtherSettingsError(in_words(settings, before, now))
         if changed := [path for path in changed if not isinstance(now[path], bool)]:
-            self._tell(f"before the loop, {in_words(changed)}")
+            self._tell(f"before the loop, {in_words(changed, before, now)}")
 
     def setting(self, kind: str) -> Setting | None:
         """In a changed program, a value that training never changed is the program's."""
@@ -52,9 +55,15 @@ class FirstValues:
         return lambda path, stored: before.get(path) == stored != now.get(path, stored)
 
 
-def _may_be_a_setting(kind: str, value: Any) -> bool:
-    """Scripts note when they began, and outside their arguments, text is often a name."""
-    if isinstance(value, str):
-        return kind == ARGUMENTS
-    is_date, is_duration = value > 1e9 and value % 1000 != 0, value > 10 and value % 0.5 != 0
-    return not (is_date or (is_duration and kind != ARGUMENTS))
+def in_words(paths: list[str], before: Numbers, now: Numbers) -> str:
+    named = [f"{p.removeprefix('__main__.')} was {before[p]} and is {now[p]}" for p in paths]
+    return ", ".join(named[:_MOST_NAMED] + ["and more"] * (len(named) > _MOST_NAMED))
+
+
+def is_date(number: float) -> bool:
+    return 1e9 < number < math.inf and number % 1000 != 0
+
+
+def _is_like_a_time(number: float) -> bool:
+    """Scripts note when they began, and few settings look like a clock's reading."""
+    return is_date(number) or (10 < number < math.inf and number % 0.5 != 0)

@@ -20,6 +20,10 @@ SEED = "seed"
 _MOST_NESTED, _MOST_BYTES = 8, 1 << 16
 
 
+class ModelSettings(dict[str, Any]):
+    """Those that we read from a model. Its program may have more."""
+
+
 def read_settings(given: Any) -> dict[str, Any]:
     """Of parsed arguments, a dataclass, a named tuple or a mapping."""
     if given is None:

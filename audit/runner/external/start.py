@@ -23,12 +23,19 @@ from audit.runner import lifecycle
 from audit.runner.context import Context
 from audit.runner.experiment import Experiment, read_variants
 from audit.runner.external import earlier, stored
+from audit.runner.external.arguments import (
+    program_arguments,
+    refuse_other_arguments,
+    refuse_second_turn,
+)
+from audit.runner.external.checkpoints import Counts
 from audit.runner.external.driver import Driver, abandon_earlier
 from audit.runner.external.earlier import Choice, Earlier, IfChanged
+from audit.runner.external.first_values import ARGUMENTS
 from audit.runner.external.notebook import notebook_source
 from audit.runner.external.run import Run
 from audit.runner.external.script import calling_script, with_imports
-from audit.runner.external.settings import SEED, read_settings, with_settings
+from audit.runner.external.settings import SEED, ModelSettings, read_settings, with_settings
 from audit.runner.external.state.generators import undisturbed
 from audit.runner.external.training import Training
 from audit.runner.jobs import run_name, study_folder
@@ -70,7 +77,6 @@ def start(
     with undisturbed(), ExitStack() as held:
         variants, own = _read(declaration, overrides), read_settings(settings)
         experiment = _choose(variants, variant)
-        has_seed = seed is not None or own.get(SEED) is not None
         seed = _seed(seed, own, experiment)
         experiment = with_settings(experiment, own)
         root = Path(runs).expanduser().absolute()
@@ -82,10 +88,12 @@ def start(
         choice = earlier.choose(path, facts, if_changed)
         folder, checkpoint = _folder(choice, path, facts, checkpoint, if_changed)
         writer = held.enter_context(RunWriter(folder))
-        newest = None if choice.action == "begin" else _take_up(writer, checkpoint)
+        refuse_second_turn(folder.path, writer.history.finished)
+        arguments = program_arguments() if isinstance(settings, ModelSettings | None) else {}
+        held_to = arguments if choice.action == "resume" else {}
+        newest = None if choice.action == "begin" else _take_up(writer, checkpoint, held_to)
         recorder = Recorder(writer, Context(on_notice=to_stderr), environment)
-        training = Training(recorder, newest, choice.action == "pass over", has_seed)
-        training.has_settings = settings is not None
+        training = Training(recorder, newest, choice.action == "pass over", arguments)
         run = Run(Driver(recorder, training, root), resumed=newest is not None)
         held.pop_all()
         return run
@@ -143,7 +151,9 @@ def _sound(run: Earlier) -> list[int]:
     return stored.sound_checkpoints(run.folder, run.history)
 
 
-def _take_up(writer: RunWriter, checkpoint: int | None) -> stored.Stored | None:
+def _take_up(
+    writer: RunWriter, checkpoint: int | None, arguments: Mapping[str, Any]
+) -> stored.Stored | None:
     folder, history = writer.folder, writer.history
     if history.finished and history.start["rules"] == 1:
         raise InputError(f"{folder.path} is finished", "give another seed, or other runs")
@@ -151,12 +161,15 @@ def _take_up(writer: RunWriter, checkpoint: int | None) -> stored.Stored | None:
     if checkpoint is not None:
         stored.require_held(folder, sound, checkpoint)
     number = max(sound, default=None)
+    newest = None if number is None else stored.Stored(folder.checkpoint(number))
+    if newest and history.checkpoints[max(sound)].start is history.start:  # and not a parent's
+        refuse_other_arguments(Counts.of(newest).numbers.get(ARGUMENTS, {}), arguments)
     if history.finished:
         to_stderr(f"{folder.path} is finished, so its training is passed over")
     else:
         stored.go_back(writer, number, sound, to_stderr)
         to_stderr(f"resuming {folder.path} after {count(history.sealed.actions, 'action')}")
-    return None if number is None else stored.Stored(folder.checkpoint(number))
+    return newest
 
 
 def _seed(given: Any, settings: dict[str, Any], experiment: Experiment) -> int:

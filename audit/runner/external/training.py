@@ -13,7 +13,6 @@ from audit.base.errors import InputError
 from audit.base.hashing import json_sha256
 from audit.exams.run_record import RunRecord
 from audit.runner.external import checkpoints
-from audit.runner.external.arguments import program_arguments
 from audit.runner.external.checkpoints import (
     ENVIRONMENTS,
     KEEP_GOING,
@@ -46,11 +45,15 @@ class Training:
         recorder: The run's.
         stored: The checkpoint that it goes on from.
         other_program: Whether the run was finished by a program that has changed since.
-        has_seed: Whether the program gave one, and did not leave it to the declaration.
+        arguments: The program's, for its checkpoints to hold.
     """
 
     def __init__(
-        self, recorder: Recorder, stored: Stored | None, other_program: bool, has_seed: bool
+        self,
+        recorder: Recorder,
+        stored: Stored | None,
+        other_program: bool,
+        arguments: Mapping[str, Any],
     ) -> None:
         history, counts = recorder.writer.history, Counts.of(stored) if stored else Counts()
         self.environments, self.variables = Environments(recorder), Variables(constants=True)
@@ -61,8 +64,6 @@ class Training:
         """What the program may refer to, and is no state of its training."""
         late = counts.position and counts.position.late and not counts.position.over
         self._late = counts.position if late else None
-        self.has_settings = False
-        """Whether the user has said which the program's settings are."""
         self.awaited = None if late else counts.position
         """Where the checkpoint was written, until the program has come there again."""
         self._recorder, self._stored, self._counts = recorder, stored, counts
@@ -72,6 +73,7 @@ class Training:
         )
         """Whether the checkpoint is a parent's."""
         self._first = FirstValues(counts.numbers, self._forked or other_program, self._tell)
+        self._first.now[ARGUMENTS] = arguments
         self._awaits_track = bool(counts.tracked)
         self._idle = stored is not None
         """Whether it was resumed, and has not trained since."""
@@ -87,8 +89,6 @@ class Training:
         self._watched: set[str] = set()
         self._outer_loops = Frames().loops()
         """Those around the whole run, such as one over seeds."""
-        self._repetition = {} if has_seed else Frames().counters(but=set())
-        """With no seed of its own, each turn of those would be taken for the first one's run."""
         if stored:
             self._take_up(stored)
 
@@ -174,9 +174,7 @@ class Training:
             whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions(*_OF_BUFFER)
             keep_end(folder, before.loop, newest, None if whole else tracked.learning_files)
         if before is None:
-            arguments = self._repetition | ({} if self.has_settings else program_arguments(frames))
-            self._first.now |= {VARIABLES: self.variables.first_values, ARGUMENTS: arguments}
-            self._first.compare(ARGUMENTS, lambda path: True)
+            self._first.now[VARIABLES] = self.variables.first_values
         if self._stored and self.awaited and self.awaited.loop == position.loop:
             self._restore_at_loop(self.awaited, tracked, self._stored, frames)
         elif self._stored and self.awaited:

@@ -99,13 +99,33 @@ def test_logs_of_other_methods_stay_apart_and_a_seeds_first_run_counts(
     audit("import", "logs")
     unnamed = audit("compare", "--json")
     assert (len(unnamed.json["groups"]), "lr1e" in unnamed.out) == (6, False)
-    assert "--public name" in unnamed.err
+    assert "private: agent.folder, name" in unnamed.err
     groups = audit("compare", "--json", "--public", "name").json["groups"]
     assert {row["game"] for row in groups} == {"CartPole-v1"}
     names = ["ppo_lr1e-3", "ppo_lr1e-5", "sac/eval", "td3", "ddpg", "dqn"]
     assert {row["experiment"]: row["mean"] for row in groups} == dict(
         zip(names, range(6), strict=True)
     )
+
+
+@pytest.mark.parametrize(
+    ("folders", "means"),
+    [
+        (["PPO_1", "PPO_2", "PPO_3"], [1]),
+        (["baseline/PPO_1", "baseline/PPO_2", "tuned/PPO_1"], [0.5, 2]),
+        (["batch_64/seed_1", "batch_64/seed_2", "batch_256/seed_1"], [0.5, 2]),
+        (["layers_1/seed_1", "layers_2/seed_1"], [0, 1]),
+        (["batch_32", "batch_64"], [0, 1]),
+        (["ppo_run_3", "ppo_run_7"], [0.5]),
+    ],
+)
+def test_only_runs_of_one_method_are_averaged(audit, tmp_path, monkeypatch, folders, means):
+    monkeypatch.chdir(tmp_path)
+    for score, name in enumerate(folders):
+        (folder := Path("logs", name)).mkdir(parents=True)
+        (folder / "monitor.csv").write_text(f'#{{"t_start": 1}}\nr,l,t\n{score},9,0.1\n')
+    audit("import", "logs", "--game", "CartPole-v1")
+    assert sorted(row["mean"] for row in audit("compare", "--json").json["groups"]) == means
 
 
 @pytest.mark.parametrize("ends", [("node.7.1", "node.7.2"), ("node.7.9", "node.7.10"), ("b", "a")])

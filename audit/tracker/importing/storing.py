@@ -3,10 +3,12 @@
 import math
 import re
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -29,6 +31,7 @@ _NAME_KEYS = ("exp_name", "algo", "algorithm")
 _EVALUATIONS = ("eval", "evaluation", "test")
 _CLEANRL = re.compile(r"(?P<game>.+?)__(?P<name>.+)__(?P<seed>[0-9]{1,10})__[0-9]+")
 _SEED = re.compile(r"(?i)(?<![a-z])seed[-_= ]?([0-9]{1,10})")
+_RUN = re.compile(r"(?i)(?:^|[-_ ])run[-_ ]?[0-9]+")
 _COUNTER = re.compile(r"(?i)(?:^|_|(?:^|[-_ ])run[-_ ]?)[0-9]+$")
 _ANY_LOGS = re.compile(r"(?i)(?:tb|tensorboard|monitor|train)?[-_]?(?:logs?|runs?|results)?")
 
@@ -66,7 +69,7 @@ def store(log: Log, told: Told, runs: Path) -> ImportedRun:
         "name": name,
         "seed": _seed(log) if told.seed is None else told.seed,
         "game": _text(told.game or _game(log) or "") or None,
-        "settings": log.settings,
+        "settings": _settings(log, told),
         "source": log.source,
         "formats": log.formats,
         "started": log.started,
@@ -118,15 +121,42 @@ def _name(log: Log) -> str:
         return name
     if log.names[1:] and log.names[0].lower() in _EVALUATIONS:
         return f"{_name(replace(log, names=log.names[1:]))}/{log.names[0]}"
+    return next(_telling_names(log), "unnamed")
+
+
+def _settings(log: Log, told: Told) -> dict[str, Any]:
+    """Without any, only its folder tells baseline/PPO_1 from tuned/PPO_1."""
+    if told.name or _has_settings(log):
+        return log.settings
+    folders = [each for each in _telling_names(log) if each.lower() not in _EVALUATIONS]
+    return log.settings | ({"folder": _text(folders[1])} if folders[1:] else {})
+
+
+def _has_settings(log: Log) -> bool:
+    return bool(log.settings.keys() - {*_GAME_KEYS, "seed"})
+
+
+def _telling_names(log: Log) -> Iterator[str]:
     for each in log.names:
         if match := _CLEANRL.fullmatch(each):
-            return match["name"]
-        rest = _COUNTER.sub("", ENVIRONMENT_ID.sub("", _SEED.sub("", each)).strip("-_ ")).strip(
-            "-_ "
-        )
-        if not _ANY_LOGS.fullmatch(rest):
-            return rest
-    return "unnamed"
+            yield match["name"]
+            continue
+        rest = ENVIRONMENT_ID.sub("", _SEED.sub("", each)).strip("-_ ")
+        stem = _COUNTER.sub("", rest).strip("-_ ")
+        if not _ANY_LOGS.fullmatch(stem):
+            yield stem if _is_numbered_run(log, each) else rest
+
+
+def _is_numbered_run(log: Log, name: str) -> bool:
+    """As PPO_2 is beside PPO_1. In batch_64, the number may be all that tells methods apart."""
+    if _has_settings(log) or _RUN.search(name):
+        return True
+    stem, _, number = name.rpartition("_")
+    if not number.isdecimal() or _seed(log) is not None:
+        return False
+    source, before = Path(log.source), f"{stem}_{int(number) - 1}"
+    folders = (each for each in (source, *source.parents) if each.name == name)
+    return int(number) <= 1 or any(each.with_name(before).exists() for each in folders)
 
 
 def _seed(log: Log) -> int | None:

@@ -27,6 +27,7 @@ class Account:
     parent: str | None = None
     head: str | None = None
     design_sha256: str | None = None
+    own_source_sha256: str | None = None
 
     @property
     def summary(self) -> str:

@@ -102,6 +102,13 @@ def _any(groups: Mapping[str, Group]) -> Group:
 
 
 def _unfinished(groups: Sequence[Group]) -> set[str]:
-    """Also a variant that some game's declaration lists, and that has no run there yet."""
-    absent = {variant for _, variant in absent_variants(groups)}
-    return {g.name for g in groups if not g.complete or g.design.variant in absent}
+    """Also a method for which some game's declaration lists a variant that has no run yet."""
+    absent = absent_variants(groups)
+
+    def awaits(group: Group, experiment: str, variant: str) -> bool:
+        """Of its experiment and variant, the one that is not in its name tells games apart."""
+        named, own = group.name.partition("@")[0].split("/"), group.design
+        pairs = (own.experiment, experiment), (own.variant, variant)
+        return not group.imported and all(a == b or a not in named for a, b in pairs)
+
+    return {g.name for g in groups if not g.complete or any(awaits(g, *each) for each in absent)}

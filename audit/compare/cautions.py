@@ -32,6 +32,12 @@ def within_game(groups: Sequence[Group]) -> Iterator[Caution]:
     yield from _uneven_actions(groups)
     if names := listed(group.name for group in groups if not group.examined):
         yield Caution("no-exams", f"Not ranked, for want of a final sitting: {names}.")
+    if names := listed(g.name for g in groups if any(each.unreplayed for each in g.outcomes)):
+        yield Caution(
+            "unreplayed",
+            f"Some final attempts do not replay, and count against the policy: {names}. A sitting "
+            "in which none does is no sitting here. Check that the environment heeds its seed.",
+        )
     for group in groups:
         yield from _unscored(group)
         yield from _set_aside(group)

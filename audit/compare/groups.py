@@ -1,7 +1,7 @@
 """Which runs count, and together with which. Each seed of a design counts at most once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,8 @@ from audit.tracker.imported import IMPORTED
 MISSING, LEFT_OUT, DAMAGED, FILTERED = "missing", "left out", "damaged", "filtered out"
 REPEATED, COPY = "repeated", "copy"
 _PENDING = (MISSING, DAMAGED, FILTERED, "running", "stopped", "dead")
+_Hashes = tuple[str, str | None]
+"""A design's own, and its source's."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,10 @@ class Group:
 
 def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -> list[Group]:
     """`accounts` tell of runs that could not be read, or that a bundle does not hold."""
-    every, by_game = _each_once(outcomes), defaultdict(list)
+    copies, by_game = defaultdict(list), defaultdict(list)
+    for outcome in outcomes:
+        copies[outcome.run].append(outcome)
+    every = _each_once(copies.values())
     for outcome in every:
         by_game[outcome.design.game.key].append(outcome)
     games = _games(by_game)
@@ -112,11 +117,15 @@ def form_groups(outcomes: Iterable[Outcome], accounts: Iterable[Account] = ()) -
     names = method_names(by_design)
     groups = []
     for design, own in by_design.items():
-        hashes = {None, *(each.declaration_sha256 for each in own)}
+        seen = [copy for each in own for copy in copies[each.run]]
+        hashes = {None, *(each.declaration_sha256 for each in seen)}
+        designs = {each.design.sha256 for each in seen}
+        sources = {None, *(each.design.source_sha256 for each in seen)}
         belong = [
             each
             for each in absent[design.experiment, design.variant]
-            if each.declaration_sha256 in hashes or each.design_sha256 == design.sha256
+            if each.declaration_sha256 in hashes or each.design_sha256 in designs
+            if each.own_source_sha256 in sources
         ]
         seeds, set_aside = _seeds(own, belong if design.source_sha256 != IMPORTED else [])
         groups.append(Group(names[design], design, seeds, set_aside, spans[design.game.key]))
@@ -162,10 +171,27 @@ def _by_design(
     return pooled
 
 
-def _each_once(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    """Of a run that is reached twice, the copy that has come furthest. Oldest first."""
-    by_progress = sorted(outcomes, key=lambda each: (each.status == "finished", each.actions))
-    once = {each.run: each for each in by_progress}.values()
+def _each_once(runs: Collection[Sequence[Outcome]]) -> list[Outcome]:
+    """Of each run's copies, the one that has come furthest. Oldest first.
+
+    Bundles may disguise a design's hashes differently, so those that one run has are the same.
+    """
+    same: dict[_Hashes, _Hashes] = {}
+
+    def known_as(design: Design) -> _Hashes:
+        hashes = design.sha256, design.source_sha256
+        while hashes in same:
+            hashes = same[hashes]
+        return hashes
+
+    for copies in runs:
+        last = known_as(copies[-1].design)
+        same |= dict.fromkeys({known_as(each.design) for each in copies} - {last}, last)
+    once = []
+    for copies in runs:
+        best = max(reversed(copies), key=lambda each: (each.status == "finished", each.actions))
+        digest, source = known_as(best.design)
+        once.append(replace(best, design=replace(best.design, sha256=digest, source_sha256=source)))
     return sorted(once, key=lambda each: (len(each.ancestors), each.started, each.run))
 
 

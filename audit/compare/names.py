@@ -6,7 +6,7 @@ from typing import Any
 
 from audit.compare.outcome import Design, Game, Outcome
 from audit.declare.declaration import DEFAULT
-from audit.declare.design import settings_of, short_labels, without_seeds
+from audit.declare.design import differing, settings_of, short_labels, without_seeds
 from audit.tracker.imported import IMPORTED
 
 
@@ -71,10 +71,27 @@ def _labels(
         imported = each.source_sha256 == IMPORTED
         namesakes[each.game, each.experiment, each.variant, imported].append(each)
     labels: dict[Design, str] = {}
+    meanings: dict[Design, dict[str, Any]] = {}
     for designs in (each for each in namesakes.values() if len(each) > 1):
         short = short_labels([declared[each] for each in designs]) or []
         distinct = len(set(short)) == len(designs)
         labels |= zip(
             designs, short if distinct else [digests[each] for each in designs], strict=True
         )
-    return labels
+        keys = differing([declared[each] for each in designs])
+        meanings |= {each: {key: declared[each].get(key) for key in keys} for each in designs}
+    bearers = defaultdict(list)
+    for design, label in labels.items():
+        bearers[label].append(design)
+
+    def misleads(design: Design, other: Design) -> bool:
+        """As `lr=0.1` does, if it comes with one loss on one game and with another on the next."""
+        joined = design.experiment == other.experiment or design.variant == other.variant != DEFAULT
+        return joined and design.game != other.game and meanings[design] != meanings[other]
+
+    return {
+        design: f"{label},{digests[design]}"
+        if not label.startswith("algorithm=") and any(misleads(design, e) for e in bearers[label])
+        else label
+        for design, label in labels.items()
+    }

@@ -15,6 +15,7 @@ from audit.exams.results import POLICY, Sitting, Skill
 from audit.exams.run_record import RunRecord
 from audit.exams.statistics import mean
 from audit.privacy.allow_list import AllowList
+from audit.record.fingerprints import own_sha256
 from audit.tracker.curves import Outline
 from audit.tracker.imported import IMPORTED, ImportedRun
 
@@ -87,7 +88,7 @@ class Design:
     variant: str
     sha256: str
     source_sha256: str | None
-    """Of the bound source, if any of it is the user's."""
+    """Of the user's own source, if any is bound."""
     game: Game
 
 
@@ -112,6 +113,8 @@ class Outcome:
     model_sha256: str | None = None
     exam_rules: str = ""
     """Those of the final sitting, in words."""
+    unreplayed: int = 0
+    """How many attempts of the final sitting did not replay."""
     engine: str = ""
     """The version and the time limit of an environment, in words."""
     curves: Mapping[str, Outline] = field(default_factory=dict, compare=False)
@@ -125,6 +128,11 @@ class Outcome:
         declared, final, binding = record.declaration.as_json(), record.final, record.binding
         design = _design(record, declared)
         read = partial(exam_of, skills=record.skills, by_return=design.game.by_return)
+
+        def scored(sitting: Sitting) -> bool:
+            own = (each for each in sitting.attempts if each.player == POLICY)
+            return not design.game.by_return or any(each.replays for each in own)
+
         return cls(
             design=design,
             declared=declared,
@@ -137,8 +145,11 @@ class Outcome:
             status=record.status,
             actions=record.actions,
             discovered={key: each.actions for each in record.skills for key in each.milestones},
-            training=tuple(read(each) for each in record.sittings if each.kind == "training"),
-            final=read(final) if final else None,
+            training=tuple(
+                read(each) for each in record.sittings if each.kind == "training" and scored(each)
+            ),
+            final=read(final) if final and scored(final) else None,
+            unreplayed=sum(not each.replays for each in final.attempts) if final else 0,
             model_sha256=record.model_sha256,
             exam_rules=_exam_rules(record),
             engine=_engine(record),
@@ -211,12 +222,14 @@ def _engine(record: RunRecord) -> str:
 
 def _design(record: RunRecord, declared: Mapping[str, Any]) -> Design:
     binding, source = record.binding, record.binding["source"]
-    has_own = source.get("user_files") or any(n.startswith("./") for n in source.get("files", ()))
+    own = own_sha256(source.get("files", {}))
+    if source.get("user_files"):  # a bundle of version 1 has only the hash of all source
+        own = source.get("own_sha256", source["sha256"])
     return Design(
         record.declaration.name,
         record.variant,
         binding.get("design_sha256") or _own_design_sha256(record, declared),
-        (source.get("sha256") or json_sha256(source["files"])) if has_own else None,
+        own,
         _game(record),
     )
 

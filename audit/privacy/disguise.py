@@ -19,11 +19,13 @@ def disguised(digest: str) -> str:
 
 def disguised_account(account: Account, shown: Collection[str]) -> Account:
     """Of a run that was not read, so it may have anything withheld, unless its hashes are shown."""
-    declaration, design = (
+    declaration, design, source = (
         digest if digest is None or digest in shown else disguised(digest)
-        for digest in (account.declaration_sha256, account.design_sha256)
+        for digest in (account.declaration_sha256, account.design_sha256, account.own_source_sha256)
     )
-    return replace(account, declaration_sha256=declaration, design_sha256=design)
+    return replace(
+        account, declaration_sha256=declaration, design_sha256=design, own_source_sha256=source
+    )
 
 
 @cache

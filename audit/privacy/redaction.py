@@ -14,7 +14,7 @@ from audit.envs.gameboy.profile import SHIPPED
 from audit.exams.run_record import RunRecord
 from audit.privacy.allow_list import AllowList, is_harmless
 from audit.privacy.disguise import disguised
-from audit.record.fingerprints import NUMERIC_VARIABLES
+from audit.record.fingerprints import NUMERIC_VARIABLES, own_sha256
 from audit.record.history import History
 
 _MODEL = re.compile(r"(?!ft:)[\w-][\w.-]*(?:/[\w.-]+)?(?::[\w.-]+)?")
@@ -79,7 +79,8 @@ class Redaction:
         }
         if binding["source"]["user_files"] and not self.allowed.releases("source"):
             # A script may hold a password, whether or not that is among its settings.
-            binding["source"]["sha256"] = disguised(binding["source"]["sha256"])
+            source = binding["source"]
+            source |= {key: disguised(source[key]) for key in ("sha256", "own_sha256")}
         return replace(
             record,
             declaration=self.declaration,
@@ -185,6 +186,7 @@ def _binding(binding: Mapping[str, Any]) -> dict[str, Any]:
         "source": {
             "sha256": json_sha256(files),
             "playaudit_sha256": json_sha256(ours),
+            "own_sha256": own_sha256(files),
             "user_files": len(files) - len(ours),
             "commit": source["commit"],
             "dirty": source["dirty"],

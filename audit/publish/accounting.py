@@ -11,6 +11,7 @@ from audit.bundle.accounting import Account, missing_accounts
 from audit.compare.reading import experiment_of, unread_account
 from audit.declare.design import design_sha256
 from audit.publish.reading import Run
+from audit.record.fingerprints import own_sha256
 from audit.record.folder import RunFolder, find_runs, is_run
 from audit.record.history import History
 from audit.record.integrity import check_run
@@ -86,6 +87,7 @@ def _account(history: History, alive: bool) -> Account:
         parent=start["parent"]["run"] if "parent" in start else None,
         head=None if alive else history.position.head,
         design_sha256=design_sha256(start["declaration"]),
+        own_source_sha256=own_sha256(start["binding"]["source"]["files"]),
     )
 
 

@@ -194,6 +194,7 @@ def write_tables(
     shown = {
         each[key] for each in bindings for key in ("original_declaration_sha256", "design_sha256")
     }
+    shown |= {each["source"]["own_sha256"] for each in bindings}
     accounted = [asdict(disguised_account(each, shown)) for each in accounts]
     for table in RUN_TABLES:
         write_rows(folder, table, [row for run in runs for row in run.rows.pop(table)])

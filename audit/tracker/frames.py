@@ -61,13 +61,13 @@ class Results:
                 self._histories[folder.path] = folder.read_history(lean=True)
             except EvidenceError:
                 row |= {"status": "damaged", "mean_return": None, **dict.fromkeys(CLAIMS, False)}
-        self._published: dict[str, RunRecord] = {}
+        self._published: dict[tuple[Path, str], RunRecord] = {}
         self._bundles: dict[Path, list[str]] = {}
         for bundle in found.bundles:
             if findings := check_seal(bundle)[1]:
                 raise EvidenceError(f"{bundle} is damaged", "restore it from a copy", findings)
             records = read_records(bundle)
-            self._published |= {each.run: each for each in records}
+            self._published |= {(bundle, each.run): each for each in records}
             self._bundles[bundle] = [each.run for each in records]
             rows += (_of_record(each, bundle) for each in records)
         furthest: dict[str, dict[str, Any]] = {}
@@ -113,7 +113,7 @@ class Results:
     def _records(self) -> Iterator[RunRecord]:
         own = (path for row, path in self._own() if not row["imported"])
         yield from (RunRecord.from_history(self._histories[path]) for path in own)
-        yield from (self._published[run] for b in self._bundles for run in self._from_bundle(b))
+        yield from (self._published[b, run] for b in self._bundles for run in self._from_bundle(b))
 
     def _points(self) -> Iterator[pd.DataFrame]:
         for row, path in self._own():

@@ -210,6 +210,39 @@ def test_a_fork_to_mended_source_keeps_the_group_together():
     assert len(tables(before + after)["groups"]) == 2
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_bundles_that_disguise_one_source_differently_keep_the_group_together(order):
+    whole = runs("x", GOOD)
+    early = [replace(run, design=replace(run.design, source_sha256="plain")) for run in whole[:3]]
+    late = [replace(run, design=replace(run.design, source_sha256="keyed")) for run in whole[2:]]
+    found = tables([run for bundle in order([early, late]) for run in bundle])
+    assert [row["counted"] for row in found["groups"]] == [5]
+    assert "changed-source" not in warned(found)
+
+
+@pytest.mark.parametrize(("rates", "joined"), [((1, 2), 2), ((2, 1), 0)])
+def test_a_label_joins_environments_only_if_it_means_the_same_on_each(rates, joined):
+    found = [
+        run
+        for game, tuned in (("A-v0", (1, 2)), ("B-v0", rates))
+        for loss, rate in zip(("huber", "mse"), tuned, strict=True)
+        for run in named("dqn", "default", runs("dqn", GOOD, game), rate=rate, loss=loss)
+    ]
+    assert len(tables(found)["aggregates"]) == joined
+
+
+@pytest.mark.parametrize("are_games", [True, False])
+def test_a_variant_with_no_run_holds_back_the_method_that_lacks_it(are_games):
+    methods, games, found = ("ppo", "dqn"), ("pole", "car", "acrobot"), []
+    for method, game in [(m, g) for m in methods for g in games if (m, g) != ("ppo", "acrobot")]:
+        names = (method, game) if are_games else (game, method)
+        declared = {"variants": games if are_games else methods}
+        own = named(*names, runs(method, GOOD, game))
+        found += [replace(run, declared=run.declared | declared) for run in own]
+    complete = {each.name: each.complete for each in compare(found).aggregate.methods}
+    assert complete == {"ppo": False, "dqn": True}
+
+
 def latex(folder, name):
     if shutil.which("pdflatex") is None:
         (pytest.fail if "CI" in os.environ else pytest.skip)("pdflatex is not on PATH")

@@ -21,6 +21,7 @@ from audit.base.hashing import json_sha256
 from audit.cli import invoke
 from audit.declare.design import design_sha256
 from audit.exams.run_record import read_record
+from audit.record.fingerprints import own_sha256
 from audit.record.folder import find_runs
 from tests.agents.test_own_learner import example
 from tests.evidence.bundles import found
@@ -173,10 +174,11 @@ def test_a_password_in_a_script_cannot_be_confirmed_by_its_hash(audit):
     Path("train.py").write_text("PASSWORD = 'canary1'")
     train("plain", 1, declared={"source": ["train.py"]})
     (record,) = map(read_record, find_runs([Path("plain")]))
-    digest = json_sha256(record.binding["source"]["files"])
+    files = record.binding["source"]["files"]
     audit("publish", "plain", "--out", "out")
     audit("publish", "plain", "--out", "told", "--public", "source")
-    assert (digest in text_of("out"), digest in text_of("told")) == (False, True)
+    for digest in (json_sha256(files), own_sha256(files)):
+        assert (digest in text_of("out"), digest in text_of("told")) == (False, True)
 
 
 def test_what_is_withheld_is_listed_and_its_hint_releases_it(audit):

@@ -6,7 +6,7 @@ from typing import Any
 
 from audit.compare.outcome import Design, Game, Outcome
 from audit.declare.declaration import DEFAULT
-from audit.declare.design import differing, settings_of, short_labels, without_seeds
+from audit.declare.design import differing, is_incidental, settings_of, short_labels, without_seeds
 from audit.tracker.imported import IMPORTED
 
 
@@ -78,7 +78,7 @@ def _labels(
         labels |= zip(
             designs, short if distinct else [digests[each] for each in designs], strict=True
         )
-        keys = differing([declared[each] for each in designs])
+        keys = [k for k in differing([declared[each] for each in designs]) if not is_incidental(k)]
         meanings |= {each: {key: declared[each].get(key) for key in keys} for each in designs}
     bearers = defaultdict(list)
     for design, label in labels.items():

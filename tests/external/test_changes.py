@@ -243,6 +243,8 @@ def test_settings_that_were_not_given_are_noticed_all_the_same():
         ("rewards", Path("a.yaml"), Path("b.yaml"), True),
         ("env", {"shaping": "none"}, {"shaping": "angle"}, True),
         ("seed", 1, 2, True),
+        ("rate", np.float64(0.1), np.float64(0.1), False),
+        ("model_dir", "here", "there", False),
         ("host", "node017", "node230", False),
         ("seeds", [1, 2], [1, 2, 3], False),
         ("log_dir", "here", "there", False),

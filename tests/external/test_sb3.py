@@ -168,9 +168,11 @@ def test_an_argument_that_never_reaches_the_model_does_not_pass_over_anothers_ru
 @pytest.mark.parametrize("seed", [None, 1])
 def test_the_models_of_a_loop_are_not_all_taken_for_the_first(seed):
     def sweep(given):
-        for scale in (0.1, 0.5):
+        for steps, scale in ((64, 0.1), (64, 0.5)):
             options = {"settings": {"scale": scale}} if given else {}
-            small(seed=seed).learn(64, AuditCallback(DECLARATION, policy=lambda seen: 0, **options))
+            small(seed=seed).learn(
+                steps, AuditCallback(DECLARATION, policy=lambda seen: 0, **options)
+            )
 
     with pytest.raises(
         toolkit.AuditError, match=r"scale was 0\.1, and now that is 0\.5"

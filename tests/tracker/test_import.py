@@ -116,6 +116,8 @@ def test_logs_of_other_methods_stay_apart_and_a_seeds_first_run_counts(
         (["batch_64/seed_1", "batch_64/seed_2", "batch_256/seed_1"], [0.5, 2]),
         (["layers_1/seed_1", "layers_2/seed_1"], [0, 1]),
         (["batch_32", "batch_64"], [0, 1]),
+        (["PPO_seed1_1", "PPO_seed2_1", "PPO_seed3_2", "PPO_seed3_1"], [4 / 3]),
+        (["20260102-101500/PPO_1", "20260102-113000/PPO_1"], [0.5]),
         (["ppo_run_3", "ppo_run_7"], [0.5]),
     ],
 )
@@ -123,9 +125,10 @@ def test_only_runs_of_one_method_are_averaged(audit, tmp_path, monkeypatch, fold
     monkeypatch.chdir(tmp_path)
     for score, name in enumerate(folders):
         (folder := Path("logs", name)).mkdir(parents=True)
-        (folder / "monitor.csv").write_text(f'#{{"t_start": 1}}\nr,l,t\n{score},9,0.1\n')
+        (folder / "monitor.csv").write_text(f'#{{"t_start": {9 - score}}}\nr,l,t\n{score},9,0.1\n')
     audit("import", "logs", "--game", "CartPole-v1")
-    assert sorted(row["mean"] for row in audit("compare", "--json").json["groups"]) == means
+    found = sorted(row["mean"] for row in audit("compare", "--json").json["groups"])
+    assert found == pytest.approx(means)
 
 
 @pytest.mark.parametrize("ends", [("node.7.1", "node.7.2"), ("node.7.9", "node.7.10"), ("b", "a")])

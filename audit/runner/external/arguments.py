@@ -4,7 +4,7 @@ Otherwise a second configuration would go on with the first one's run, or be giv
 """
 
 import os
-import reprlib
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
@@ -26,6 +26,7 @@ COMMAND_LINE = "the command line"
 _SETTINGS = ("args", "arguments", "cfg", "config", "hparams", "options", "opts", "settings")
 _NO_SETTINGS = ("out", "output", "quiet", "resume", "verbose")
 _PLAIN = int, float, str, Enum, os.PathLike, type(None)
+_FOLDERS = re.compile(r"(?:ckpt|model|tb|work)s?_?(?:dir|folder)")
 _MOST_NESTED, _MOST_ITEMS = 4, 256
 
 _turns: dict[Path, dict[tuple[CodeType, str], str]] = {}
@@ -35,7 +36,7 @@ _turns: dict[Path, dict[tuple[CodeType, str], str]] = {}
 def program_arguments() -> dict[str, Any]:
     """Its parsed arguments as numbers and text, and the command line if it is a script."""
     found = {
-        path: each if isinstance(each, int | float) else repr(describe(each))
+        path: plain if isinstance(plain := describe(each), int | float) else repr(plain)
         for name, value in Frames().everything()
         if issubclass(type(value), Namespace)
         or (str(name).lower() in _SETTINGS and is_dataclass(type(value)))
@@ -51,12 +52,11 @@ def refuse_other_arguments(before: Mapping[str, Any], now: Mapping[str, Any]) ->
     """Where arguments are parsed, they decide, and not how they were typed."""
     changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
     if now.keys() != {COMMAND_LINE}:
-        typed = COMMAND_LINE in changed
         changed = [
             path
             for path in changed
             if _may_change_training(path)
-            and (typed or not (_seems_generated(before[path]) and _seems_generated(now[path])))
+            and not (_seems_generated(path, before) and _seems_generated(path, now))
         ]
     if changed:
         raise OtherSettingsError(in_words(changed, before, now))
@@ -64,10 +64,7 @@ def refuse_other_arguments(before: Mapping[str, Any], now: Mapping[str, Any]) ->
 
 def refuse_second_turn(run: Path, is_finished: bool) -> None:
     """A loop may come back to a run to finish it, and not to take it for another."""
-    now = {
-        (frame.f_code, name): reprlib.repr(frame.f_locals.get(name))
-        for frame, name in Frames().loops()
-    }
+    now = {(code, name): _in_brief(value) for code, name, value in Frames().loop_values()}
     before = _turns.get(run, {})
     if is_finished and (changed := [key for key in now if before.get(key, now[key]) != now[key]]):
         key = min(changed, key=lambda each: each[1])
@@ -89,13 +86,23 @@ def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
+def _in_brief(value: Any) -> str:
+    """The same each time that the program runs, so with no address in it."""
+    plain = [describe(each) for _, each in _leaves("", value, _MOST_NESTED)]
+    return ", ".join(map(repr, plain)) or getattr(value, "__name__", type(value).__name__)
+
+
 def _may_change_training(path: str) -> bool:
     key = path.rpartition(".")[2]
-    return key == SEED or not (path == COMMAND_LINE or key in _NO_SETTINGS or is_incidental(path))
+    is_output = key in _NO_SETTINGS or _FOLDERS.fullmatch(key)
+    return key == SEED or not (path == COMMAND_LINE or is_output or is_incidental(path))
 
 
-def _seems_generated(value: Any) -> bool:
+def _seems_generated(path: str, arguments: Mapping[str, Any]) -> bool:
     """As a time, an id or a host's name is, which a program may put among its arguments."""
+    value = arguments[path]
+    if str(value).strip("'") in arguments.get(COMMAND_LINE, ""):
+        return False
     if not isinstance(value, str):
         return is_date(value)
     return not value.startswith("[") and sum(map(str.isdigit, value)) > 1

@@ -11,7 +11,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from inspect import CO_OPTIMIZED
-from itertools import chain
+from itertools import chain, takewhile
+from operator import itemgetter
 from traceback import walk_stack
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -70,6 +71,12 @@ class Frames:
     def loops(self) -> set[tuple[FrameType, str]]:
         """The `for` loops that it is inside, each by its first variable."""
         return {(f, name) for f in self._frames for name in _loop_targets(f.f_code, f.f_lasti)}
+
+    def loop_values(self) -> Iterator[tuple[CodeType, str, Any]]:
+        """Of all the variables of those loops, each with its code and its name."""
+        for frame in self._frames:
+            for name in chain(*_loop_variables(frame.f_code, frame.f_lasti)):
+                yield frame.f_code, name, frame.f_locals.get(name)
 
     def counters(self, but: set[tuple[FrameType, str]]) -> dict[str, Any]:
         """Of those loops. Only their own iterators can set them."""
@@ -205,6 +212,17 @@ def _live(code: CodeType, offset: int) -> frozenset[str]:
             changed |= names != live[number]
             live[number] = names
     return live[index[max(each for each in index if each <= offset)]]
+
+
+def _loop_variables(code: CodeType, offset: int) -> Iterator[list[str]]:
+    """Those of each `for` whose body this instruction is in."""
+    instructions = _instructions(code)
+    for number, each in enumerate(instructions):
+        if each.opname == "FOR_ITER" and each.offset + 4 < offset < each.argval:
+            rest = (later for later in instructions[number + 1 :] if "UNPACK" not in later.opname)
+            head = takewhile(lambda later: later.opname.startswith("STORE"), rest)
+            accesses = (access for later in head for access in _accesses(later))
+            yield [name for _, name in takewhile(itemgetter(0), accesses)]
 
 
 @lru_cache(_REMEMBERED)

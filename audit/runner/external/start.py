@@ -77,6 +77,8 @@ def start(
     with undisturbed(), ExitStack() as held:
         variants, own = _read(declaration, overrides), read_settings(settings)
         experiment = _choose(variants, variant)
+        has_settings = not isinstance(settings, ModelSettings | None)
+        has_seed = seed is not None or own.get(SEED) is not None
         seed = _seed(seed, own, experiment)
         experiment = with_settings(experiment, own)
         root = Path(runs).expanduser().absolute()
@@ -88,8 +90,9 @@ def start(
         choice = earlier.choose(path, facts, if_changed)
         folder, checkpoint = _folder(choice, path, facts, checkpoint, if_changed)
         writer = held.enter_context(RunWriter(folder))
-        refuse_second_turn(folder.path, writer.history.finished)
-        arguments = program_arguments() if isinstance(settings, ModelSettings | None) else {}
+        if not (has_settings and has_seed):
+            refuse_second_turn(folder.path, writer.history.finished)
+        arguments = {} if has_settings else program_arguments()
         held_to = arguments if choice.action == "resume" else {}
         newest = None if choice.action == "begin" else _take_up(writer, checkpoint, held_to)
         recorder = Recorder(writer, Context(on_notice=to_stderr), environment)

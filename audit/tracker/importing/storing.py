@@ -31,6 +31,7 @@ _NAME_KEYS = ("exp_name", "algo", "algorithm")
 _EVALUATIONS = ("eval", "evaluation", "test")
 _CLEANRL = re.compile(r"(?P<game>.+?)__(?P<name>.+)__(?P<seed>[0-9]{1,10})__[0-9]+")
 _SEED = re.compile(r"(?i)(?<![a-z])seed[-_= ]?([0-9]{1,10})")
+_WORD = re.compile(r"[^\W\d_]{2}")
 _RUN = re.compile(r"(?i)(?:^|[-_ ])run[-_ ]?[0-9]+")
 _COUNTER = re.compile(r"(?i)(?:^|_|(?:^|[-_ ])run[-_ ]?)[0-9]+$")
 _ANY_LOGS = re.compile(r"(?i)(?:tb|tensorboard|monitor|train)?[-_]?(?:logs?|runs?|results)?")
@@ -129,6 +130,7 @@ def _settings(log: Log, told: Told) -> dict[str, Any]:
     if told.name or _has_settings(log):
         return log.settings
     folders = [each for each in _telling_names(log) if each.lower() not in _EVALUATIONS]
+    folders[1:] = filter(_WORD.search, folders[1:])  # a date names no method
     return log.settings | ({"folder": _text(folders[1])} if folders[1:] else {})
 
 
@@ -152,7 +154,7 @@ def _is_numbered_run(log: Log, name: str) -> bool:
     if _has_settings(log) or _RUN.search(name):
         return True
     stem, _, number = name.rpartition("_")
-    if not number.isdecimal() or _seed(log) is not None:
+    if not number.isdecimal() or any(map(_SEED.search, log.names[: log.names.index(name)])):
         return False
     source, before = Path(log.source), f"{stem}_{int(number) - 1}"
     folders = (each for each in (source, *source.parents) if each.name == name)

@@ -9,7 +9,7 @@ import torch
 import audit
 
 seed, *stop = map(int, sys.argv[1:])
-with audit.start(Path(__file__).with_name("pole.yaml"), seed) as run:
+with audit.start(Path(__file__).with_name("pole.yaml"), seed, settings={}) as run:
     torch.manual_seed(run.seed)
     env, model = run.record(gymnasium.make("CartPole-v1")), torch.nn.Linear(4, 1)
     optimizer = torch.optim.Adam(model.parameters(), run.settings["learning_rate"])

@@ -85,6 +85,12 @@ def tabletop(profile, skills):
         def move(self, choice):
             return choice
 
+        def action(self, move):
+            return move
+
+        def spaces(self):
+            raise NotImplementedError
+
         def _play(self, move, watched):
             self._played += (move,)
             return self._goals if self._played == self._route else ()
@@ -101,6 +107,7 @@ def tabletop(profile, skills):
 def record(home: Path, actions: int) -> None:
     """Writes the run, and prints the median seconds of its last checkpoints."""
     from audit.envs.gameboy.steps import ACTIONS, LETTERS
+    from audit.policies.actors import Examinee
     from audit.record.checkpoint import read_checkpoint
     from audit.record.folder import one_run
     from audit.record.metrics import MetricBuffer
@@ -148,7 +155,9 @@ def record(home: Path, actions: int) -> None:
                 recorder.checkpoint(files, updates=0)
                 times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
             if schedule.sitting_due(played):
-                sitting = sittings.play("training", lambda: (lambda seed: lambda seen: seen, {}))
+                sitting = sittings.play(
+                    "training", lambda: Examinee(lambda seed: lambda seen: seen)
+                )
                 writer.append(sitting.as_entry())
                 schedule.sitting_done(played)
             if played >= actions:

@@ -34,13 +34,17 @@ KEYS = {
     "A draft of a decision": ["decision-draft"],
 }
 LEARNERS = {
-    "archive": ("archive.agent", "archive.cells"),
-    "evolution": ("evolution.agent", "evolution.network"),
-    **{kind: (kind,) for kind in ("ppo", "curiosity", "recovery", "hindsight")},
-    **{kind: (kind,) for kind in ("curriculum", "imitation")},
-    "dagger": ("dagger.agent", "dagger.explorer", "dagger.self_imitation"),
+    "archive": {"archive.agent": "Returning and exploring", "archive.cells": "Cells"},
+    "evolution": {"evolution.agent": "Breeding", "evolution.network": "The network"},
+    **{kind: {kind: ""} for kind in ("ppo", "curiosity", "recovery", "hindsight")},
+    **{kind: {kind: ""} for kind in ("curriculum", "imitation")},
+    "dagger": {
+        "dagger.agent": "Training",
+        "dagger.explorer": "Exploration",
+        "dagger.self_imitation": "Self-imitation",
+    },
 }
-"""The modules of audit.agents whose docstrings describe each."""
+"""The modules of audit.agents whose docstrings describe each, and their subheadings."""
 
 
 def prose(text):
@@ -230,7 +234,10 @@ def algorithms():
     yield "These are the steps and the metrics of [the built-in learners](learners.md)."
     for kind, modules in LEARNERS.items():
         yield f"## {kind}"
-        yield from (documentation(import_module(f"audit.agents.{name}")) for name in modules)
+        for name, heading in modules.items():
+            if heading:
+                yield f"### {heading}"
+            yield documentation(import_module(f"audit.agents.{name}"))
 
 
 def pages():

@@ -1,9 +1,10 @@
-"""Curiosity: PPO that is paid for new sights, and for nothing that comes from game memory.
+"""Curiosity: PPO that is paid for new screens, and for nothing that comes from game memory.
 
 The screen is cut into twelve regions, and each is hashed by its tiles' brightness. A region pays
 the first time that an episode shows it: 1 / sqrt(n), where n episodes have now shown it. The reward
 is the mean over regions. So a new place pays in full, and a new page of text pays for its share of
-the screen. Walkers, water and menus make few new regions, however many new screens they combine to.
+the screen. Moving characters, water and menus pay little, since their many different screens are
+made of the same few regions.
 
 Counts live in a table of fixed size. Regions that share a slot look more familiar than they are.
 

@@ -1,12 +1,13 @@
 """PPO whose episodes start on the run's own verified discoveries.
 
-1. If `archive` is set, an archive explores first, until nothing is left to discover or its share
-   of the budget is spent. Otherwise the policy explores, from the end of the newest skill.
+1. If `archive` is set, an archive explores first, until nothing is left to discover or its share of
+   the budget is spent. Otherwise the policy explores, from the end of the newest skill.
 2. Each skill is practised backward. Episodes start on its shortened route a few actions from the
-   target, and further back as the policy wins from there. What the route did between two sights of
-   one screen is left out. Some places suit no policy, so none holds it back for long.
-3. Every skill is rehearsed for good, the weak ones most. A lane that wins goes on to the next skill
-   with its memory, as it must in a composition exam. Exams never use these restores.
+   target, and further back as the policy wins from there. Loops that return to the same screen are
+   left out. The start also moves back after 120 tries, so that one hard place cannot stall the
+   practice.
+3. Every skill is rehearsed until training ends, the weak ones most. A lane that wins goes on to the
+   next skill with its memory, as it must in a composition exam. Exams never use these restores.
 
 Metrics, beside PPO's: `reach` is the share of all the routes that episodes may start on, `wins` the
 mean recent share of wins over the skills, and `weakest` the lowest.

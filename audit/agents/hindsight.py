@@ -1,13 +1,14 @@
-"""Hindsight: whatever screen an action led to, it was a way of getting there.
+"""Hindsight: PPO that also learns which button leads to a given later screen.
 
-The network sees a goal as a third frame. Lanes play, and PPO learns, with a blank goal, as exams
-do. Each rollout is then read again as lessons: here is a screen, there is one that the lane showed
-up to `horizon` actions later, so press what was pressed. A goal never lies beyond a reset, nor
-beyond a return to the lesson's own screen. That drops ineffective presses and detours, which say
-nothing about the goal and would teach the policy to ignore it. Lessons begin with a clear memory.
+The network sees a goal as a third frame. The goal is blank in rollouts, in PPO's loss and in exams.
+Each rollout is then relabelled as lessons. A lesson's goal is a screen that the lane showed up to
+`horizon` actions later, and its target is the button that was pressed. A goal never lies beyond a
+reset, nor beyond a return to the lesson's own screen. That drops ineffective presses and detours,
+which say nothing about the goal and would teach the policy to ignore it. Lessons begin with a clear
+memory.
 
-Metrics, beside PPO's, all taken before the rollout's lessons are learned. `lessons` is the share
-of its actions that have a goal. `goal_loss` is the mean of minus the log-probability of the button
+Metrics, beside PPO's, all taken before the rollout's lessons are learned. `lessons` is the share of
+its actions that have a goal. `goal_loss` is the mean of minus the log-probability of the button
 pressed, given the true goal. `goal_advantage` is how much higher that log-probability is than with
 a blank goal. Any goal at all hints that the button did something, so `goal_advantage_shuffled`
 compares with other lessons' goals instead. Both are in nats, and 0 if the goal is ignored.

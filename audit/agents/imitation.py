@@ -1,10 +1,10 @@
-"""A student of the run's own routes, corrected by its own practice.
+"""The policy first imitates the run's own routes, and then improves by practice.
 
 Each discovery's shortened route is played once more, to see what the actor would see on it. The
-student is first trained to press, at each screen, the button with which the route left that screen
+policy is first trained to press, at each screen, the button with which the route left that screen
 for the last time, so it copies no waiting and no loops. It then practises as the curriculum does,
-in closed loop, and learns what no route shows: the way back after a mistake, and other luck. The
-routes stay in its loss while a skill is weak, and fade as practice wins it.
+in closed loop, and learns what no route shows: how to recover from a mistake, and from other random
+events. The routes stay in its loss while a skill is weak, and fade as its share of wins rises.
 
 Metrics, beside the curriculum's: `imitation_loss` is the cross-entropy of the routes' buttons.
 """

@@ -1,7 +1,7 @@
 """Recurrent PPO. One unit of work is a rollout in every lane, and the update that follows it.
 
-Every episode starts at power-on, after a random number of idle frames, so the policy cannot lean
-on the game's luck being the same each time.
+Every episode starts at power-on, after a random number of idle frames, so the policy cannot rely on
+the game's random events being the same each time.
 
 Metrics: `policy_loss`, `value_loss` and `entropy` are means over an update's minibatches, and
 `approx_kl` is the mean KL divergence from the rollout's policy to the one being trained.

@@ -1,16 +1,18 @@
 """Recovery: PPO that notices from pixels when it is stuck, and is paid for getting itself out.
 
-An action is *wasted* if it leaves the screen as it was (ineffective), or brings back one of the
-lane's recent screens (a loop). `patience` wasted actions in a row open a window, which ends as:
+An action is wasted if it leaves the screen as it was (ineffective), or brings back one of the
+lane's recent screens (a loop). `patience` wasted actions in a row open a window, which is a limited
+time to get out. It ends in one of four ways:
 
-- `escaped`: the actor's buttons brought two fresh screens. One could be a menu over the same spot.
-- `drifted`: a fresh screen followed no button, or one that had just done nothing on that screen.
+- `escaped`: the actor's buttons brought two new screens. A single one might only be a menu.
+- `drifted`: a new screen came after no button, or after one that had just had no effect.
 - `expired`: `window` actions passed. The episode ends.
 - `abandoned`: the episode reached its length first.
 
 Each wasted action of a window costs `cost`, the ones that opened it too. An escape pays back the
-share `refund` of the opening's cost, so every window is a loss and none is worth opening. Expiry
-credits the value that was left, as any cut episode does, so a reset is no way out of the costs.
+share `refund` of the opening's cost, so every window is a loss and none is worth opening. An
+expired episode is bootstrapped from the value function, like any truncated one, so a reset does not
+avoid the costs.
 
 Metrics, beside PPO's: `windows/opened` counts the run's windows. It is always the sum of
 `windows/escaped`, `windows/drifted`, `windows/expired`, `windows/abandoned` and `windows/active`,

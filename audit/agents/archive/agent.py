@@ -1,7 +1,7 @@
-"""Return to a remembered cell, then explore from it.
+"""The agent returns to a remembered situation, called a cell, and explores from it.
 
-The archive keeps the shortest known way to every cell. That finds a great deal and teaches the
-explorer nothing: what sits the exams is the explorer alone, pressing random buttons.
+The archive keeps the shortest known way to every cell. This finds milestones but trains no policy,
+so in exams the agent presses random buttons.
 
 Metrics: `cells` is the size of the archive, and `evicted` counts those dropped to make room.
 """

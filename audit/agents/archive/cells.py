@@ -1,9 +1,10 @@
 """The archive tells situations apart in one of two ways: by game memory, or by the screen.
 
-Either gives a situation a level, which is its count of milestones, and views of two parts: where
-the player is, and what is going on. A rare *where* leads across maps, and a rare *what* through
-battles and dialogues. The whole situation would not do: every old place, seen after a new event or
-with a passer-by on another spot, would look as new as the way forward.
+Either way, a situation has a level, which is its count of milestones, and views of two parts: where
+the player is, and what is going on. The parts are counted separately. Returning to a rarely seen
+position explores the map, and returning to a rarely seen activity advances battles and dialogues.
+If whole situations were counted, an old place would look new after each event, or whenever a
+passer-by moved.
 """
 
 from collections.abc import Sequence

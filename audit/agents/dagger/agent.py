@@ -1,12 +1,13 @@
-"""DAgger with a privileged teacher, on top of PPO.
+"""DAgger on top of PPO. The teacher reads game memory, and plans on a map of the run's own play.
 
 1. An archive explores, until nothing is left to discover or its share of the budget is spent.
 2. Each skill's shortened route is played once, and gives the teacher its first map.
 3. The policy practises the skills from pixels, the weak ones most, and presses every button itself.
    At each screen it is trained towards the teacher's advice, so it learns the way back from its own
-   mistakes and defeats. All that it walks improves the map. Where the teacher has no advice, PPO
+   mistakes and defeats. Its walks are added to the map. Where the teacher has no advice, PPO
    teaches it, and in battles self-imitation too.
-4. Its memory is trained to tell which skill is at hand, since one screen may need two directions.
+4. Its memory is trained to tell which skill it is playing, since two skills may need different
+   buttons on the same screen.
 
 Metrics, beside PPO's: `advised` is the share of a rollout's actions that had advice, `agreement`
 the share of those that followed it, `wins` the mean recent share of wins over the skills, and

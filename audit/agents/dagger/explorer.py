@@ -1,9 +1,11 @@
-"""DAgger explores by an archive whose buttons suit the scene: uniform ones are lost in menus.
+"""DAgger explores with an archive whose random buttons are weighted for walking, text or battle.
 
-Half of its returns go to the place that is rarest since the last milestone. A new tile is a place,
-and so is a block of old ones, since an errand may lead back through old streets. The other half go
-to the rarest dialogue, or state of a battle. A lane that is defeated goes back to one of its last
-hits in that battle, since a long battle is seldom won by luck in one go.
+Uniform buttons would spend most of their time in menus. Half of the archive's returns go to the
+place that was seen least since the last milestone. A tile that is new since then counts as one
+place. Older tiles count in blocks of 3 by 3, since the next milestone may lie back through them.
+The other half go to the rarest dialogue, or state of a battle. After a defeat, a lane returns to
+one of the last moments at which it hurt the enemy, since random play seldom wins a long battle in
+one go.
 """
 
 import json

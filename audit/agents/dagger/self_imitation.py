@@ -1,7 +1,8 @@
-"""DAgger imitates itself in battles, where the teacher cannot tell a good button.
+"""DAgger imitates itself in battles, where the teacher has no advice.
 
-A turn lasts until either side's health changes. If the enemy's fell, the last button that was
-pressed on each screen of the turn is an example. The newest example of each screen is kept.
+A turn lasts until either side's health changes. If the enemy's health fell, the last button that
+was pressed on each screen of the turn becomes an example to imitate. The newest example of each
+screen is kept.
 """
 
 import zlib

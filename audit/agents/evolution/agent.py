@@ -1,11 +1,13 @@
-"""Breeds small recurrent networks. Each lives one life from power-on, and learns nothing in it.
+"""The agent breeds small recurrent networks. Each plays one episode from power-on.
 
 Fitness is the count of milestones, then the declared reward. An archive keeps the fittest of each
 niche (MAP-Elites), and every child is a mutated copy of one of them. The fittest of all is the
-champion: it is the model, and it sits the exams. `updates` counts births whose lives are over.
+champion: it is the model, and it sits the exams. `updates` counts the networks that have finished
+their episode.
 
-Metrics: `birth/*` are the fields of `Birth`, `elites` is the size of the archive, and
-`champion` is the champion's number.
+Metrics: `birth/*` give each network's number, parent, mutation, milestones and reward, and whether
+it entered the archive. `elites` is the size of the archive, and `champion` is the champion's
+number.
 """
 
 import json

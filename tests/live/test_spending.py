@@ -200,6 +200,24 @@ def test_an_agent_that_reports_its_own_calls_is_stopped_by_them(tmp_path, audit)
     assert read_record(one_run(tmp_path / "runs")).tally.usage.calls == 5
 
 
+def test_a_call_of_our_client_counts_once_if_it_is_reported_too(tmp_path, audit, model):
+    source = """
+    def run(self):
+        client = LLMClient(LLMProviderConfig(base_url=self.settings["url"]))
+        reply = client.chat([user_message("Which?")], "m")
+        usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": reply.output_tokens}
+        for each in ({"prompt_tokens": 1}, usage, usage):  # another client made the first and last
+            self.emit("llm_call", {"usage": each})
+        if not self.resumed:
+            self.sequence([{"wait": 100}, "start"])
+    """
+    run(audit, declare_own(tmp_path, source, {"settings": {"url": model.url}}))
+    record = read_record(one_run(tmp_path / "runs"))
+    asked = sum(each.player in ("policy", "blind") for each in record.final.attempts)
+    assert (record.tally.usage.calls, record.final.usage["model_calls"]) == (3, 3 * asked)
+    assert asked
+
+
 def test_a_call_before_play_is_refused(tmp_path, audit, model):
     source = f"{CLIENT}\n    prepare = run = ask"
     refused = run(audit, declare_own(tmp_path, source, {"settings": {"url": model.url}}))

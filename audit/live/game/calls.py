@@ -1,5 +1,6 @@
 """A call to a model as a live game records it: its events, checked amounts and metric points."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ STARTED, RETRIED, ENDED = "model_call_started", "model_call_retried", "model_cal
 """The types of a call's events, which its `call` joins. One with only the last counts too."""
 ABANDONED: dict[str, Any] = {"status": "abandoned", "abandoned_requests": 1}
 
-_MOST = 10**12
+_MOST, _MOST_AT_ONCE = 10**12, 64
 _IN_USAGE = {
     "input_tokens": ("input_tokens", "prompt_tokens"),
     "output_tokens": ("output_tokens", "completion_tokens"),
@@ -24,6 +25,33 @@ _AMOUNTS = {
     "latency_ms": (int, float),
     "cost": (int, float),
 }
+
+
+class Echoes:
+    """An agent may report, as `llm_call`, a call that our client has just recorded."""
+
+    TYPE = "llm_call_echo"
+
+    def __init__(self) -> None:
+        self._recorded: deque[tuple[Any, Any]] = deque(maxlen=_MOST_AT_ONCE)
+
+    def note(self, call: Mapping[str, Any]) -> None:
+        if type_of(call) == ENDED:
+            self._recorded.append(_tokens(call))
+
+    def is_one(self, type: str, payload: Any) -> bool:
+        """Each recorded call excuses one report, which must have the same tokens."""
+        if type != "llm_call" or not isinstance(payload, Mapping):
+            return False
+        try:
+            self._recorded.remove(_tokens(counted(payload)))
+        except ValueError:
+            return False
+        return True
+
+
+def _tokens(call: Mapping[str, Any]) -> tuple[Any, Any]:
+    return call.get("input_tokens"), call.get("output_tokens")
 
 
 def type_of(call: Mapping[str, Any]) -> str:

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from audit.base.errors import InputError
 from audit.envs.gameboy.steps import Step, Timing
-from audit.live.game.calls import ENDED, counted, type_of
+from audit.live.game.calls import ENDED, Echoes, counted, type_of
 from audit.live.game.moves import read_steps
 from audit.live.game.refusals import Refusal
 from audit.live.llm.meter import metering
@@ -96,6 +96,7 @@ class _ExamClient:
         """One that is not the agent's, and so must not count against it."""
         self._view, self._usage, self._played = View({}, None), Usage(), 0
         self._idle_calls = self._idle_requests = 0
+        self._echoes = Echoes()
         self._asked_too_much = False
         """Whether its last call failed by its own doing."""
 
@@ -154,9 +155,9 @@ class _ExamClient:
         self._check()
         if type in _CALL_ERRORS:
             self._interrupt(LLMError(f"the agent reported {type}: {payload}", "server"))
-        if type in MODEL_CALLS:  # made with a client of the author's own
+        if type in MODEL_CALLS and not self._echoes.is_one(type, payload):  # by another client
             call, why = counted(payload), self._budget.cuts_short(self._usage)
-            self.record_call(call)
+            self._count(call)
             if why:
                 self._cut_short(why)
             self._admit_spending()
@@ -184,6 +185,11 @@ class _ExamClient:
         return self.over
 
     def record_call(self, call: dict[str, Any]) -> dict[str, Any] | None:
+        earlier = self._count(call)
+        self._echoes.note(call)
+        return earlier
+
+    def _count(self, call: dict[str, Any]) -> dict[str, Any] | None:
         earlier = self._record(call)
         if type_of(call) == ENDED:
             self._usage, self._idle_calls = self._usage.plus(call), self._idle_calls + 1

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from audit.envs.gameboy.steps import Timing
-from audit.live.game.calls import STARTED, shortened, type_of
+from audit.live.game.calls import STARTED, Echoes, shortened, type_of
 from audit.live.game.live_game import MAX_PAYLOAD, Answer, LiveGame
 from audit.live.game.memories import MAX_MEMORY
 from audit.live.game.moves import read_steps, write_steps
@@ -44,6 +44,7 @@ class RecordedClient:
         self._branch: int = control["branch"]
         self._timing, self._in_turn, self._grace = Timing(**control["timing"]), False, _GRACE
         self._stored: Any = None
+        self._echoes = Echoes()
         self._opening_load: str | None = None
         """One that `run` has made before. To repeat it would undo a rewind or a resume."""
         with agents_code():
@@ -98,7 +99,9 @@ class RecordedClient:
         return True
 
     def emit(self, type: str, payload: Mapping[str, Any]) -> None:
-        if type in MODEL_CALLS and isinstance(payload, Mapping):
+        if self._echoes.is_one(type, payload):
+            self._ask(self._game.emit, Echoes.TYPE, _fitted(payload))
+        elif type in MODEL_CALLS and isinstance(payload, Mapping):
             was_held = self._game.control()["status"] != "running" or self._leaving()
             self._ask(self._game.emit, type, _fitted(payload))
             if was_held:  # a client of the author's own asks nobody before it calls
@@ -147,6 +150,7 @@ class RecordedClient:
     def record_call(self, call: dict[str, Any]) -> None:
         """A call is counted even if its text is too long to keep, or the game was rewound."""
         kind, payload = type_of(call), _fitted({k: v for k, v in call.items() if k != "raw"})
+        self._echoes.note(call)
         if kind == STARTED:
             self._ask(self._game.emit, kind, payload)
         else:

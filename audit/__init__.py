@@ -10,13 +10,14 @@ from audit.base.version import VERSION
 
 if TYPE_CHECKING:
     from audit.base.errors import AuditError
+    from audit.policies.actors import Unwrapped
     from audit.policies.network import Network
     from audit.runner.external.run import Run
     from audit.runner.external.start import start
     from audit.tracker.frames import load
 
 __version__ = VERSION
-__all__ = ["AuditError", "Network", "Run", "load", "start"]
+__all__ = ["AuditError", "Network", "Run", "Unwrapped", "load", "start"]
 
 
 def __getattr__(name: str) -> object:
@@ -29,6 +30,10 @@ def __getattr__(name: str) -> object:
         from audit.policies.network import Network
 
         return Network
+    if name == "Unwrapped":
+        from audit.policies.actors import Unwrapped
+
+        return Unwrapped
     if name == "start":
         from audit.runner.external.start import start
 

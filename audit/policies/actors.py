@@ -144,8 +144,20 @@ def blaming(who: str, advice: str, kind: type[PolicyError] = PolicyError) -> Ite
         raise kind(f"{who} raised {type(error).__name__}: {error}", advice) from error
 
 
+class Unwrapped:
+    """Marks a function as reading the declared environment, though training had wrappers.
+
+    Args:
+        policy: It applies those wrappers' transforms to observations and actions by itself.
+    """
+
+    def __init__(self, policy: Any) -> None:
+        self._policy = policy
+
+
 def as_policy(offered: Any) -> Policy:
     """Each attempt gets `offered.begin(seed)`, a copy that was `reset()`, or `offered` itself."""
+    offered = offered._policy if isinstance(offered, Unwrapped) else offered
     if not (callable(offered) or hasattr(offered, "begin")):
         hint = "pass an audit.Network, or a function from an observation to an action"
         raise InputError(f"a {type(offered).__name__} is not a policy", hint)

@@ -1,19 +1,16 @@
 """Reading, from the environment that a network was trained on, what stands between the two."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, VectorEnv, VectorWrapper
 
-from audit.envs.gymnasium.layers import directly_around, live_wrappers
 from audit.policies.actors import PolicyError
 from audit.policies.own_wrappers import passes_through
 from audit.policies.preprocessing import ChannelsFirst, Clip, Normalize, Stack, Step
+from audit.policies.training_layers import Layer, added_layers
 from audit.policies.wrappers import GYMNASIUMS
 
 _SB3_ARGUMENTS: dict[str, dict[str, str]] = {
@@ -34,15 +31,8 @@ _TRANSFORMS = (
 )
 _ADVICE = (
     "do what it does inside the network, and give audit.Network an env= without it; "
-    "or give a Python function as the policy"
+    "or give a function that does it as audit.Unwrapped(function)"
 )
-
-
-class _Layer(NamedTuple):
-    kind: type
-    arguments: Mapping[str, Any]
-    read: Callable[[str], Any]
-    """Gives an attribute."""
 
 
 @dataclass
@@ -53,17 +43,18 @@ class Pipeline:
     steps: list[Step] = field(default_factory=list)
     """They follow the wrappers."""
 
+    @property
+    def is_needed(self) -> bool:
+        """Whether a policy could play without it, and play worse, with no error to show for it."""
+        return any(each["name"] != "ClipAction" for each in self.wrappers) or any(
+            not isinstance(each, ChannelsFirst) for each in self.steps
+        )
+
 
 def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
-    """Of a Gymnasium environment, single or vector, or of Stable-Baselines3's. None has none.
-
-    The wrappers that the `declared` environment comes with are the task's, and not the policy's.
-    """
-    pipeline, given = Pipeline(), [layer.kind for layer in _layers(declared)]
-    for layer in _layers(env):
-        if layer.kind in given:
-            given.remove(layer.kind)
-            continue
+    """Of a Gymnasium environment, single or vector, or of Stable-Baselines3's. None has none."""
+    pipeline = Pipeline()
+    for layer in added_layers(env, declared):
         name, library = layer.kind.__name__, layer.kind.__module__.partition(".")[0]
         ours = library in ("gymnasium", "stable_baselines3")
         if ours and (name in GYMNASIUMS or name in _SB3_ARGUMENTS):
@@ -82,48 +73,12 @@ def read_pipeline(env: Any, declared: Any = None) -> Pipeline:
     return pipeline
 
 
-def outermost(env: Any) -> Any:
-    """The environment with the wrappers that its user has put around it, which it does not know."""
-    wrappers = live_wrappers()
-    while outer := directly_around(env, wrappers):
-        if len(outer) > 1:
-            hint = "name the one that the network reads: audit.Network(..., env=env)"
-            raise PolicyError("the recorded environment is wrapped in more than one way", hint)
-        env = outer[0]
-    return env
-
-
 def _extends_a_known_one(kind: type) -> bool:
     known = {*GYMNASIUMS, *_SB3_ARGUMENTS, "VecNormalize", "VecFrameStack", "VecTransposeImage"}
     return any(base.__name__ in known for base in kind.__mro__)
 
 
-def _layers(env: Any) -> Iterator[_Layer]:
-    """The innermost first. Of a vector, those of its first member."""
-    if isinstance(env, gymnasium.Wrapper | VectorWrapper):
-        yield from _layers(env.env)
-        single = vars(env).get("wrapper", env)  # which a vector's wrapper applies to each member
-        yield _Layer(type(single), vars(single).get("_saved_kwargs", {}), partial(getattr, single))
-    elif isinstance(env, AsyncVectorEnv):  # a copy, since not every wrapper can be sent here
-        with env.env_fns[0]() as member:
-            for layer in _layers(member):
-                yield layer._replace(read=lambda name: env.get_attr(name)[0])
-    elif isinstance(env, VectorEnv):
-        yield from _layers(getattr(env, "envs", [None])[0])
-    elif hasattr(env, "venv"):
-        yield from _layers(env.venv)
-        yield _Layer(type(env), {}, vars(env).get)
-    elif hasattr(env, "envs"):
-        yield from _layers(env.envs[0])
-    elif hasattr(env, "get_attr") and (spec := env.get_attr("spec", 0)[0]):  # SubprocVecEnv
-        for wrapper in spec.additional_wrappers:
-            module, _, name = wrapper.entry_point.partition(":")
-            unknown = type(name, (), {"step": None, "__module__": module})  # with no source to read
-            kind = getattr(sys.modules.get(module), name, unknown)
-            yield _Layer(kind, wrapper.kwargs or {}, lambda key: env.get_attr(key, 0)[0])
-
-
-def _wrapper(name: str, layer: _Layer) -> dict[str, Any]:
+def _wrapper(name: str, layer: Layer) -> dict[str, Any]:
     if name in _SB3_ARGUMENTS:
         arguments = {key: layer.read(source) for key, source in _SB3_ARGUMENTS[name].items()}
     else:
@@ -137,7 +92,7 @@ def _wrapper(name: str, layer: _Layer) -> dict[str, Any]:
     }
 
 
-def _steps(name: str, layer: _Layer) -> list[Step] | None:
+def _steps(name: str, layer: Layer) -> list[Step] | None:
     """None if the graph cannot do what this wrapper does."""
     read = layer.read
     steps: list[Step] = []

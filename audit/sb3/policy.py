@@ -7,7 +7,7 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from audit.base.errors import InputError
-from audit.policies.actors import EpisodeActor, ExportError, PolicyError
+from audit.policies.actors import EpisodeActor, ExportError, PolicyError, Unwrapped
 from audit.policies.network import Network
 from audit.runner.external.examining import Exams
 
@@ -32,7 +32,7 @@ def policy_of(model: BaseAlgorithm, deterministic: bool, exams: Exams) -> Any:
             raise  # `predict` would not see what it was trained on
         consequence = "so `predict` sits the exams, and a stranger cannot check them"
         warnings.warn(f"{error.message}; {consequence}", stacklevel=6)
-        exams.adopt(_Predictor(model, deterministic))
+        exams.adopt(Unwrapped(_Predictor(model, deterministic)))
     return exams.policy
 
 

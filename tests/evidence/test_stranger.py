@@ -139,7 +139,10 @@ def test_without_weights_none_leave_and_everyone_is_told(run, audit, tmp_path):
 
 
 def test_a_function_is_the_publishers_word(audit, tmp_path):
-    run = train(tmp_path / "runs", lambda m: lambda x: int(m.weight[1, 4:] @ torch.tensor(x) > 0))
+    def function(model):
+        return toolkit.Unwrapped(lambda seen: int(model.weight[1, 4:] @ torch.tensor(seen) > 0))
+
+    run = train(tmp_path / "runs", function)
     assert "author's code" in audit("publish", run, "--out", tmp_path / "out", "--weights").out
     assert standings(audit("verify", tmp_path / "out", "--json"))["retention"] is False
     assert audit("verify", tmp_path / "out", "--reexamine").code == 1

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict, deque
+from contextlib import nullcontext
 
 import gymnasium
 import numpy as np
@@ -430,3 +431,30 @@ def test_a_long_sitting_shows_its_progress(monkeypatch, capsys):
     monkeypatch.setattr("audit.runner.external.examining._QUIET_SECONDS", 0)
     learned()
     assert "the final sitting has played 12 attempts so far" in capsys.readouterr().err
+
+
+class Halved(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        return observation / 2
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "refused"),
+    [
+        (gymnasium.wrappers.NormalizeObservation, True),
+        (Halved, True),
+        (gymnasium.wrappers.NormalizeReward, False),
+    ],
+)
+def test_a_function_is_not_examined_without_the_wrappers_that_it_trained_behind(wrapper, refused):
+    def start(policy, seed):
+        declared = {"name": "wrapped", "question": "Is it?", "game": {"gymnasium": "CartPole-v1"}}
+        declared |= {"agent": {"kind": "external"}, "budget": {"actions": 9}}
+        with toolkit.start(declared | {"exams": {"attempts": 1}}, seed) as run:
+            env = wrapper(run.record(gymnasium.make("CartPole-v1")))
+            run.track(model=None)
+            return run.keep_going(policy) and env
+
+    assert start(toolkit.Unwrapped(lambda seen: 0), 1)
+    with pytest.raises(toolkit.AuditError, match="wrappers") if refused else nullcontext():
+        assert start(lambda seen: 0, 2)

@@ -12,7 +12,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper
 
 import audit
 from audit.policies.actors import PolicyError
-from audit.policies.training_env import outermost, read_pipeline
+from audit.policies.training_env import read_pipeline
+from audit.policies.training_layers import outermost
 from tests.policies.making import exported, played
 
 

@@ -13,7 +13,7 @@ from torch.distributions import Categorical, Normal
 
 import audit
 from audit.policies.actors import PolicyError
-from audit.policies.training_env import outermost
+from audit.policies.training_layers import outermost
 from tests.policies.making import exported, played
 
 

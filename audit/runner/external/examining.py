@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from audit.base.wording import count
 from audit.envs.environment import Episode
 from audit.exams.results import POLICY, Sitting
 from audit.exams.tasks import Task
-from audit.policies.actors import Examinee, Policy, PolicyError, as_policy
+from audit.policies.actors import Examinee, Policy, PolicyError, Unwrapped, as_policy
 from audit.policies.network import FirstWeights, Network, export, pipeline_of
+from audit.policies.training_layers import added_layers, outermost
 from audit.runner.external.state.generators import undisturbed
 from audit.runner.external.stored import first_model
 from audit.runner.external.training import Training
@@ -83,7 +84,28 @@ class Exams:
         if isinstance(offered, Network):
             exporting = partial(self._export, offered)
             return nullcontext(tracked.exported(exporting, first, offered._is_file))
-        return tracked.frozen(as_policy(offered), first, self._training.generators())
+        policy = as_policy(offered)
+        if not isinstance(offered, Unwrapped) and self.needs_wrappers:
+            raise PolicyError(
+                "training's wrappers may change observations or actions, and a function sits its "
+                "exams without them",
+                "give an audit.Network, which takes them along; or apply them in the function, and "
+                "give audit.Unwrapped(function)",
+            )
+        return tracked.frozen(policy, first, self._training.generators())
+
+    @cached_property
+    def needs_wrappers(self) -> bool:
+        """Whether a function may have been trained on other observations than it will get."""
+        with self.episode() as episode:
+            try:
+                if not any(added_layers(env := self._trained_on(), episode.gymnasium_env)):
+                    return False
+                from audit.policies.training_env import read_pipeline  # it needs ONNX
+
+                return read_pipeline(env, episode.gymnasium_env).is_needed
+            except PolicyError:  # they are the user's own
+                return True
 
     def _export(self, network: Network, first: Callable[[], FirstWeights] | None) -> Policy:
         from audit.policies.preprocessing import Normalize  # it needs ONNX
@@ -99,8 +121,6 @@ class Exams:
             return export(network, episode, pipeline, first)
 
     def _trained_on(self) -> Any:
-        from audit.policies.training_env import outermost
-
         first = self._training.environments.first
         return first and outermost(first)
 

@@ -1,6 +1,7 @@
 """Small training scripts, run as their users run them."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +58,14 @@ def python(*arguments, at=None, **variables):
         start_new_session=True,
         timeout=120,
     )
+
+
+def unbroken_and_resumed(*places):
+    expected = python()
+    assert expected.returncode == 0, expected.stderr
+    shutil.rmtree("runs")
+    assert [python(at=place).returncode for place in places] == [-9] * len(places)
+    return expected.stdout, python()
 
 
 def records():

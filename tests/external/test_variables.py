@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.external.scripts import python, records, write
+from tests.external.scripts import python, records, unbroken_and_resumed, write
 
 HABITS = """
 import json, logging, random, tqdm, helpers
@@ -69,14 +69,6 @@ def main():
 main()
 """
 HELPERS = "calls = 0\ndef count():\n    global calls\n    calls += 1\n    return calls\n"
-
-
-def unbroken_and_resumed(*places):
-    expected = python()
-    assert expected.returncode == 0, expected.stderr
-    shutil.rmtree("runs")
-    assert [python(at=place).returncode for place in places] == [-9] * len(places)
-    return expected.stdout, python()
 
 
 def test_aliases_views_closures_classes_and_modules_come_back():

@@ -16,7 +16,7 @@ from typing import Any
 
 from audit.base.errors import InputError
 from audit.declare.design import is_incidental
-from audit.runner.external.first_values import OtherSettingsError, in_words, is_date
+from audit.runner.external.first_values import OtherSettingsError, changed_paths, in_words, is_date
 from audit.runner.external.frames import Frames, outermost
 from audit.runner.external.settings import SEED, describe
 from audit.runner.external.state import objects
@@ -50,7 +50,7 @@ def program_arguments() -> dict[str, Any]:
 
 def refuse_other_arguments(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     """Where arguments are parsed, they decide, and not how they were typed."""
-    changed = [path for path in now if repr(before.get(path, now[path])) != repr(now[path])]
+    changed = changed_paths(before, now)
     if now.keys() != {COMMAND_LINE}:
         changed = [
             path

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Self
 
 from audit.record.checkpoint import MODEL, Drafts, digest_of
+from audit.runner.external.reachable import BESIDE_STATE
 from audit.runner.external.recording.environments import Environments
 from audit.runner.external.state.files import StateFile
 from audit.runner.external.stored import Stored
@@ -104,7 +105,7 @@ class Checkpoints:
                 counts.position.lost += (
                     f"{name} cannot be stored"
                     for name in self._variables.lost
-                    if not name.startswith(ITEM)
+                    if not (name.startswith(ITEM) or BESIDE_STATE in name)
                 )
             model = digest_of(drafts.files[MODEL]) if MODEL in drafts.files else None
             if newest and self.updates == newest["updates"]:

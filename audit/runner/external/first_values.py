@@ -39,9 +39,11 @@ class FirstValues:
 
     def compare(self, kind: str, is_setting: Callable[[str], bool]) -> None:
         before, now = {} if self._may_differ else self._before.get(kind, {}), self.now[kind]
-        numbers = [path for path in now if not isinstance(now[path], str)]  # words are often names
-        changed = [path for path in numbers if repr(before.get(path, now[path])) != repr(now[path])]
-        changed = [path for path in changed if not _is_like_a_time(now[path])]
+        changed = [
+            path
+            for path in changed_paths(before, now)
+            if not (isinstance(now[path], str) or _is_like_a_time(now[path]))  # words are names
+        ]
         if settings := list(filter(is_setting, changed)):
             raise OtherSettingsError(in_words(settings, before, now))
         if changed := [path for path in changed if not isinstance(now[path], bool)]:
@@ -53,6 +55,11 @@ class FirstValues:
         if not self._may_differ:
             return None
         return lambda path, stored: before.get(path) == stored != now.get(path, stored)
+
+
+def changed_paths(before: Numbers, now: Numbers) -> list[str]:
+    """Of those that both have. NaN equals itself here."""
+    return [path for path in now if path in before and repr(before[path]) != repr(now[path])]
 
 
 def in_words(paths: list[str], before: Numbers, now: Numbers) -> str:

@@ -10,12 +10,14 @@ from types import FrameType
 from typing import Any, Generic, TypeVar
 
 from audit.base.errors import InputError, StoppedError
-from audit.runner.external import frames, tensorboard
+from audit.runner.external import bytecode, frames, tensorboard
 from audit.runner.external.checkpoints import ITEM, KEEP_GOING, OVER_ITEMS
 from audit.runner.external.driver import Driver
 from audit.runner.external.variables import Namespace
 
 T = TypeVar("T")
+
+_GENERATOR = "the loop's generator"
 
 
 class Items(Generic[T]):
@@ -29,7 +31,7 @@ class Items(Generic[T]):
 
 
 class SizedItems(Items[T]):
-    """For a progress bar."""
+    """For a progress bar. A schedule may read its length, so that is the same after a resume."""
 
     def __init__(self, iterate: Callable[[], Iterator[T]], size: int) -> None:
         super().__init__(iterate)
@@ -57,13 +59,12 @@ class Loops:
         return going
 
     def over(self, iterable: Iterable[T], policy: Any, caller: FrameType) -> Items[T]:
-        _refuse_counting(frames.counted_outside(caller))
+        _refuse_counting(bytecode.counted_outside(caller))
         if not isinstance(iterable, list):
             self._training.left[f"loop {len(self._training.left)}"] = iterable
-        iterate, taken = partial(self._items, iterable, policy), self._training.turns_taken()
+        iterate = partial(self._items, iterable, policy)
         with suppress(TypeError, OverflowError):
-            size = len(iterable)  # type: ignore[arg-type]
-            return SizedItems(iterate, 0 if taken is None else max(0, size - taken))
+            return SizedItems(iterate, len(iterable))  # type: ignore[arg-type]
         return Items(iterate)
 
     def _items(self, iterable: Iterable[T], policy: Any) -> Iterator[T]:
@@ -73,10 +74,11 @@ class Loops:
             raise InputError("one loop() is inside another", "keep the outer one alone")
         taken, caller = self._training.turns_taken(), frames.innermost() or sys._getframe(1)
         items = iter(()) if taken is None else islice(iterable, taken, None)
-        _refuse_counting(frames.counting_loop(caller))
+        _refuse_counting(bytecode.counting_loop(caller))
         drawn = dict(zip(["item"], items, strict=False))
         has_first = bool(drawn)
         self._training.variables.follow(ITEM, Namespace(drawn.copy, drawn.__setitem__))
+        self._training.variables.follow(_GENERATOR, frames.variables_of_generator(iterable))
         with driver.failing_the_run():
             self.begin(OVER_ITEMS, None)
         try:
@@ -90,7 +92,7 @@ class Loops:
                     raise
                 yield item
         except GeneratorExit:
-            if os.getpid() == driver.process and frames.is_breaking(caller):
+            if os.getpid() == driver.process and bytecode.is_breaking(caller):
                 self.leave(policy, spent=False)
             elif driver.loop:
                 driver.loop = "left by an exception"

@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from audit.base.hashing import file_sha256, json_sha256, sha256
-from audit.runner.external.frames import globals_read_by
+from audit.runner.external.bytecode import globals_read_by
 from audit.runner.external.script import with_imports
 from audit.runner.external.state.objects import is_users
 

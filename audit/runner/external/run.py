@@ -123,11 +123,10 @@ class Run:
         self._driver.track(things)
 
     def checkpoint(self) -> None:
-        """Seals the work so far. Inside `loop`, that happens as the next turn begins."""
+        """Seals the work so far, and again as the next turn begins. Inside `loop`, only then."""
         self._require_open()
-        if self._driver.loop == OVER_ITEMS:
-            self._loops.checkpoint_asked = True
-        elif self._driver.is_open and not self._driver.stopped:
+        self._loops.checkpoint_asked = self._driver.loop is not None  # only that one is exact
+        if self._driver.loop != OVER_ITEMS and self._driver.is_open and not self._driver.stopped:
             self._driver.training.checkpoint()
 
     def keep_going(self, policy: Any = None) -> bool:

@@ -150,9 +150,9 @@ class Tracked:
 
     @property
     def learning_files(self) -> list[str]:
-        """Those of the model, and of its optimizers and schedulers."""
-        files = self._files.items()
-        return [n + _SUFFIX for n, file in files if n in _WHOLE or is_equipment(file.thing)]
+        """Those of the model, its optimizers and schedulers, and the global generators."""
+        files, named = self._files.items(), (*_WHOLE, GLOBALS)
+        return [n + _SUFFIX for n, file in files if n in named or is_equipment(file.thing)]
 
     def load_learning(self, stored: Stored, setting: Setting | None) -> None:
         for file in self.learning_files:

@@ -23,7 +23,7 @@ from audit.runner.external.checkpoints import (
     Position,
 )
 from audit.runner.external.first_values import ARGUMENTS, TRACKED, VARIABLES, FirstValues
-from audit.runner.external.frames import Frames, program_mentions
+from audit.runner.external.frames import Frames, program_words
 from audit.runner.external.loop_ends import is_whole, keep_end, kept_end
 from audit.runner.external.reachable import watch_reachable
 from audit.runner.external.recording.environments import Environments
@@ -35,7 +35,7 @@ from audit.runner.recorder import Recorder
 from audit.runner.schedule import FILE as SCHEDULE
 
 _SPACES = ("action_space", "_action_space", "single_action_space")
-_OF_BUFFER = ("replay_buffer", "save_replay_buffer")
+_OF_BUFFER = {"replay_buffer", "save_replay_buffer"}
 
 
 class Training:
@@ -171,7 +171,7 @@ class Training:
         if before and not self.awaited:
             folder, history = self._recorder.writer.folder, self._recorder.writer.history
             newest = Stored(folder.checkpoint(max(history.checkpoints)))
-            whole = kind in (OVER_ITEMS, KEEP_GOING) or program_mentions(*_OF_BUFFER)
+            whole = kind in (OVER_ITEMS, KEEP_GOING) or program_words() & _OF_BUFFER
             keep_end(folder, before.loop, newest, None if whole else tracked.learning_files)
         if before is None:
             self._first.now[VARIABLES] = self.variables.first_values
@@ -181,9 +181,7 @@ class Training:
             self._pass_over(position, tracked, self._stored)
         elif late := self._late:
             self._late, now = None, frames.counters(but=self._outer_loops)
-            again = [
-                n for n in late.counters if type(now.get(n)) is int and now[n] <= late.counters[n]
-            ]
+            again = [n for n, before in late.counters.items() if not _is_past(now.get(n), before)]
             self._warm_start += map(_began_again, again)
             self._idle = bool(again)
         return turns is not None
@@ -237,8 +235,7 @@ class Training:
         elif at_turn:
             self._write(self._look_at_turn())
         else:
-            lost = "checkpoint() was called in mid-episode, and the loop began its next turn"
-            self._write([lost] * self.environments.any_under_way())
+            self._write(["checkpoint() was called in mid-turn, and the loop began its next turn"])
 
     def conclude(self) -> None:
         """Leaves the newest checkpoint and the tracked objects alike, for the final sitting."""
@@ -343,7 +340,11 @@ class Training:
         environments, counters = self.environments, frames.counters(but=self._outer_loops)
         self._first.compare(VARIABLES, lambda path: False)
         self._load(tracked, stored)
-        again = [name for name in at.counters if counters.get(name) != at.counters[name]]
+        again = [
+            name
+            for name, before in at.counters.items()
+            if counters.get(name) != before or (at.kind == KEEP_GOING and type(before) is not int)
+        ]
         reasons = [*at.lost, *map(_began_again, again)]
         reasons += environments.restore()
         if environments.forget_unrestored():
@@ -382,6 +383,7 @@ class Training:
             if is_whole(end):
                 tracked.load(end, self._first.setting(TRACKED))
                 self._restore_variables(end, constants_too=False)
+                tracked.load_generators(end)
             else:
                 tracked.load_learning(end, self._first.setting(TRACKED))
             self.environments.restore_wrappers(end.json(ENVIRONMENTS))
@@ -432,8 +434,12 @@ class Training:
         return json_sha256([declared["agent"], declared["budget"]])
 
 
+def _is_past(counter: Any, before: Any) -> bool:
+    return type(counter) is type(before) is int and counter > before
+
+
 def _began_again(name: str) -> str:
-    return f"the loop over {name} began again, as it would not with `for {name} in run.loop(...)`"
+    return f"the loop over {name} began again, as it would not inside run.loop(...)"
 
 
 @contextmanager

@@ -4,10 +4,12 @@ What it leaves alone stays as the program makes it.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
 
 from audit.base.hashing import sha256
 from audit.runner.external.models import is_network
@@ -25,6 +27,10 @@ _SMALL_BYTES = 2048
 class Namespace(NamedTuple):
     read: Callable[[], Mapping[str, Any]]
     write: Callable[[str, Any], None]
+    assigned: Collection[str] = ()
+    """Those that the loop may assign. One may be back at its first value, and still be state."""
+    items: Collection[str] = ()
+    """Those that a `for` around the loop has set, which are the program's until they change."""
 
 
 def attributes_of(owner: Any, but: Iterable[str] = ()) -> Namespace:
@@ -75,8 +81,14 @@ class Variables:
                 text = self._text(value, path, learning=True)
                 if from_now and text:
                     self._note_first(value, path, text)
+                    if name in namespace.assigned and isinstance(
+                        value, int | float | np.generic | None
+                    ):
+                        self._kept_anyway.add(path)
             elif value is not self._after_loop.get(path):  # made between two loops
                 self._text(value, f"{path}#{self._loops}", learning=True)
+                if name in namespace.items:
+                    self._note_first(value, path, self._text(value, path))
 
     def follow(self, title: str, namespace: Namespace) -> None:
         """Its values are training's, so a resumed program will not have made them."""
@@ -98,7 +110,7 @@ class Variables:
                 lost.append(path)
             else:
                 tree.setdefault(title, {})[name] = node if changed else {_CONSTANT: node}
-        paths = (*lost, *encoder.dropped, *self._known.iterators)
+        paths = (*lost, *encoder.dropped, *self._known.moved_on())
         self.lost = [path.removeprefix("__main__.") for path in paths]
         return tree
 

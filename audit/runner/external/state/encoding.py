@@ -26,6 +26,7 @@ from enum import Enum
 from io import IOBase
 from itertools import islice
 from pathlib import PurePath
+from queue import Queue
 from typing import Any, Literal
 
 import numpy as np
@@ -116,7 +117,7 @@ class Encoder:
             if not self._lenient or place == "copied":
                 raise
         self._known.leave(value, path)
-        if isinstance(value, Iterator) and not isinstance(value, IOBase):
+        if isinstance(value, Iterator | Queue) and not isinstance(value, IOBase):
             self._known.iterators.append(path)
         return {"kept": self._known.paths[id(value)]}
 

@@ -1,5 +1,6 @@
 """The objects that a program has made before it trains, and will make again when it is resumed."""
 
+from queue import Queue
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class Known:
     def note_if_setting(self, value: Any, path: str) -> None:
         if path not in self.settings and (form := as_setting(value)) is not None:
             self.settings[path], self.first_values[path] = value, form
+
+    def moved_on(self) -> list[str]:
+        """The paths of those iterators, but for queues that hold nothing."""
+        held = ((path, self.objects.get(path)) for path in self.iterators)
+        return [path for path, each in held if not (isinstance(each, Queue) and each.empty())]
 
     def leave(self, value: Any, path: str) -> None:
         self.learn(value, path)

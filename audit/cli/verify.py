@@ -108,7 +108,7 @@ def _say_claims(result: "Verification") -> None:
             each.why,
         )
     say()
-    say_table(("run", "claim", "holds", "standing", "since"), rows.values())
+    say_table(("run", "claim", "holds", "basis", "why"), rows.values())
     say()
 
 

@@ -91,8 +91,8 @@ class AllowList:
         if isinstance(value, Mapping | list):
             for each in value.values() if isinstance(value, Mapping) else value:
                 self._remember(each)
-        elif not isinstance(value, bool | None) and len(text := str(value)) > 3:
-            self._telling.update([] if is_known(text) else [text])
+        elif not (isinstance(value, bool | None) or len(text := str(value)) <= 3 or is_known(text)):
+            self._telling.add(text)
 
     def _names(self, key: str) -> bool:
         """A secret leaves only by its own name."""

@@ -98,7 +98,7 @@ def repeated(text: str, rows: int) -> object:
     return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [text])
 
 
-def in_bundle(size: int, rows: int, understated: bool = False) -> Case:
+def in_bundle(size: int, rows: int, understated: bool = False, table: str = "decisions") -> Case:
     def case() -> list[str]:
         import numpy as np
         import pyarrow.parquet as pq
@@ -106,16 +106,17 @@ def in_bundle(size: int, rows: int, understated: bool = False) -> Case:
         from audit.bundle import layout, manifest, tables
 
         folder = shutil.copytree(BUNDLE, Path("bundle"))
-        first, *others = tables.columns_of("decisions")
+        first, *others = tables.columns_of(table)
         cells = {first: repeated("0" * size, rows)} | dict.fromkeys(others, repeated("", rows))
-        data = parquet(cells | {"number": np.zeros(rows, np.int64)})
+        numbers = {"number": np.int64, "step": np.int64, "value": np.float64}
+        data = parquet(cells | {k: np.zeros(rows, t) for k, t in numbers.items() if k in cells})
         if understated:  # the footer says that it is small
             group = pq.read_metadata(io.BytesIO(data)).row_group(0)
             for true in (group.total_byte_size, group.column(0).total_uncompressed_size):
                 varint = bytes(2 * true >> 7 * n & 127 | 128 * (n < 4) for n in range(5))
                 assert b"\x16" + varint in data
                 data = data.replace(b"\x16" + varint, b"\x16\x82\x80\x80\x80\0")
-        (folder / "decisions.parquet").write_bytes(data)
+        (folder / f"{table}.parquet").write_bytes(data)
         facts = manifest.read_manifest(folder)
         del facts["sha256"]
         for name in (layout.MANIFEST, layout.CHECKSUMS, layout.ENVELOPE, layout.PUBLIC_KEY):
@@ -167,6 +168,16 @@ def long_line() -> list[str]:
     command = in_run("ledger.jsonl", lambda: b"")()
     os.truncate("run/ledger.jsonl", 1 << 30)
     return command
+
+
+def logged(call: str) -> Case:
+    def case() -> list[str]:
+        Path("input").write_text(HEAD + "agent: {kind: external}")
+        huge("input.mp4", "")()
+        catch = "except audit.AuditError as error: exit(error.message + error.hint)"
+        return ["-c", f"import audit\ntry: audit.start('input').{call}\n{catch}"]
+
+    return case
 
 
 def deep_manifest() -> list[str]:
@@ -244,6 +255,8 @@ CASES: dict[str, tuple[str, Case]] = {
     "imported csv": (TOO_LARGE, huge("monitor.csv", "import monitor.csv")),
     "tags": ("100", noted("tag", [f"tag{n}" for n in range(101)])),
     "note": ("5,000", noted("note", ["x" * 5001])),
+    "logged video": (TOO_LARGE, logged("log_video('a', 'input.mp4')")),
+    "logged text": ("1,000,000 characters", logged("log_text('a', 'x' * 10**7)")),
     "bundle manifest": (TOO_LARGE, huge("bundle/manifest.json", "verify bundle", a_bundle)),
     "bundle checksums": (TOO_LARGE, huge("bundle/SHA256SUMS", "verify bundle", a_bundle)),
     "ledger line": ("longer than the limit", long_line),
@@ -255,6 +268,7 @@ CASES: dict[str, tuple[str, Case]] = {
     "table dictionary": ("it unpacks to more than", in_bundle(4000, 300_000)),
     "table page": (PAGE, in_bundle(129 * MIB, 1)),
     "table page, understated": (PAGE, in_bundle(300 * MIB, 1, understated=True)),
+    "metrics page": (PAGE, in_bundle(129 * MIB, 1, table="metrics")),
     "guard layers": ("10 layers", guarded(lambda: layers(50))),
     "guard gzip": (EXPANDS, guarded(lambda: gzip.compress(b"some text\n" * MIB) * 30)),
     "guard bzip2": (EXPANDS, guarded(lambda: bz2.compress(bytes(16 * MIB)) * 64)),
@@ -290,7 +304,7 @@ def measure(name: str, maker: Executor) -> bool:
         command = maker.submit(make, name, home).result()
         began = time.perf_counter()
         with subprocess.Popen(
-            [sys.executable, "-m", "audit", *command],
+            [sys.executable, *(() if command[0] == "-c" else ("-m", "audit")), *command],
             cwd=home,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -91,7 +91,7 @@ def red():
     return readings, buttons
 
 
-@pytest.mark.parametrize(("start", "end"), pairwise(sorted(set(RECORDED.values()))))
+@pytest.mark.parametrize(("start", "end"), [*pairwise(sorted(set(RECORDED.values())))])
 def test_in_red_the_advice_leads_to_every_goal_within_the_recorded_length(red, start, end):
     readings, buttons = red[0][start : end + 1], red[1][start:end]
     found = map_of(Ground(), readings, buttons)

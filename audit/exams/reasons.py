@@ -1,11 +1,12 @@
 """Why each claim holds or does not, and what else a reader of the verdict must be told."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from statistics import fmean
 
 from audit.base.wording import count
 from audit.envs.gymnasium.spec import GymnasiumSpec
 from audit.exams.claims import verdict
-from audit.exams.controls import Untrained
+from audit.exams.controls import Chance, Untrained
 from audit.exams.episodes import FINAL_ATTEMPTS
 from audit.exams.grades import Grade, number
 from audit.exams.results import POLICY
@@ -13,6 +14,7 @@ from audit.exams.run_record import RunRecord
 
 DEFAULT_ATTEMPTS, DEFAULT_PASS_MARK, DEFAULT_SHORTEN = 10, 8, 20_000
 
+_FEW_EPISODES = 5
 _CONTROLS = {"untrained": "its untrained self"}
 
 
@@ -33,6 +35,22 @@ def cautions(record: RunRecord) -> list[str]:
         starts = count(record.warm_starts, "warm start")
         found.append(f"its training had {starts}, so an unbroken run would end with other weights")
     return found
+
+
+def below_training(record: RunRecord, last_returns: Collection[float]) -> str | None:
+    """If the policy has kept less than half of the clear lead over chance that training had."""
+    grades = record.grades(record.final) if record.final else []
+    returns = grades[0].returns if grades and record.whole_episodes else {}
+    if len(last_returns) < _FEW_EPISODES or not {POLICY, Chance.name} <= returns.keys():
+        return None
+    trained, chance = fmean(last_returns), returns[Chance.name]
+    spread = fmean(abs(each - trained) for each in last_returns)
+    if not (trained - returns[POLICY] > max(spread, (trained - chance) / 2) and trained > chance):
+        return None
+    return (
+        f"training's last episodes averaged {number(trained)}, and the exam's "
+        f"{number(returns[POLICY])}: does the policy see and act as it did in training?"
+    )
 
 
 def shortcomings(record: RunRecord) -> str | None:

@@ -78,9 +78,22 @@ def pipeline_of(
     from audit.policies.training_env import read_pipeline
 
     env = network and network._env
+    if env is None and network and network._is_sb3:
+        env = network._source.get_env()  # one that was loaded from a file has none
     if env is None:
-        env = network._source.get_env() if network and network._is_sb3 else recorded_env()
+        env = recorded_env()
     return None if env is None else read_pipeline(env, episode.gymnasium_env)
+
+
+def writes_to(policy: object) -> int | None:
+    """How often the parameters of a torch network have been written. None for any other policy."""
+    if not isinstance(policy, Network) or policy._is_file:
+        return None
+    from audit.policies.torch_export import modules_of
+
+    parameters = (each for module in modules_of(policy._source) for each in module.parameters())
+    writes = [each._version for each in parameters if not each.is_inference()]
+    return sum(writes) if writes else None
 
 
 def export(

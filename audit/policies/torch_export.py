@@ -38,7 +38,7 @@ class Scorer(nn.Module):
         self, function: Callable[..., Any], parts: Parts, memory: Any, deviations: bool
     ) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(_modules_of(function))
+        self.networks = nn.ModuleList(modules_of(function))
         self.parts, self.deviations = parts, deviations
         self._function = (function,)  # in a tuple, so that torch does not take it for a second copy
         self._memory_is_tensor = isinstance(memory, Tensor)
@@ -215,12 +215,14 @@ def _remembered(function: str) -> Callable[..., Any]:
     return cache(resolve_name(function))
 
 
-def _modules_of(function: Any) -> list[nn.Module]:
-    """Itself, or those that a method belongs to or a function names."""
+def modules_of(function: Any) -> list[nn.Module]:
+    """Itself, those that a method belongs to or a function names, or an agent's."""
     found = [function, getattr(function, "__self__", None)]
     if inspect.isfunction(function):
         named = inspect.getclosurevars(function)
         found += [*named.nonlocals.values(), *named.globals.values()]
+    agents = [e for e in found if not (isinstance(e, nn.Module | type) or inspect.ismodule(e))]
+    found += (held for each in agents for held in getattr(each, "__dict__", {}).values())
     return [each for each in found if isinstance(each, nn.Module)]
 
 

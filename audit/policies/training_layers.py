@@ -1,5 +1,6 @@
 """Finding the wrappers that a user has put around the environment of training."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -8,8 +9,9 @@ from typing import Any, NamedTuple
 import gymnasium
 from gymnasium.vector import AsyncVectorEnv, VectorEnv, VectorWrapper
 
-from audit.envs.gymnasium.layers import directly_around, live_wrappers
+from audit.envs.gymnasium.layers import acts_as_wrapper, directly_around, live_wrappers
 from audit.policies.actors import PolicyError
+from audit.policies.wrappers import GYMNASIUMS
 
 
 class Layer(NamedTuple):
@@ -32,7 +34,8 @@ def added_layers(env: Any, declared: Any) -> Iterator[Layer]:
 def outermost(env: Any) -> Any:
     """The environment with the wrappers that its user has put around it, which it does not know."""
     wrappers = live_wrappers()
-    while outer := directly_around(env, wrappers):
+    alike = [each for each in wrappers if acts_as_wrapper(type(each))]
+    while outer := directly_around(env, wrappers) or [e for e in alike if _inside(e) is env]:
         if len(outer) > 1:
             hint = "name the one that the network reads: audit.Network(..., env=env)"
             raise PolicyError("the recorded environment is wrapped in more than one way", hint)
@@ -52,14 +55,41 @@ def _layers(env: Any) -> Iterator[Layer]:
                 yield layer._replace(read=lambda name: env.get_attr(name)[0])
     elif isinstance(env, VectorEnv):
         yield from _layers(getattr(env, "envs", [None])[0])
+    elif acts_as_wrapper(type(env)) and _inside(env) is not None:
+        yield from _layers(_inside(env))
+        yield Layer(type(env), {}, vars(env).get)
     elif hasattr(env, "venv"):
         yield from _layers(env.venv)
         yield Layer(type(env), {}, vars(env).get)
     elif hasattr(env, "envs"):
         yield from _layers(env.envs[0])
-    elif hasattr(env, "get_attr") and (spec := env.get_attr("spec", 0)[0]):  # SubprocVecEnv
+    elif hasattr(env, "get_attr"):  # SubprocVecEnv
+        for kind, arguments in _wrappers_in_worker(env):
+            yield Layer(kind, arguments, lambda key: env.get_attr(key, 0)[0])
+
+
+def _inside(wrapper: Any) -> Any:
+    return vars(wrapper).get("env")
+
+
+def _wrappers_in_worker(env: Any) -> Iterator[tuple[type, Mapping[str, Any]]]:
+    """A member that `gymnasium.make` did not make tells only their names."""
+    if spec := env.get_attr("spec", 0)[0]:
         for wrapper in spec.additional_wrappers:
             module, _, name = wrapper.entry_point.partition(":")
-            unknown = type(name, (), {"step": None, "__module__": module})  # with no source to read
-            kind = getattr(sys.modules.get(module), name, unknown)
-            yield Layer(kind, wrapper.kwargs or {}, lambda key: env.get_attr(key, 0)[0])
+            yield getattr(sys.modules.get(module), name, _unknown(name)), wrapper.kwargs or {}
+        return
+    for name in reversed(re.findall(r"<(\w+)(?=<)", env.env_method("__str__", indices=0)[0])):
+        kinds = {each for each in _subclasses(gymnasium.Wrapper) if each.__name__ == name}
+        yield kinds.pop() if len(kinds) == 1 and name not in GYMNASIUMS else _unknown(name), {}
+
+
+def _unknown(name: str) -> type:
+    """With no source to read."""
+    return type(name, (), {"step": None, "__module__": "unknown"})
+
+
+def _subclasses(kind: type) -> Iterator[type]:
+    direct: list[type] = kind.__subclasses__()
+    for each in direct:
+        yield from (each, *_subclasses(each))

@@ -9,15 +9,16 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from audit.base.errors import InputError
 from audit.policies.actors import EpisodeActor, ExportError, PolicyError, Unwrapped
 from audit.policies.network import Network
+from audit.policies.training_layers import added_layers
 from audit.runner.external.examining import Exams
 
 _MASKS = "action_masks"
+_NOT_IN_PREDICT = {"NormalizeObservation", "TransformObservation", "VecFrameStack"}
 
 
 def policy_of(model: BaseAlgorithm, deterministic: bool, exams: Exams) -> Any:
     """It is tried, so that one that cannot play fails before training."""
-    from audit.policies.preprocessing import Stack  # these import ONNX
-    from audit.policies.sb3_export import can_sample
+    from audit.policies.sb3_export import can_sample  # these import ONNX
     from audit.policies.training_env import read_pipeline
 
     deterministic = deterministic or not can_sample(model)
@@ -28,7 +29,8 @@ def policy_of(model: BaseAlgorithm, deterministic: bool, exams: Exams) -> Any:
     except ExportError as error:
         with exams.episode() as episode:
             pipeline = read_pipeline(model.get_env(), episode.gymnasium_env)
-        if pipeline.wrappers or any(isinstance(each, Stack) for each in pipeline.steps):
+            added = {e.kind.__name__ for e in added_layers(model.get_env(), episode.gymnasium_env)}
+        if pipeline.wrappers or added & _NOT_IN_PREDICT:
             raise  # `predict` would not see what it was trained on
         consequence = "so `predict` sits the exams, and a stranger cannot check them"
         warnings.warn(f"{error.message}; {consequence}", stacklevel=6)

@@ -222,7 +222,9 @@ def test_new_callbacks_for_one_model_make_one_run():
 def test_what_is_saved_between_two_calls_is_the_same_after_a_resume(changed, monkeypatch):
     def saved(**options):
         model, stages, crash = build(PPO), [], Crash()
-        with AuditCallback(DECLARATION, policy=lambda _: 0, **options) as callback:
+        with AuditCallback(
+            DECLARATION, policy=toolkit.Unwrapped(lambda _: 0), **options
+        ) as callback:
             for _ in range(4):
                 model.learn(64, [callback, crash], reset_num_timesteps=False)
                 parts = model.policy.state_dict(), model.policy.optimizer.state_dict()["state"][0]

@@ -1,6 +1,7 @@
 """The wrappers around an environment: Gymnasium's, single or vector, and Stable-Baselines3's."""
 
 import gc
+from types import CodeType
 from typing import Any
 
 _KINDS = {"Wrapper", "VectorEnv", "VecEnv"}
@@ -16,8 +17,20 @@ def live_wrappers() -> list[Any]:
     """All in this process. An environment does not know what its user has put around it."""
     everything = gc.get_objects()
     classes = set(map(type, everything))
-    holders = {each for each in classes if _KINDS & {base.__name__ for base in each.__mro__}}
+    holders = {
+        each
+        for each in classes
+        if _KINDS & {base.__name__ for base in each.__mro__} or acts_as_wrapper(each)
+    }
     return [each for each in everything if type(each) in holders]
+
+
+def acts_as_wrapper(kind: type) -> bool:
+    """Whether it has `reset`, and a `step` that takes an action and steps its own `env`."""
+    step = getattr(vars(kind).get("step"), "__code__", None)
+    if not (isinstance(step, CodeType) and hasattr(kind, "reset") and kind.__dictoffset__):
+        return False
+    return step.co_argcount == 2 and {"env", "step"} <= {*step.co_names}
 
 
 def directly_around(env: Any, wrappers: list[Any]) -> list[Any]:

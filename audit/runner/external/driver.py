@@ -11,7 +11,7 @@ from typing import Any
 
 from audit.base.errors import InputError
 from audit.base.forks import in_forks
-from audit.exams.reasons import cautions, reasons
+from audit.exams.reasons import below_training, cautions, reasons
 from audit.exams.run_record import RunRecord
 from audit.mirror.background import mirroring
 from audit.policies.actors import PolicyError
@@ -256,6 +256,8 @@ class Driver:
             tell(f"{folder.path}: retention {retention}, {reasons(record)['retention']}")
             for caution in cautions(record):
                 tell(f"note: {caution}")
+            if gap := below_training(record, self.training.environments.shared.last_returns):
+                tell(f"note: {gap}")
 
 
 def abandon_earlier(name: str, variant: str, seed: int) -> None:

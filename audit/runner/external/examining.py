@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from audit.base.wording import count
@@ -11,7 +11,7 @@ from audit.envs.environment import Episode
 from audit.exams.results import POLICY, Sitting
 from audit.exams.tasks import Task
 from audit.policies.actors import Examinee, Policy, PolicyError, Unwrapped, as_policy
-from audit.policies.network import FirstWeights, Network, export, pipeline_of
+from audit.policies.network import FirstWeights, Network, export, pipeline_of, writes_to
 from audit.policies.training_layers import added_layers, outermost
 from audit.runner.external.state.generators import undisturbed
 from audit.runner.external.stored import first_model
@@ -26,6 +26,8 @@ class Exams:
     def __init__(self, recorder: Recorder, training: Training) -> None:
         self.policy: Any = None
         """The last that was offered."""
+        self.trusts_functions = False
+        """Whether one is taken to do the wrappers' work."""
         self._recorder, self._training = recorder, training
         self._sittings = Sittings(recorder, self.episode, self._between)
         self._kind, self._played, self._told = "", 0, 0.0
@@ -61,11 +63,23 @@ class Exams:
                 if kind == "final":  # a policy that cannot act does not begin the sitting
                     self._act_once(examinee, POLICY)
                     if self._training.require_tracked().models:
-                        with examinee.untrained() as untrained:
-                            self._act_once(untrained, "untrained")
+                        self._try_untrained(examinee)
                 return examinee
 
             return self._sittings.play(kind, freeze)
+
+    def _try_untrained(self, examinee: Examinee) -> None:
+        """A copy, such as the best so far, would be its own untrained control."""
+        writes = writes_to(self.policy)
+        with examinee.untrained() as untrained:
+            self._act_once(untrained, "untrained")
+        same = examinee.file and untrained.file and examinee.file.sha256 == untrained.file.sha256
+        trained = self._recorder.writer.history.sealed.claims["activity"]
+        if same and trained and writes is not None and writes == writes_to(self.policy):
+            raise PolicyError(
+                "the network is no part of the tracked model, so it has no untrained control",
+                "load its weights into the tracked model, and give that",
+            )
 
     def _between(self, task: Task) -> None:
         """The program's own progress stands still during a sitting, so a long one shows its own."""
@@ -85,7 +99,7 @@ class Exams:
             exporting = partial(self._export, offered)
             return nullcontext(tracked.exported(exporting, first, offered._is_file))
         policy = as_policy(offered)
-        if not isinstance(offered, Unwrapped) and self.needs_wrappers:
+        if not (isinstance(offered, Unwrapped) or self.trusts_functions) and self._needs_wrappers():
             raise PolicyError(
                 "training's wrappers may change observations or actions, and a function sits its "
                 "exams without them",
@@ -94,8 +108,7 @@ class Exams:
             )
         return tracked.frozen(policy, first, self._training.generators())
 
-    @cached_property
-    def needs_wrappers(self) -> bool:
+    def _needs_wrappers(self) -> bool:
         """Whether a function may have been trained on other observations than it will get."""
         with self.episode() as episode:
             try:
@@ -121,8 +134,8 @@ class Exams:
             return export(network, episode, pipeline, first)
 
     def _trained_on(self) -> Any:
-        first = self._training.environments.first
-        return first and outermost(first)
+        env = self._training.environments.most_played
+        return env and outermost(env)
 
     def _act_once(self, examinee: Examinee, player: str) -> None:
         with self.episode() as episode:

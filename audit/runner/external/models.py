@@ -1,6 +1,6 @@
 """Which of the objects that a loop tracks are its model, and so what its claims are about."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -22,7 +22,12 @@ def models_among(things: Mapping[str, Any]) -> dict[str, Any]:
     for networks in agents.values():
         found |= networks
     if MODEL not in things:
-        found |= {name: thing for name, thing in candidates.items() if _is_weights(thing)}
+        arrays = {name: thing for name, thing in candidates.items() if _is_weights(thing)}
+        tables = [name for name, thing in candidates.items() if isinstance(thing, defaultdict)]
+        if arrays and tables and not found:
+            message = f"the model may be the table {tables[0]}, or the array {next(iter(arrays))}"
+            raise InputError(message, "name what the policy reads: track(model=...)")
+        found |= arrays
         found = found or {name: each for name, each in candidates.items() if _may_be_model(each)}
     elif not agents.get(MODEL):
         found[MODEL] = things[MODEL]

@@ -86,6 +86,8 @@ class Tracked:
         for name, thing in others.items():
             self._files[name] = _File(name, thing, {**left, **self.stored_here})
         self._files[GLOBALS] = _File(GLOBALS, generators.GlobalGenerators(), {})
+        self.copies: Mapping[str, str] = {}
+        """For each tensor that the program has copied from another before training, that one."""
         self.note_weights()
 
     @property
@@ -108,22 +110,32 @@ class Tracked:
         return self._all(lambda each: hasattr(type(each), "register_step_post_hook"))
 
     def note_weights(self) -> None:
-        self._digests = set(map(_digest, self._parameters()))
+        self._noted = {path: _digest(each) for path, each in self._tensors().items()}
         self._writes = {id(each): each._version for each in self._parameters()}
 
-    def was_loaded(self, frozen_too: bool) -> bool:
+    def was_loaded(self, frozen_too: bool, uncounted_too: bool) -> bool:
         """Since its weights were noted. Copying its own to a target network does not count.
 
-        torch counts the writes to each tensor. Loading makes one, and training many.
+        torch counts the writes to each tensor, but for those through `.data`. Loading makes one,
+        and training many.
         """
+        own = set(self._noted.values())
         writes = [
-            count
+            max(count, 1)
             for each in self._parameters()
-            if (count := each._version - self._writes.get(id(each), each._version - 1))
+            if (
+                (count := each._version - self._writes.get(id(each), each._version - 1))
+                or uncounted_too
+            )
             and (frozen_too or each.requires_grad)
-            and _digest(each) not in self._digests
+            and _digest(each) not in own
         ]
         return 0 < max(writes, default=0) <= _FEW_WRITES
+
+    def find_copies(self) -> dict[str, str]:
+        sources = {digest: path for path, digest in self._noted.items()}
+        now = {path: _digest(each) for path, each in self._tensors().items()}
+        return {p: sources[d] for p, d in now.items() if d in sources and d != self._noted.get(p)}
 
     def namespaces(self) -> dict[str, Namespace]:
         """What its modules keep outside their `state_dict()`, such as their noise or gradients."""
@@ -223,6 +235,10 @@ class Tracked:
         held = (each for module in self._modules().values() for each in module.parameters(False))
         return (each for each in held if not each.is_inference())  # those count no writes
 
+    def _tensors(self) -> dict[str, Any]:
+        tensors = (pair for pair in self._parts_of_networks() if objects.is_tensor(pair[1]))
+        return {path: each for path, each in tensors if not each.is_sparse}
+
     def _parts_of_networks(self) -> Iterator[tuple[str, Any]]:
         for path, module in self._modules().items():
             yield path, module
@@ -237,6 +253,9 @@ class Tracked:
         try:
             try:
                 self._files[MODEL].restore(first)
+                tensors = self._tensors()
+                for path in self.copies.keys() & tensors.keys():
+                    tensors[path].detach().copy_(tensors[self.copies[path]])
             except Exception as error:
                 message = f"a checkpoint's model cannot be loaded for the exam: {error}"
                 hint = "it must take back its own earlier state, the first one too"
@@ -298,8 +317,9 @@ def _is_learned(thing: Any) -> bool:
 
 
 def _digest(tensor: Any) -> str:
-    flat = tensor.detach().cpu().reshape(-1).contiguous()
-    return sha256(flat.view(sys.modules["torch"].uint8).numpy())
+    flat = tensor.detach().cpu().reshape(-1)
+    flat = flat.contiguous() if len(flat) > 1 else flat.new_tensor(flat.tolist())
+    return f"{tensor.shape} {sha256(flat.view(sys.modules['torch'].uint8).numpy())}"
 
 
 def _gradients(parameters: Mapping[str, Any]) -> Namespace:

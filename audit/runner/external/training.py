@@ -35,6 +35,7 @@ from audit.runner.recorder import Recorder
 from audit.runner.schedule import FILE as SCHEDULE
 
 _SPACES = ("action_space", "_action_space", "single_action_space")
+_COPIES = "copies"
 _OF_BUFFER = {"replay_buffer", "save_replay_buffer"}
 
 
@@ -74,6 +75,7 @@ class Training:
         """Whether the checkpoint is a parent's."""
         self._first = FirstValues(counts.numbers, self._forked or other_program, self._tell)
         self._first.now[ARGUMENTS] = arguments
+        self._first.now[_COPIES] = counts.numbers.get(_COPIES, {})
         self._awaits_track = bool(counts.tracked)
         self._idle = stored is not None
         """Whether it was resumed, and has not trained since."""
@@ -103,7 +105,7 @@ class Training:
 
     @property
     def lacks_environments(self) -> bool:
-        return bool(self._counts.recorded) and self.environments.first is None
+        return bool(self._counts.recorded) and self.environments.most_played is None
 
     @property
     def resumed_here(self) -> bool:
@@ -128,7 +130,7 @@ class Training:
             raise InputError("track() comes once, before any checkpoint", "name everything in it")
         self.environments.watch(from_now=False)
         tracked = Tracked(things, self.left | self.environments.layers())
-        self._first.now[TRACKED] = tracked.first_values
+        self._first.now[TRACKED], tracked.copies = tracked.first_values, self._first.now[_COPIES]
         if self._stored:
             self._restore_at_track(tracked, self._stored)
         self.tracked = tracked
@@ -158,7 +160,7 @@ class Training:
     def begin_loop(self, kind: str, namespaces: Mapping[str, Namespace] = {}) -> bool:
         """Restores all of it, if the checkpoint was written here. False if it has ended already."""
         tracked, turns, before = self.require_tracked(), self.turns_taken(), self.position
-        self._refuse_weights_from_elsewhere(after_actions_too=True)
+        self._refuse_weights_from_elsewhere(at_loop=True)
         earlier, frames = self.awaited or before or Position(), Frames()
         position = self.position = Position(kind, self._next_loop, turns or 0)
         position.ends, position.left_behind = list(earlier.ends), list(earlier.left_behind)
@@ -230,7 +232,7 @@ class Training:
         if self.awaited or self._settled:
             return
         if not self._in_loop:
-            self._refuse_weights_from_elsewhere(after_actions_too=False)
+            self._refuse_weights_from_elsewhere(at_loop=False)
             self._write([], after_loop=self.position is not None)
         elif at_turn:
             self._write(self._look_at_turn())
@@ -250,20 +252,22 @@ class Training:
         if not self._recorder.writer.history.finished:
             self.checkpoint()
 
-    def _refuse_weights_from_elsewhere(self, after_actions_too: bool) -> None:
+    def _refuse_weights_from_elsewhere(self, at_loop: bool) -> None:
         """Weights that are loaded after `track` would beat the untrained control, unlearned."""
         tracked, counts = self.tracked, self._counts
         if not tracked or self.position or counts.position or counts.actions or self.muted:
             return
         self.environments.shared.catch_up()
         acted = bool(self._recorder.actions)
-        if self.checkpoints.updates or (acted and not (after_actions_too and tracked.optimizers())):
+        if self.checkpoints.updates or (acted and not (at_loop and tracked.optimizers())):
             return
-        if tracked.was_loaded(frozen_too=not acted):
+        if tracked.was_loaded(frozen_too=not acted, uncounted_too=at_loop):
             raise InputError(
                 "the model got new weights after track(), and not from training",
                 "load or initialise it before track(), so that the untrained control has them",
             )
+        if at_loop:
+            self._first.now[_COPIES] = tracked.copies = tracked.find_copies()
 
     def _look_at_turn(self) -> list[str]:
         """Its frames may be new calls of the same functions. Returns why no resume is exact."""

@@ -48,6 +48,10 @@ class _Recorded:
     def under_way(self) -> bool:
         return any(lane.under_way for lane in self.group.lanes)
 
+    @property
+    def played(self) -> int:
+        return sum(lane.played for lane in self.group.lanes)
+
     def find_wrappers(self, candidates: list[Any]) -> None:
         """Those that the user has put around it since."""
         around = [self.env]
@@ -68,6 +72,7 @@ class _Recorded:
     def save(self) -> dict[str, Any]:
         return {
             "under_way": self.under_way,
+            "played": [lane.played for lane in self.group.lanes],
             "members": self.group.call("save"),
             "lanes": [lane.save() for lane in self.group.lanes],
             "wrappers": self._variables.encode(),
@@ -81,6 +86,8 @@ class _Recorded:
         for lane, state, reasons in zip(self.group.lanes, saved["lanes"], outcomes, strict=True):
             if NOT_DETERMINISTIC not in reasons:
                 lane.take_up(state)
+        for lane, played in zip(self.group.lanes, saved.get("played", ()), strict=False):
+            lane.played = played
         others = self._variables.restore(saved["wrappers"])
         return [reason for each in outcomes for reason in each] + [OTHER_WRAPPERS] * bool(others)
 
@@ -96,8 +103,6 @@ class Environments:
         recorder.before_flush = self.shared.catch_up
         self.count = 0
         """The calls of `record` so far, by which they are told apart."""
-        self.first: Any = None
-        """The one whose wrappers a network is played with."""
         self._recorded: dict[int, _Recorded] = {}
         self._unrestored: dict[str, Any] = {}
         self._shielded = False
@@ -108,6 +113,12 @@ class Environments:
     def _declared(self) -> DeclaredEnv:
         recorder = self.shared.recorder
         return recorder.environment.declared_env(recorder.declaration.sees)
+
+    @property
+    def most_played(self) -> Any:
+        """That of training, and not one for evaluation. A network is played with its wrappers."""
+        found = max(self._recorded.values(), key=lambda each: each.played, default=None)
+        return found and found.env
 
     def add(self, env: Any, is_outermost: bool = False) -> None:
         if not (isinstance(env, gymnasium.Env) or hasattr(env, "num_envs")):
@@ -125,7 +136,6 @@ class Environments:
             recorded.group.shield(True)
             self._drop_spent()
         self._recorded[self.count], self.count = recorded, self.count + 1
-        self.first = env if self.first is None else self.first
         self._note_rewards(recorded)
 
     def layers(self) -> dict[str, Any]:

@@ -31,8 +31,7 @@ class Shared:
     reward_changes: list[str] = field(default_factory=list)
     """What is known to change the environment's reward before it is learned from."""
     reminded: bool = False
-    callers: list[Any] | None = None
-    """The wrappers that made the first reset. Held here, they outlive the training function."""
+    last_returns: deque[float] = field(default_factory=lambda: deque(maxlen=20))
     waiting: deque[tuple["Lane", Any, SupportsFloat]] = field(default_factory=deque)
     """Steps in mid-episode. Written together, they cost a fraction of what each would alone."""
 
@@ -46,6 +45,9 @@ class Shared:
 class Lane:
     def __init__(self, shared: Shared, actions: Space) -> None:
         self._shared, self._actions = shared, actions
+        self.played = 0
+        self._callers: list[Any] | None = None
+        """The wrappers that made its first reset. Held here, they outlive their function."""
         self._episode: UserEpisode | None = None
         self._open: OpenEpisode | None = None
         self._lead = self._counted = 0
@@ -57,9 +59,9 @@ class Lane:
         """It is not `whole` if steps were taken before the environment was recorded."""
         recorder = self._shared.recorder
         episode = recorder.environment.user_episode(self._actions, start, info)
-        if self._shared.callers is None:
+        if self._callers is None:
             frames = (frame for frame, _ in walk_stack(None) if frame.f_code.co_name == "reset")
-            self._shared.callers = [frame.f_locals.get("self") for frame in frames] or None
+            self._callers = [frame.f_locals.get("self") for frame in frames] or None
         if self._shared.forked:
             warnings.warn("what a worker process plays is not recorded", stacklevel=3)
         elif self._open is not None:
@@ -106,12 +108,14 @@ class Lane:
         new = episode.moves[self._counted :]
         opened.pending += new
         self._counted += len(new)
+        self.played += len(new)
         recorder.episodes.actions += len(new)
         if over:
             recorder.episodes.cut(opened, episode.digests(info) if self._replayable else {})
         if over and self._whole:
             totals = {"episode_return": episode.total, "episode_length": self._counted - self._lead}
             recorder.metrics.add(recorder.actions, totals)
+            self._shared.last_returns.append(episode.total)
         if episode.latched != latched and episode.start is not None and self._replayable:
             self._discover(episode, episode.start, episode.latched[len(latched) :], opened)
 

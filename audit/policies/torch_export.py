@@ -58,7 +58,9 @@ class Scorer(nn.Module):
 
     def inputs(self, observation: Mapping[str | None, Any]) -> list[Tensor]:
         """A batch of one. Whole numbers that stand for choices stay so, and all else is float."""
-        weights = next(self.parameters(), torch.zeros(()))
+        own = modules_of(self._function[0], of_agents=False)
+        agree = len({(each.dtype, each.device) for each in self.parameters()}) == 1
+        weights = next((self if agree else nn.ModuleList(own)).parameters(), torch.zeros(()))
         return [
             torch.as_tensor(
                 np.asarray(observation[key])[None],
@@ -215,13 +217,14 @@ def _remembered(function: str) -> Callable[..., Any]:
     return cache(resolve_name(function))
 
 
-def modules_of(function: Any) -> list[nn.Module]:
+def modules_of(function: Any, of_agents: bool = True) -> list[nn.Module]:
     """Itself, those that a method belongs to or a function names, or an agent's."""
     found = [function, getattr(function, "__self__", None)]
     if inspect.isfunction(function):
         named = inspect.getclosurevars(function)
         found += [*named.nonlocals.values(), *named.globals.values()]
     agents = [e for e in found if not (isinstance(e, nn.Module | type) or inspect.ismodule(e))]
+    agents = agents if of_agents else []
     found += (held for each in agents for held in getattr(each, "__dict__", {}).values())
     return [each for each in found if isinstance(each, nn.Module)]
 

@@ -44,6 +44,12 @@ class Pipeline:
     """They follow the wrappers."""
 
     @property
+    def form(self) -> str:
+        """The same for training and for evaluation, which has its own statistics and lives."""
+        wrappers = [each for each in self.wrappers if each["name"] != "EpisodicLifeEnv"]
+        return repr([wrappers, [type(each).__name__ for each in self.steps]])
+
+    @property
     def is_needed(self) -> bool:
         """Whether a policy could play without it, and play worse, with no error to show for it."""
         return any(each["name"] != "ClipAction" for each in self.wrappers) or any(

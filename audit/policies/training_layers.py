@@ -81,7 +81,8 @@ def _wrappers_in_worker(env: Any) -> Iterator[tuple[type, Mapping[str, Any]]]:
         return
     for name in reversed(re.findall(r"<(\w+)(?=<)", env.env_method("__str__", indices=0)[0])):
         kinds = {each for each in _subclasses(gymnasium.Wrapper) if each.__name__ == name}
-        yield kinds.pop() if len(kinds) == 1 and name not in GYMNASIUMS else _unknown(name), {}
+        has_arguments = name in GYMNASIUMS and name not in ("ClipAction", "FlattenObservation")
+        yield kinds.pop() if len(kinds) == 1 and not has_arguments else _unknown(name), {}
 
 
 def _unknown(name: str) -> type:

@@ -47,7 +47,8 @@ class Learning:
         self._model, self._driver, self._loops, self._others = model, driver, loops, others
         self._training, self._frame, self._deterministic = driver.training, frame, deterministic
         self._policy = driver.exams.policy if policy is None else policy
-        if policy is not None and model.get_vec_normalize_env() is None:  # that is soon forgotten
+        normalises = getattr(model.get_vec_normalize_env(), "norm_obs", False)  # soon forgotten
+        if policy is not None and not normalises:
             driver.exams.trusts_functions = True
         self._begun = self._was_muted = False
         self._steps_at_end: int | None = None

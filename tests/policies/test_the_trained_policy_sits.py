@@ -84,6 +84,38 @@ def test_the_wrappers_are_those_of_the_environment_that_was_played_in_the_end(wr
         program(run)
 
 
+def test_a_busy_environment_for_evaluation_does_not_take_trainings_wrappers_away():
+    def program(run):
+        env, plain = NormalizeObservation(run.record(pole())), run.record(pole())
+        run.track(model=None)
+        for each in (env, plain, plain):
+            play(each, lambda seen: 0)
+        run.finish(audit.Network(linear()))
+
+    with pytest.raises(PolicyError, match="different wrappers"), audit.start(DECLARATION) as run:
+        program(run)
+
+
+def test_a_collector_and_a_second_harmless_wrapper_are_let_be():
+    class Collector:
+        def __init__(self, env):
+            self.env = env
+
+        def reset(self):
+            self.env.reset()
+
+        def step(self, epsilon):
+            self.env.step(int(epsilon))
+
+    with audit.start(DECLARATION) as run:
+        env = run.record(pole())
+        held = [Collector(env)]
+        run.track(model=None)
+        for _ in run.loop(range(1), lambda seen: 0):
+            held += [TimeLimit(env, 99), TimeLimit(env, 99)]
+    assert run.finished
+
+
 def test_wrappers_are_found_in_a_worker_whose_environment_has_no_spec():
     env = SubprocVecEnv([lambda: NormalizeObservation(TimeLimit(CartPoleEnv(), 60))], "forkserver")
     try:

@@ -5,6 +5,7 @@ from types import CodeType
 from typing import Any
 
 _KINDS = {"Wrapper", "VectorEnv", "VecEnv"}
+_ACTIONS = ("a", "act", "action", "actions")
 
 
 def layers(env: Any) -> list[Any]:
@@ -30,16 +31,21 @@ def acts_as_wrapper(kind: type) -> bool:
     step = getattr(vars(kind).get("step"), "__code__", None)
     if not (isinstance(step, CodeType) and hasattr(kind, "reset") and kind.__dictoffset__):
         return False
-    return step.co_argcount == 2 and {"env", "step"} <= {*step.co_names}
+    return (
+        step.co_argcount == 2
+        and step.co_varnames[1] in _ACTIONS
+        and {"env", "step"} <= {*step.co_names}
+    )
 
 
 def directly_around(env: Any, wrappers: list[Any]) -> list[Any]:
     """A vector environment counts as being around its first member."""
-    return [
-        each
-        for each in wrappers
-        if _wrapped(each) is env or next(iter(vars(each).get("envs", ())), None) is env
-    ]
+    return [each for each in wrappers if _wrapped(each) is env or _first_member(each) is env]
+
+
+def _first_member(env: Any) -> Any:
+    members = vars(env).get("envs")
+    return members[0] if isinstance(members, list | tuple) and members else None
 
 
 def _wrapped(env: Any) -> Any:

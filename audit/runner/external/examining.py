@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,7 @@ class Exams:
         """The last that was offered."""
         self.trusts_functions = False
         """Whether one is taken to do the wrappers' work."""
+        self._needed_wrappers: bool | None = None
         self._recorder, self._training = recorder, training
         self._sittings = Sittings(recorder, self.episode, self._between)
         self._kind, self._played, self._told = "", 0, 0.0
@@ -110,21 +111,19 @@ class Exams:
 
     def _needs_wrappers(self) -> bool:
         """Whether a function may have been trained on other observations than it will get."""
-        with self.episode() as episode:
-            try:
-                if not any(added_layers(env := self._trained_on(), episode.gymnasium_env)):
-                    return False
-                from audit.policies.training_env import read_pipeline  # it needs ONNX
-
-                return read_pipeline(env, episode.gymnasium_env).is_needed
-            except PolicyError:  # they are the user's own
-                return True
+        try:
+            envs = list(map(outermost, self._training.environments.most_played))
+        except PolicyError:  # one has been wrapped in a second way
+            return self._needed_wrappers is not False
+        with self.episode() as episode, suppress(OSError):  # its workers may have been closed
+            self._needed_wrappers = any(_transforms(env, episode.gymnasium_env) for env in envs)
+        return bool(self._needed_wrappers)
 
     def _export(self, network: Network, first: Callable[[], FirstWeights] | None) -> Policy:
         from audit.policies.preprocessing import Normalize  # it needs ONNX
 
         with self.episode() as episode:
-            pipeline = pipeline_of(network, episode, self._trained_on)
+            pipeline = pipeline_of(network, episode, partial(self._trained_on, episode))
             fresh = pipeline is None or any(isinstance(s, Normalize) for s in pipeline.steps)
             if fresh and self._training.lacks_environments:
                 message = (
@@ -133,10 +132,26 @@ class Exams:
                 raise PolicyError(message, "record and wrap the environment as in training")
             return export(network, episode, pipeline, first)
 
-    def _trained_on(self) -> Any:
-        env = self._training.environments.most_played
-        return env and outermost(env)
+    def _trained_on(self, episode: Episode) -> Any:
+        from audit.policies.training_env import read_pipeline
+
+        envs = list(map(outermost, self._training.environments.most_played))
+        if envs[1:] and len({read_pipeline(env, episode.gymnasium_env).form for env in envs}) > 1:
+            hint = "name the one that the network reads: audit.Network(..., env=env)"
+            raise PolicyError("the recorded environments have different wrappers", hint)
+        return next(iter(envs), None)
 
     def _act_once(self, examinee: Examinee, player: str) -> None:
         with self.episode() as episode:
             examinee.try_out(episode, player)
+
+
+def _transforms(env: Any, declared: Any) -> bool:
+    if not any(added_layers(env, declared)):
+        return False
+    from audit.policies.training_env import read_pipeline  # it needs ONNX
+
+    try:
+        return read_pipeline(env, declared).is_needed
+    except PolicyError:  # they are the user's own
+        return True

@@ -23,8 +23,8 @@ def models_among(things: Mapping[str, Any]) -> dict[str, Any]:
         found |= networks
     if MODEL not in things:
         arrays = {name: thing for name, thing in candidates.items() if _is_weights(thing)}
-        tables = [name for name, thing in candidates.items() if isinstance(thing, defaultdict)]
-        if arrays and tables and not found:
+        tables = [name for name, thing in candidates.items() if _is_table(thing)]
+        if arrays and tables and not found and all(each.ndim < 2 for each in arrays.values()):
             message = f"the model may be the table {tables[0]}, or the array {next(iter(arrays))}"
             raise InputError(message, "name what the policy reads: track(model=...)")
         found |= arrays
@@ -71,6 +71,10 @@ def _is_weights(thing: Any) -> bool:
     if isinstance(thing, np.ndarray):
         return bool(thing.dtype.kind == "f")
     return hasattr(thing, "is_floating_point") and thing.is_floating_point()
+
+
+def _is_table(thing: Any) -> bool:
+    return isinstance(thing, defaultdict) and thing.default_factory is not int
 
 
 def _may_be_model(thing: Any) -> bool:

@@ -112,6 +112,7 @@ class Tracked:
     def note_weights(self) -> None:
         self._noted = {path: _digest(each) for path, each in self._tensors().items()}
         self._writes = {id(each): each._version for each in self._parameters()}
+        self._types = {id(each): each.dtype for each in self._parameters()}
 
     def was_loaded(self, frozen_too: bool, uncounted_too: bool) -> bool:
         """Since its weights were noted. Copying its own to a target network does not count.
@@ -120,13 +121,15 @@ class Tracked:
         and training many.
         """
         own = set(self._noted.values())
+
+        def writes_to(each: Any) -> int:
+            counted: int = each._version - self._writes.get(id(each), each._version - 1)
+            return counted or (uncounted_too and each.dtype == self._types.get(id(each)))
+
         writes = [
-            max(count, 1)
+            count
             for each in self._parameters()
-            if (
-                (count := each._version - self._writes.get(id(each), each._version - 1))
-                or uncounted_too
-            )
+            if (count := writes_to(each))
             and (frozen_too or each.requires_grad)
             and _digest(each) not in own
         ]

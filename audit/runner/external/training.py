@@ -105,7 +105,7 @@ class Training:
 
     @property
     def lacks_environments(self) -> bool:
-        return bool(self._counts.recorded) and self.environments.most_played is None
+        return bool(self._counts.recorded) and not self.environments.most_played
 
     @property
     def resumed_here(self) -> bool:

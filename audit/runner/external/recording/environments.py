@@ -115,10 +115,10 @@ class Environments:
         return recorder.environment.declared_env(recorder.declaration.sees)
 
     @property
-    def most_played(self) -> Any:
-        """That of training, and not one for evaluation. A network is played with its wrappers."""
-        found = max(self._recorded.values(), key=lambda each: each.played, default=None)
-        return found and found.env
+    def most_played(self) -> list[Any]:
+        """The two that were played most, such as training's and evaluation's, or else the first."""
+        found = sorted(self._recorded.values(), key=lambda each: -each.played)
+        return [each.env for each in found[:2] if each.played or each is found[0]]
 
     def add(self, env: Any, is_outermost: bool = False) -> None:
         if not (isinstance(env, gymnasium.Env) or hasattr(env, "num_envs")):

@@ -118,3 +118,4 @@ def test_the_readmes_table_is_that_of_the_example_studys_bundle(audit):
     assert audit("verify", bundle, "--hashes-only").code == 0
     told = audit("compare", bundle, "--markdown").out
     assert told.split("\n\n")[2] in (root / "README.md").read_text()
+    assert "## Across environments\n\nThe groups are not distinguishable" in told

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import gymnasium
 from gymnasium.vector import AsyncVectorEnv, VectorEnv, VectorWrapper
 
+from audit.base.classes import subclasses
 from audit.envs.gymnasium.layers import acts_as_wrapper, directly_around, live_wrappers
 from audit.policies.actors import PolicyError
 from audit.policies.wrappers import GYMNASIUMS
@@ -80,7 +81,7 @@ def _wrappers_in_worker(env: Any) -> Iterator[tuple[type, Mapping[str, Any]]]:
             yield getattr(sys.modules.get(module), name, _unknown(name)), wrapper.kwargs or {}
         return
     for name in reversed(re.findall(r"<(\w+)(?=<)", env.env_method("__str__", indices=0)[0])):
-        kinds = {each for each in _subclasses(gymnasium.Wrapper) if each.__name__ == name}
+        kinds = {each for each in subclasses(gymnasium.Wrapper) if each.__name__ == name}
         has_arguments = name in GYMNASIUMS and name not in ("ClipAction", "FlattenObservation")
         yield kinds.pop() if len(kinds) == 1 and not has_arguments else _unknown(name), {}
 
@@ -88,9 +89,3 @@ def _wrappers_in_worker(env: Any) -> Iterator[tuple[type, Mapping[str, Any]]]:
 def _unknown(name: str) -> type:
     """With no source to read."""
     return type(name, (), {"step": None, "__module__": "unknown"})
-
-
-def _subclasses(kind: type) -> Iterator[type]:
-    direct: list[type] = kind.__subclasses__()
-    for each in direct:
-        yield from (each, *_subclasses(each))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.vector import AsyncVectorEnv
 from gymnasium.wrappers import NormalizeObservation, TimeLimit
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
@@ -122,6 +123,20 @@ def test_wrappers_are_found_in_a_worker_whose_environment_has_no_spec():
         assert [type(each).__name__ for each in read_pipeline(env).steps] == ["Normalize"]
     finally:
         env.close()
+
+
+@pytest.mark.parametrize("vector", [SubprocVecEnv, AsyncVectorEnv])
+def test_closing_the_workers_does_not_hide_their_wrappers(vector):
+    def program(run):
+        env = run.record(vector([lambda: NormalizeObservation(pole())]))
+        run.track(model=None)
+        env.reset()
+        env.step(np.zeros(1, int))
+        env.close()
+        run.finish(lambda seen: 0)
+
+    with pytest.raises(PolicyError, match="wrappers"), audit.start(DECLARATION) as run:
+        program(run)
 
 
 def test_sb3_is_not_examined_without_its_normalisation():

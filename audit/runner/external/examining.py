@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 from typing import Any
+
+from gymnasium.error import ClosedEnvironmentError
 
 from audit.base.wording import count
 from audit.envs.environment import Episode
@@ -28,7 +30,7 @@ class Exams:
         """The last that was offered."""
         self.trusts_functions = False
         """Whether one is taken to do the wrappers' work."""
-        self._needed_wrappers: bool | None = None
+        self._known_unwrapped = False
         self._recorder, self._training = recorder, training
         self._sittings = Sittings(recorder, self.episode, self._between)
         self._kind, self._played, self._told = "", 0, 0.0
@@ -113,11 +115,19 @@ class Exams:
         """Whether a function may have been trained on other observations than it will get."""
         try:
             envs = list(map(outermost, self._training.environments.most_played))
-        except PolicyError:  # one has been wrapped in a second way
-            return self._needed_wrappers is not False
-        with self.episode() as episode, suppress(OSError):  # its workers may have been closed
-            self._needed_wrappers = any(_transforms(env, episode.gymnasium_env) for env in envs)
-        return bool(self._needed_wrappers)
+            with self.episode() as episode:
+                declared = episode.gymnasium_env
+                self._known_unwrapped = not any(_transforms(env, declared) for env in envs)
+        except PolicyError:  # one has been wrapped in a second way, so the last answer stands
+            pass
+        except (OSError, ClosedEnvironmentError) as error:
+            if not self._known_unwrapped:
+                raise PolicyError(
+                    "the environment's workers are closed, so its wrappers cannot be read",
+                    "call finish() before close(); or give audit.Unwrapped(function), if the "
+                    "function takes the environment's own observations",
+                ) from error
+        return not self._known_unwrapped
 
     def _export(self, network: Network, first: Callable[[], FirstWeights] | None) -> Policy:
         from audit.policies.preprocessing import Normalize  # it needs ONNX

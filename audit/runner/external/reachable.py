@@ -15,7 +15,6 @@ from audit.runner.external.state import objects
 from audit.runner.external.state.generators import family_of
 from audit.runner.external.variables import Namespace, Variables
 
-_STATE_METHODS = ("state_dict", "load_state_dict", "get_state", "set_state")
 BESIDE_STATE = " beside its state_dict"
 """A class's own methods may leave much out. What cannot be stored is taken to be in them."""
 
@@ -57,7 +56,8 @@ def _behind(path: str, value: Any, words: frozenset[str]) -> Iterator[tuple[str,
 
 def _beside_state(owner: Any) -> Namespace:
     """The attributes that its methods of state do not name. An optimizer is tied to its model."""
-    methods = (vars(kind).get(name) for kind in type(owner).__mro__ for name in _STATE_METHODS)
+    names = [name for pair in objects.STATE_METHODS for name in pair]
+    methods = (vars(kind).get(name) for kind in type(owner).__mro__ for name in names)
     named = frozenset().union(*(words_in(e.__code__) for e in methods if type(e) is FunctionType))
 
     def read() -> dict[str, Any]:

@@ -86,7 +86,7 @@ class _Recorded:
         for lane, state, reasons in zip(self.group.lanes, saved["lanes"], outcomes, strict=True):
             if NOT_DETERMINISTIC not in reasons:
                 lane.take_up(state)
-        for lane, played in zip(self.group.lanes, saved.get("played", ()), strict=False):
+        for lane, played in zip(self.group.lanes, saved["played"], strict=True):
             lane.played = played
         others = self._variables.restore(saved["wrappers"])
         return [reason for each in outcomes for reason in each] + [OTHER_WRAPPERS] * bool(others)

@@ -3,7 +3,7 @@
 import logging
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path, PurePath
@@ -20,6 +20,8 @@ from typing import Any, TypeVar
 import gymnasium
 import numpy as np
 
+from audit.base.classes import subclasses
+
 T = TypeVar("T")
 
 ATOMS = {type(None), bool, int, float, str}
@@ -27,6 +29,7 @@ VALUES = np.generic, np.dtype, bytes, complex, range, Enum, PurePath, frozenset
 _CODE = FunctionType, BuiltinFunctionType, MethodType, ModuleType, type, partial, np.ufunc
 _WRITTEN_IN_PYTHON, _IMMUTABLE = 1 << 9, 1 << 8  # of a type's flags
 _DATA_MODULES = ("argparse", "collections", "fractions", "types")
+STATE_METHODS = (("state_dict", "load_state_dict"), ("get_state", "set_state"))
 _ENVIRONMENTS = gymnasium.Env, gymnasium.vector.VectorEnv
 _RL_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
 _CONSTANT_IN_ENVIRONMENTS = {
@@ -70,7 +73,7 @@ def state_methods(value: Any) -> tuple[Any, Any] | None:
     if is_environment(value) and "processes" in vars(value):
         return partial(_generators_of_workers, value), partial(_give_workers, value)
     if not isinstance(value, _ENVIRONMENTS):
-        for names in (("state_dict", "load_state_dict"), ("get_state", "set_state")):
+        for names in STATE_METHODS:
             if all(hasattr(type(value), name) for name in names):
                 return getattr(value, names[0]), getattr(value, names[1])
     return None
@@ -157,7 +160,7 @@ def named(name: str) -> Any:
     if is_code(found):
         return found
     # A class that was made inside a function, or has another name than its variable.
-    alike = [kind for kind in _subclasses(object) if kind.__qualname__ == qualified]
+    alike = [kind for kind in subclasses(object) if kind.__qualname__ == qualified]
     return next((kind for kind in reversed(alike) if kind.__module__ == module), None)
 
 
@@ -187,10 +190,3 @@ def _slots(kind: type) -> list[str]:
         for name, each in vars(base).items()
         if isinstance(each, MemberDescriptorType)
     ]
-
-
-def _subclasses(kind: type) -> Iterator[type]:
-    direct: list[type] = type.__subclasses__(kind)
-    for each in direct:
-        yield each
-        yield from _subclasses(each)
